@@ -17,8 +17,8 @@ void dgesdd_(const char *job, const int *m, const int *n, double *a, const int *
 
 static struct problem {
     guest_routine routine;
-    int n, info, work_size, integer_count;
-    double *a, *x;          /* the inputs, which stay as they are */
+    int n, columns, info, work_size, integer_count;
+    double *a, *x;          /* the inputs, which stay as they are; x and y have `columns` */
     double *c, *u, *vt, *y; /* c and y start as copies of them; dgemm multiplies a by u */
     double *work, *scratch[3];
     int *integers;
@@ -40,11 +40,11 @@ static double *random_block(size_t count, uint64_t seed) {
 }
 
 static void call(void) {
-    int *n = &p.n, columns = 1;
+    int *n = &p.n;
     double one = 1, zero = 0;
     switch (p.routine) {
     case GUEST_DGEMM: dgemm_("N", "N", n, n, n, &one, p.a, n, p.u, n, &zero, p.c, n); break;
-    case GUEST_DGESV: dgesv_(n, &columns, p.c, n, p.integers, p.y, n, &p.info); break;
+    case GUEST_DGESV: dgesv_(n, &p.columns, p.c, n, p.integers, p.y, n, &p.info); break;
     case GUEST_DSYEVD:
         dsyevd_("V", "L", n, p.c, n, p.y, p.work, &p.work_size, p.integers, &p.integer_count,
                 &p.info, 1, 1);
@@ -56,14 +56,18 @@ static void call(void) {
     if (p.info != 0) bench_fail("info is %d", p.info);
 }
 
+/* OpenBLAS 0.3.26 runs all of dgesv on one core while B has under 10,000 elements. */
+static int right_hand_sides(int size) { return 1 + size / 64; }
+
 static void set_up(guest_routine routine, int size) {
     while (p.block_count) free(p.blocks[--p.block_count]);
-    p = (struct problem){routine, size, .work_size = -1, .integer_count = 8 * size};
-    size_t n = (size_t)size;
+    p = (struct problem){routine, size, routine == GUEST_DGESV ? right_hand_sides(size) : 1,
+                         .work_size = -1, .integer_count = 8 * size};
+    size_t n = (size_t)size, columns = (size_t)p.columns;
     p.a = random_block(n * n, 1);
-    p.x = random_block(n, 2);
+    p.x = random_block(n * columns, 2);
     p.c = block(n * n, sizeof(double));
-    p.y = block(n, sizeof(double));
+    p.y = block(n * columns, sizeof(double));
     p.integers = block((size_t)p.integer_count, sizeof(int));
     for (size_t i = 0; i < COUNT(p.scratch); i++) p.scratch[i] = block(n, sizeof(double));
     if (routine == GUEST_DGEMM || routine == GUEST_DGESDD) p.u = random_block(n * n, 3);
@@ -86,7 +90,7 @@ static double time_calls(int64_t calls) {
     for (int64_t run = destroys ? 1 : calls; calls > 0; calls -= run) {
         if (destroys) {
             memcpy(p.c, p.a, (size_t)p.n * column_bytes);
-            memcpy(p.y, p.x, column_bytes);
+            memcpy(p.y, p.x, (size_t)p.columns * column_bytes);
         }
         double start = seconds_now();
         for (int64_t i = 0; i < run; i++) call();
@@ -131,13 +135,19 @@ static double factor_error(const double *left, const double *right, bool transpo
     return error + orthogonality(left) + orthogonality(right);
 }
 
+/* The 2-norm of A is about the root of n. */
+static double solution_error(int column) {
+    size_t first = (size_t)column * (size_t)p.n;
+    const double *y = p.y + first;
+    return distance(apply(0, p.a, false, y), p.x + first) / (sqrt(p.n) * length(y));
+}
+
 static double residual(void) {
     switch (p.routine) {
     case GUEST_DGEMM:
         return relative_error(apply(0, p.c, false, p.x),
                               apply(2, p.a, false, apply(1, p.u, false, p.x)));
-    case GUEST_DGESV: /* the 2-norm of A is about the root of n */
-        return distance(apply(0, p.a, false, p.y), p.x) / (sqrt(p.n) * length(p.y));
+    case GUEST_DGESV: return solution_error(0) + solution_error(p.columns - 1);
     case GUEST_DSYEVD: return factor_error(p.c, p.c, true);
     default: return factor_error(p.u, p.vt, false);
     }
