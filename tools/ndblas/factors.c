@@ -162,8 +162,8 @@ static nd_status run_orgqr(ndblas_job *job, const ndblas_call *call) {
     return ndblas_deliver(job, q, target, true);
 }
 
-/* At n = 2048 an H100 takes 6 ms for LU, 1 for Cholesky and 11 for QR with Q, the transfers take 3,
- * and 16 cores take 22 or more for LU. Each halving of n costs the GPU a factor of three or so. */
+/* With its transfers, dgesv on an H100 loses to one core at n = 256, is twice as fast at 512, and
+ * beats 16 cores at 1024. QR has twice the arithmetic for the same bytes. */
 const ndblas_operation ndblas_getrf = {check_matrix, NULL, run_getrf, {1024, 128}, 2.0 / 3, 0};
 const ndblas_operation ndblas_getrs = {check_getrs, NULL, run_getrs, {1024, 128}, 2, 0};
 const ndblas_operation ndblas_gesv = {check_gesv, NULL, run_gesv, {1024, 128}, 2.0 / 3, 0};

@@ -211,8 +211,8 @@ static nd_status run_update(ndblas_job *job, const ndblas_call *call) {
     return ndblas_deliver(job, c, target, reads_c);
 }
 
-/* At 20 GB/s, moving three matrices takes as long as their product at 1 Tflop/s when n is 600. The
- * routines with half the arithmetic move more than half as much. */
+/* With its transfers, dgemm on an H100 ties with 16 cores at n = 512. The routines with half the
+ * arithmetic move more than half as much. */
 const ndblas_operation ndblas_gemm = {check_gemm, NULL, run_gemm, {768, 128}, 2, 0};
 const ndblas_operation ndblas_symm = {check_symm, NULL, run_symm, {768, 128}, 2, 0};
 const ndblas_operation ndblas_syrk = {check_syrk, NULL, run_update, {1024, 128}, 1, 0};

@@ -130,10 +130,10 @@ static nd_status run_gesdd(ndblas_job *job, const ndblas_call *call) {
     return run_gesvd(job, &twin);
 }
 
-/* An H100 takes 0.8 ms for the eigenvectors at n = 64, which a CPU beats, and 28 ms at 2048. */
+/* With vectors, an H100 is 1.2 to 2 times as fast as 16 cores at n = 128, and 3 to 5 at 256. */
 const ndblas_operation ndblas_syevd = {
-    check_syevd, has_syevd_workspace, run_syevd, {384, 32}, 4.0 / 3, 1.0 / 6};
-const ndblas_operation ndblas_gesvd = {check_gesvd, has_gesvd_workspace, run_gesvd, {384, 32}, 2,
+    check_syevd, has_syevd_workspace, run_syevd, {256, 32}, 4.0 / 3, 1.0 / 6};
+const ndblas_operation ndblas_gesvd = {check_gesvd, has_gesvd_workspace, run_gesvd, {256, 32}, 2,
                                        2.0 / 3};
-const ndblas_operation ndblas_gesdd = {check_gesdd, has_gesdd_workspace, run_gesdd, {384, 32}, 2,
+const ndblas_operation ndblas_gesdd = {check_gesdd, has_gesdd_workspace, run_gesdd, {256, 32}, 2,
                                        2.0 / 3};

@@ -54,7 +54,7 @@ class Options(unittest.TestCase):
         self.assertEqual(run("gemm 1", runtime_backend="cpu"), clean(1, ("dgemm", 1, 0)))
 
     def test_the_device_waits_for_start_after(self):
-        steps = "gemm 767 device_module 0 syevd 384 device_module 0"
+        steps = "gemm 767 device_module 0 syevd 256 device_module 0"
         late = run(steps, ndblas_threshold=None, ndblas_start_after="1h")
         self.assertEqual(late.words, ["right", "unloaded"] * 2)
         self.assertEqual(late.report, [("dgemm", 0, 1), ("dsyevd", 0, 1)])
