@@ -72,26 +72,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="an up-to-date build directory")
     parser.add_argument(
-        "--afresh",
-        action="store_true",
-        help="accept breaks, and freeze this revision again; only before the first release",
-    )
-    parser.add_argument(
         "--release", action="store_true", help="close today's version nodes to new functions"
     )
     arguments = parser.parse_args()
     recorded = json.loads(BASELINE.read_text())
-    if arguments.afresh and releases_in(recorded):
-        sys.exit("Nothing was recorded: there has been a release, so --afresh is refused.")
     facts = all_facts(SOURCE, arguments.build.resolve()) | releases_in(recorded)
     if arguments.release:
         facts = as_released(facts)
-    if not arguments.afresh and (breaks := find_breaks(recorded, facts)):
+    if breaks := find_breaks(recorded, facts):
         sys.exit("\n".join(["Nothing was recorded, because of these breaks:", *breaks]))
     BASELINE.write_text(json.dumps(facts, indent=0, sort_keys=True) + "\n")
     print(f"Recorded {len(facts)} facts in {BASELINE}")
     folder = FROZEN / facts[REVISION]
-    if arguments.afresh or not folder.exists():
+    if not folder.exists():
         freeze(SOURCE / "core/include", folder)
         print(f"Froze the plugin headers in {folder}")
 
