@@ -58,7 +58,7 @@ static void counters(void *state, nd_property_visitor visit, void *user) {
     nd_small_counters(((fastsolve *)state)->small, visit, user);
 }
 
-static const nd_routine_vtable vtable = {sizeof vtable, plan_call, run_call, NULL};
+static const nd_routine_vtable vtable = {.size = sizeof vtable, .plan = plan_call, .run = run_call};
 
 static const nd_provider provider = {
     .size = sizeof provider,

@@ -281,8 +281,10 @@ static void visit_counters(void *state, nd_property_visitor visit, void *user) {
 
 static const nd_kernels_vtable kernels = {sizeof kernels, plan_kernel, submit_kernel,
                                           submit_aggregate};
-static const nd_routine_vtable routines = {sizeof routines, plan_routine, submit_routine,
-                                           warm_up_routines};
+static const nd_routine_vtable routines = {.size = sizeof routines,
+                                           .plan = plan_routine,
+                                           .run = submit_routine,
+                                           .warm_up = warm_up_routines};
 
 #define WRAPPER(wrapper_role, wrapper_name, table, opener)                                         \
     {                                                                                              \

@@ -196,5 +196,5 @@ static nd_status warm_up(void *state, nd_context *context) {
     return load(state);
 }
 
-const nd_routine_vtable nd_host_library_vtable = {sizeof(nd_routine_vtable), plan_call, run_call,
-                                                  warm_up};
+const nd_routine_vtable nd_host_library_vtable = {
+    .size = sizeof(nd_routine_vtable), .plan = plan_call, .run = run_call, .warm_up = warm_up};

@@ -246,8 +246,10 @@ static nd_status properties(void *state, nd_property_visitor visit, void *user) 
     return ND_OK;
 }
 
-static const nd_routine_vtable vtable = {sizeof vtable, nd_cuda_routines_plan, nd_cuda_routines_run,
-                                         warm_up};
+static const nd_routine_vtable vtable = {.size = sizeof vtable,
+                                         .plan = nd_cuda_routines_plan,
+                                         .run = nd_cuda_routines_run,
+                                         .warm_up = warm_up};
 
 const nd_provider nd_cublas_provider = {
     .size = sizeof(nd_provider),

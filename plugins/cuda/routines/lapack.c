@@ -77,7 +77,8 @@ static nd_status warm_up(void *state, nd_context *context) {
     return nd_need_cusolver(handles);
 }
 
-static const nd_routine_vtable vtable = {sizeof vtable, plan_call, run_in_pieces, warm_up};
+static const nd_routine_vtable vtable = {
+    .size = sizeof vtable, .plan = plan_call, .run = run_in_pieces, .warm_up = warm_up};
 
 const nd_provider nd_cusolver_provider = {
     .size = sizeof(nd_provider),

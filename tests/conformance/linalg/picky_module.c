@@ -41,7 +41,8 @@ static nd_status open_picky(const nd_services *services, void **state) {
 static void close_picky(void *state) { (void)state; }
 
 const nd_module *nd_module_describe(void) {
-    static const nd_routine_vtable vtable = {sizeof vtable, plan_call, run_call, NULL};
+    static const nd_routine_vtable vtable = {
+        .size = sizeof vtable, .plan = plan_call, .run = run_call};
     static const nd_provider provider = {.size = sizeof provider,
                                          .role = ND_ROLE_LAPACK,
                                          .name = "picky",

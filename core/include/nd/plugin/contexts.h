@@ -5,6 +5,8 @@
 #include <nd/plugin/module.h>
 
 struct nd_call;
+struct nd_plan;
+struct nd_workspace;
 
 /* The core makes contexts and destroys them at close. One thread uses a context at a time. */
 typedef struct nd_context {
@@ -13,9 +15,23 @@ typedef struct nd_context {
     void *stream; /* native; NULL on a synchronous device */
     void **slots; /* one for each provider, at nd_services.slot; NULL until it sets it */
 
-    /* For a LAPACK provider's run: submits a call to the chosen BLAS on this stream. Returns
-     * ND_DECLINED if no provider takes it as it is laid out and without workspace. */
+    /* run_call with no workspace. */
     nd_status (*run_blas)(struct nd_context *context, const struct nd_call *call);
+
+    /* Revision 2. Through these a provider calls any primitive, which goes to the first of the
+     * chosen providers that takes it as it is laid out. Both return ND_DECLINED if none does.
+     *
+     * For a provider's plan. Raises the two sizes in `needs` to those of the call, sets `blocks` if
+     * it may wait, and clears `recordable` if it cannot be recorded. So one plan gathers the needs
+     * of all the calls that will take turns with one workspace. */
+    nd_status (*plan_call)(struct nd_context *context, const struct nd_call *call,
+                           struct nd_plan *needs);
+
+    /* For a provider's run. Submits the call to this stream, with a workspace of the sizes in
+     * `needs`. A provider that wants more is passed over. Host workspace is in use until the work
+     * is done, so wait for the stream before giving it to another call. */
+    nd_status (*run_call)(struct nd_context *context, const struct nd_call *call,
+                          const struct nd_plan *needs, const struct nd_workspace *workspace);
 } nd_context;
 
 typedef struct nd_context_factory {

@@ -1,9 +1,14 @@
-/* The table that the blas and lapack roles share. Each role takes a list of providers, and a call
- * goes to the first that does not decline it. nd/plugin/blas.h and lapack.h list the routines. */
+/* Primitives: all that a provider runs outside the fused kernels. One descriptor and one table of
+ * functions serve the blas, lapack and primitives roles. Each role takes a list of providers, and a
+ * call goes to the first that does not decline it. When all decline, the core breaks the call into
+ * other primitives if it can, and otherwise runs it on the host.
+ *
+ * nd/plugin/blas.h, lapack.h, solvers.h and primitives.h list the routines. */
 #ifndef ND_PLUGIN_ROUTINE_H
 #define ND_PLUGIN_ROUTINE_H
 
 #include <nd/access.h>
+#include <nd/array.h>
 #include <nd/dtype.h>
 #include <nd/plugin/contexts.h>
 
@@ -12,26 +17,42 @@ enum { ND_MAX_OPERANDS = 8 };
 /* A batch of matrices; a vector has one column. Strides count elements, and may be 0 or negative.
  * No extent is 0, and an operand that is written overlaps neither itself nor any other. */
 typedef struct nd_operand {
-    void *data;     /* NULL in plan */
+    void *data;     /* NULL until run */
     nd_dtype dtype; /* ND_DTYPE_NONE when the call does without this operand */
     nd_access_mode mode;
     int64_t rows, columns;
     int64_t row_stride, column_stride, batch_stride;
 } nd_operand;
 
-/* Plain data with no pointers but the operands'. The core has checked shapes and dtypes. A later
- * core may offer a routine with another dtype in its first operand: decline one you do not know.
- * Whatever else would change the result comes as a new routine or flag. */
+/* The axes of an operand of any rank. Its nd_operand is then one column of all its elements, whose
+ * strides mean nothing. */
+typedef struct nd_axes {
+    int rank;
+    int64_t extents[ND_MAX_RANK], strides[ND_MAX_RANK];
+} nd_axes;
+
+/* The core has checked shapes and dtypes. A later core may offer a routine with another dtype in
+ * its first operand: decline one you do not know. Whatever else would change the result comes as a
+ * new routine or flag. */
 typedef struct nd_call {
     size_t size;
-    uint32_t routine; /* an nd_blas_routine or nd_lapack_routine; decline one you do not know */
+    uint32_t routine; /* decline one you do not know */
     uint32_t flags;   /* the routine's own; decline one you do not know */
     int64_t batch;
     double alpha[2], beta[2]; /* real and imaginary parts */
     nd_operand operands[ND_MAX_OPERANDS];
+
+    /* Revision 2. These two are NULL unless the routine says otherwise, and last only until the
+     * function that is given the call returns. */
+    const nd_axes *axes;    /* one for each operand, up to the last that is present */
+    const void *attributes; /* the routine's own struct, which starts with its size */
+
+    /* Where a matrix's `info` is not 0, its floating-point outputs are to be all NaN. A provider
+     * that does this itself sets `writes_nan` in its plan, which saves the core a launch. */
+    bool wants_nan;
 } nd_call;
 
-/* What a provider needs of an operand. The core copies one that falls short, and plans again. All
+/* What a provider needs of an operand. The core copies one that falls short, and asks again. All
  * but the first also rule out a negative batch stride. A provider that asks for a layout that the
  * core is too old to know is passed over. */
 typedef enum nd_layout {
@@ -69,7 +90,7 @@ static inline bool nd_has_layout(const nd_operand *operand, int64_t batch, nd_la
            ((either || layout == ND_LAYOUT_ROWS) && nd_row_pitch(operand) != 0);
 }
 
-/* Zeroed by the core before plan. */
+/* What a provider chose for a call. The core zeroes it, and carries it from stage to stage. */
 typedef struct nd_plan {
     size_t size;
     size_t workspace_bytes;      /* where the device's operands live */
@@ -77,18 +98,30 @@ typedef struct nd_plan {
     nd_layout layouts[ND_MAX_OPERANDS];
     bool blocks;       /* run waits for the device */
     bool recordable;   /* run may be captured in a graph, unless it has host workspace */
-    uint64_t notes[8]; /* the provider's own, from plan to run */
+    uint64_t notes[8]; /* the provider's own */
+    bool writes_nan;   /* revision 2: see nd_call.wants_nan */
 } nd_plan;
 
 typedef struct nd_workspace {
     void *device, *host;
 } nd_workspace;
 
-/* Called on many threads at once, each with its own context. */
+/* What a provider has while it prepares a call. */
+typedef struct nd_preparation {
+    size_t size;
+    int device;
+
+    /* Prepares a call that the provider will make through nd_context.run_call. */
+    nd_status (*prepare_call)(struct nd_preparation *preparation, const nd_call *call);
+} nd_preparation;
+
+/* A call goes through supports, prepare, plan and run, and any of them may decline it. A provider
+ * needs run, and at least one of supports and plan. They are called on many threads at once. */
 typedef struct nd_routine_vtable {
     size_t size;
 
-    /* Returns ND_DECLINED, or says what the call needs. Submits no work. */
+    /* Returns ND_DECLINED, or says what the call needs, where that takes a library's handle. It
+     * submits no work, and is called again for each context that a recording runs on. */
     nd_status (*plan)(void *state, nd_context *context, const nd_call *call, nd_plan *plan);
 
     /* Submits the call to the context's stream. May still return ND_DECLINED, if every operand
@@ -98,6 +131,16 @@ typedef struct nd_routine_vtable {
 
     /* Optional. Pays now for what the first call on this context would. */
     nd_status (*warm_up)(void *state, nd_context *context);
+
+    /* Revision 2. Returns ND_DECLINED, or says what the call needs. It is cheap and has no effects,
+     * and no context is held. */
+    nd_status (*supports)(void *state, int device, const nd_call *call, nd_plan *plan);
+
+    /* Optional. Compiles or loads what run will need, with no context held and the device not made
+     * current. It is called before every run, so it must be quick when there is nothing to do. What
+     * it puts in the plan's notes must stay valid until close. */
+    nd_status (*prepare)(void *state, nd_preparation *preparation, const nd_call *call,
+                         nd_plan *plan);
 } nd_routine_vtable;
 
 #endif

@@ -1,0 +1,26 @@
+/* The routines of the primitives role, which takes all that is neither BLAS nor LAPACK. Their
+ * operands have any rank, so a call has `axes` and a batch of 1. The plan's layouts are ignored. */
+#ifndef ND_PLUGIN_PRIMITIVES_H
+#define ND_PLUGIN_PRIMITIVES_H
+
+#include <nd/plugin/routine.h>
+
+enum { ND_FIRST_PRIMITIVE = 1024 };
+
+typedef enum nd_primitive_routine { ND_PRIMITIVE_SORT = 1024 } nd_primitive_routine;
+
+/* Sorts each line along one axis into ascending order. Equal elements keep their order, -0 equals
+ * 0, and every NaN is equal to the others and greater than any number. The operands have the same
+ * extents, and one of the two outputs is wanted. */
+enum {
+    ND_SORT_INPUT = 0,  /* of any dtype but a complex one */
+    ND_SORT_VALUES = 1, /* the input's elements, bit for bit */
+    ND_SORT_INDICES = 2 /* i64: where along the axis each of them came from */
+};
+
+typedef struct nd_sort_attributes {
+    size_t size;
+    int axis;
+} nd_sort_attributes;
+
+#endif
