@@ -1,4 +1,5 @@
 subdir('common')
+subdir('common/kernel_cache')
 subdir('cpu')
 subdir('sim')
 subdir('cuda')

@@ -27,6 +27,9 @@ static const nd_option rows[] = {
      .help = "LAPACK providers; a call goes to the first that takes it."},
     {"cuda", "tf32", ND_OPTION_BOOL, "false",
      .help = "Let f32 and c64 matrix products round their inputs to TF32, for speed."},
+    {"cuda", "capture", ND_OPTION_BOOL, "false",
+     .help = "Put library calls into a replay's graph too. No other thread may then synchronise "
+             "the device during a first replay."},
 };
 
 static const nd_provider *const providers[] = {

@@ -154,7 +154,7 @@ static char *make_key(const char *source, int architecture) {
     if (!nd_cuda_library_path(library.soname, path, sizeof path) || stat(path, &file) != 0)
         file = (struct stat){0};
     uint64_t headers = 0;
-    for (const nd_embedded_file *header = nd_kernel_headers; header->name; header++)
+    for (const nd_source_file *header = nd_kernel_headers; header->name; header++)
         headers = nd_hash(headers, header->data, header->bytes);
     int length =
         asprintf(&key, "NVRTC %d %jd %jd sm_%d " STANDARD " " NO_CONTRACTION " %" PRIx64 "\n%s",

@@ -32,6 +32,30 @@ typedef struct nd_copy_call {
     size_t target_pitch, source_pitch; /* unused when `rows` is 1 */
 } nd_copy_call;
 
+/* A file that kernel source may include by its bare name. A list ends with a NULL name. */
+typedef struct nd_source_file {
+    const char *name;
+    const unsigned char *data; /* followed by a zero */
+    size_t bytes;
+} nd_source_file;
+
+/* A kernel in the language of the device's family: CUDA C++ for "cuda". */
+typedef struct nd_kernel_source {
+    size_t size;
+    const char *text;
+    const char *entry;             /* the name of its extern "C" function */
+    const nd_source_file *headers; /* static and never changed, or NULL */
+    size_t shared_bytes;           /* the most dynamic shared memory that a launch asks for */
+} nd_kernel_source;
+
+/* A kernel of the driver's own, with a pointer to each of its arguments. */
+typedef struct nd_launch_call {
+    size_t size;
+    void *function; /* for the family "cuda", a CUfunction */
+    unsigned grid[3], block[3], shared_bytes;
+    void **arguments;
+} nd_launch_call;
+
 typedef struct nd_device_vtable {
     size_t size;
 
@@ -90,6 +114,20 @@ typedef struct nd_device_vtable {
      * `device`; the result is negative if `to` came first. */
     nd_status (*timer_create)(void *state, int device, void **event);
     nd_status (*timer_elapsed)(void *state, int device, void *from, void *to, int64_t *nanoseconds);
+
+    /* The rest came with revision 2. Optional; needs the stream's device current. */
+    nd_status (*launch)(void *state, void *stream, const nd_launch_call *launch);
+
+    /* Optional, and only with launch and the graph slots. It is like capture_begin, and capture_end
+     * ends it, but it keeps only what this thread gives to launch, so it cannot disturb other
+     * threads. A device that has it may return ND_DECLINED from capture_begin. */
+    nd_status (*build_begin)(void *state, void *stream);
+
+    /* Optional, and only with launch. Gives a function for launch that is valid until close. It
+     * comes from the runtime's one kernel cache, and may have to be compiled, so hold no context.
+     * Finding it again hashes the text: keep the function. */
+    nd_status (*kernel_load)(void *state, int device, const nd_kernel_source *source,
+                             void **function);
 } nd_device_vtable;
 
 #endif

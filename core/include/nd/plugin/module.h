@@ -13,8 +13,8 @@
 enum {
     /* Changes only if that promise has to be broken. The core refuses a module of another. */
     ND_PLUGIN_ABI = 1,
-    /* Rises with each release that gives providers a new op, dtype or kind of kernel. */
-    ND_PLUGIN_REVISION = 1
+    /* Rises with each release that gives providers a new op, dtype, kind of kernel or slot. */
+    ND_PLUGIN_REVISION = 2
 };
 
 /* Whether a sized struct is new enough to have `member`. Ask before touching one that came after
@@ -32,7 +32,8 @@ typedef enum nd_role {
     ND_ROLE_KERNELS = 4,   /* nd_kernels_vtable */
     ND_ROLE_BLAS = 5,      /* nd_routine_vtable */
     ND_ROLE_LAPACK = 6,    /* nd_routine_vtable */
-    ND_ROLE_TRACER = 7     /* nd_tracer_vtable */
+    ND_ROLE_TRACER = 7,    /* nd_tracer_vtable */
+    ND_ROLE_PRIMITIVES = 8 /* nd_routine_vtable */
 } nd_role;
 
 /* What the core gives a provider. It stays valid, and unchanged, until the provider's close. */
@@ -81,7 +82,8 @@ typedef struct nd_provider {
     const char *summary;
     const void *vtable;
 
-    /* Makes the state of one runtime. A device that is absent returns ND_ERROR_NO_DEVICE. */
+    /* Makes the state of one runtime. A device that is absent returns ND_ERROR_NO_DEVICE. One that
+     * is present but cannot be used returns ND_ERROR_DEVICE, which earns a warning. */
     nd_status (*open)(const nd_services *services, void **state);
 
     /* Called once, on any thread, when no work is in flight. */
@@ -93,6 +95,10 @@ typedef struct nd_provider {
     /* Thread-safe; they call `visit` with none of the provider's locks held. */
     nd_status (*properties)(void *state, nd_property_visitor visit, void *user);
     void (*counters)(void *state, nd_property_visitor visit, void *user);
+
+    /* Every call of this provider that can be recorded submits all of its work through the device's
+     * launch slot, so a graph can hold that work without a capture. */
+    bool launches_through_device;
 } nd_provider;
 
 /* A module that provides a device also declares, in the section of its own name, the options that

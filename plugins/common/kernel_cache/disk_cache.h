@@ -1,7 +1,7 @@
 /* A bounded folder of compiled kernels, shared between processes. It is only ever an optimisation:
  * an entry that cannot be read or written is a miss. Thread-safe. */
-#ifndef ND_CUDA_DISK_CACHE_H
-#define ND_CUDA_DISK_CACHE_H
+#ifndef ND_COMMON_DISK_CACHE_H
+#define ND_COMMON_DISK_CACHE_H
 
 #include <pthread.h>
 #include <stdbool.h>

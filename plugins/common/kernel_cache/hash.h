@@ -1,5 +1,5 @@
-#ifndef ND_CUDA_HASH_H
-#define ND_CUDA_HASH_H
+#ifndef ND_COMMON_HASH_H
+#define ND_COMMON_HASH_H
 
 #include <stdint.h>
 #include <string.h>
