@@ -1,3 +1,4 @@
 subdir('scalar')
+subdir('threads')
 subdir('cpu')
 subdir('cuda')

@@ -1,5 +1,5 @@
 sleef_dep = dependency('sleef')
-cpu_kernel_includes = [public_includes, scalar_includes, include_directories('.', '../../plugins/common')]
+cpu_kernel_includes = [public_includes, scalar_includes, include_directories('.', '../threads')]
 
 # Neither errno nor the exception flags are results, and keeping them would stop vectorisation.
 # Full debugging information would double the time that the thousands of small loops take to build.
@@ -29,12 +29,12 @@ loop_libraries += static_library('nd_cpu_aggregate', 'aggregate.c',
   override_options: get_option('optimization') == '2' ? ['optimization=3'] : [],
   include_directories: [cpu_kernel_includes, include_directories('../jobs')])
 
-cpu_kernels_dep = declare_dependency(
-  link_with: static_library('nd_cpu_kernels',
-    'cpu_kernels.c', 'engine.c', 'frame.c', 'lines.c', 'map.c', 'program.c', 'reduce.c', 'scan.c',
+cpu_engine_dep = declare_dependency(
+  link_with: static_library('nd_cpu_engine',
+    'engine.c', 'frame.c', 'lines.c', 'map.c', 'program.c', 'reduce.c', 'scan.c',
     'tile.c', 'workers.c', 'loops/choose.c', 'loops/scans.c',
     link_with: loop_libraries,
     include_directories: cpu_kernel_includes,
     dependencies: system_deps),
   include_directories: [public_includes, include_directories('.')],
-  dependencies: [sleef_dep, system_deps])
+  dependencies: [sleef_dep, thread_pool_dep])

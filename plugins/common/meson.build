@@ -5,6 +5,6 @@ subdir('contexts')
 subdir('memory')
 subdir('routines')
 
-common_dep = declare_dependency(include_directories: common_includes, dependencies: system_deps,
-  link_with: common_sources.length() == 0 ? [] : static_library('nd_common', common_sources,
-    include_directories: common_includes, dependencies: system_deps))
+common_dep = declare_dependency(include_directories: common_includes, dependencies: thread_pool_dep,
+  link_with: static_library('nd_common', common_sources,
+    include_directories: common_includes, dependencies: thread_pool_dep))

@@ -1,3 +1,10 @@
+cpu_kernels_dep = declare_dependency(
+  link_with: static_library('nd_cpu_kernels', 'cpu_kernels.c',
+    include_directories: scalar_includes,
+    dependencies: [common_dep, cpu_engine_dep]),
+  include_directories: include_directories('.'),
+  dependencies: cpu_engine_dep)
+
 subdir('routines')
 
 cpu_device_dep = declare_dependency(

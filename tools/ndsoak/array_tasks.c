@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* The largest are too large for a thread's cache. */
-nd_status allocate_arrays(worker *self) {
+nd_status allocate_arrays(client *self) {
     enum { HELD = 3, ELEMENT_BITS = 20 };
     nd_array *arrays[HELD];
     double values[HELD];
@@ -22,13 +22,13 @@ nd_status allocate_arrays(worker *self) {
     return ND_OK;
 }
 
-static nd_status copy_through(worker *self, nd_block *pinned, nd_block *on_device, size_t bytes) {
+static nd_status copy_through(client *self, nd_block *pinned, nd_block *on_device, size_t bytes) {
     memcpy(nd_block_data(pinned), self->expected, bytes);
     TRY(nd_block_copy(self->rt, on_device, 0, pinned, 0, bytes));
     return nd_block_read(self->rt, on_device, 0, self->output, bytes);
 }
 
-nd_status allocate_blocks(worker *self) {
+nd_status allocate_blocks(client *self) {
     int64_t count = draw_size(self, HOST_BITS - 2);
     size_t bytes = (size_t)count * sizeof(double);
     for (int64_t i = 0, first = draw(self, 0, 1000); i < count; i++)
@@ -42,7 +42,7 @@ nd_status allocate_blocks(worker *self) {
 }
 
 /* The broadcast gives each view a shape that no earlier one had. */
-nd_status take_views(worker *self) {
+nd_status take_views(client *self) {
     int64_t rows = draw(self, 2, 64), columns = draw(self, 2, 64), step = draw(self, 1, 3);
     draw_input(self, rows * columns);
     nd_array *view = nd_from_host(self->rt, ND_F64, SHAPE(rows, columns), self->input);
@@ -58,7 +58,7 @@ nd_status take_views(worker *self) {
 }
 
 /* Enough new ones that their cache is full, and forgetting, early in the warm-up. */
-nd_status make_tables(worker *self) {
+nd_status make_tables(client *self) {
     nd_array *table = NULL;
     for (int i = 0; i < 64; i++) {
         self->expected[0] = (double)draw(self, 0, INT32_MAX);
@@ -68,7 +68,7 @@ nd_status make_tables(worker *self) {
     return check_array(self, table, 1, 0);
 }
 
-nd_status fuse_chain(worker *self) {
+nd_status fuse_chain(client *self) {
     int64_t count = draw_size(self, HOST_BITS);
     double scale = (double)draw(self, 2, 1 << 20), shift = (double)draw(self, 2, 1 << 20);
     draw_input(self, count);
@@ -79,7 +79,7 @@ nd_status fuse_chain(worker *self) {
     return check_array(self, nd_sub(nd_abs(line), nd_square(x)), count, 0);
 }
 
-nd_status reduce(worker *self) {
+nd_status reduce(client *self) {
     int64_t shape[] = {1 + draw_size(self, 8), 1 + draw_size(self, 8)};
     int axis = (int)draw(self, 0, 1);
     int64_t count = shape[1 - axis];

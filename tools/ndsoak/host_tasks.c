@@ -9,14 +9,14 @@
 #include <unistd.h>
 
 /* A vector whose negation is expected. */
-static nd_array *draw_vector(worker *self, int bits) {
+static nd_array *draw_vector(client *self, int bits) {
     int64_t count = draw_size(self, bits);
     draw_input(self, count);
     for (int64_t i = 0; i < count; i++) self->expected[i] = -self->input[i];
     return nd_from_host(self->rt, ND_F64, SHAPE(count), self->input);
 }
 
-nd_status transfer(worker *self) {
+nd_status transfer(client *self) {
     nd_array *x = draw_vector(self, HOST_BITS);
     TRY(nd_move(x, (int)draw(self, 0, nd_device_count(self->rt) - 1)));
     nd_array *y = nd_negative(x);
@@ -31,7 +31,7 @@ nd_status transfer(worker *self) {
 }
 
 /* One read in four is abandoned. */
-nd_status read_async(worker *self) {
+nd_status read_async(client *self) {
     nd_array *y = nd_negative(draw_vector(self, HOST_BITS));
     nd_event *event = nd_read_async(y, self->output, (size_t)nd_array_size(y) * sizeof(double));
     bool done = false, abandons = draw(self, 0, 3) == 0;
@@ -45,7 +45,7 @@ static nd_status count_down(void *x) {
     return nd_assign(x, nd_sub(x, nd_scalar(nd_array_runtime(x), 1)));
 }
 
-nd_status replay(worker *self) {
+nd_status replay(client *self) {
     nd_array *x = draw_vector(self, 12);
     if (!x) return nd_error_code();
     int64_t replays = draw(self, 1, 8);
@@ -60,7 +60,7 @@ nd_status replay(worker *self) {
 }
 
 /* Leaves work pending for whoever comes next. Each element of a message is the message's length. */
-nd_status hand_over(worker *self) {
+nd_status hand_over(client *self) {
     int64_t count = draw_size(self, 10);
     nd_array *sent = nd_retain(nd_full(self->rt, ND_F64, SHAPE(count), (double)count));
     if (!sent) return nd_error_code();
@@ -77,7 +77,7 @@ static void *run_briefly(void *self) {
     return task_run(self, "chain", fuse_chain, &refused) ? self : NULL;
 }
 
-nd_status start_thread(worker *self) {
+nd_status start_thread(client *self) {
     pthread_t thread;
     void *result = NULL;
     int error = pthread_create(&thread, NULL, run_briefly, self);
@@ -86,7 +86,7 @@ nd_status start_thread(worker *self) {
     return result ? ND_OK : ND_ERROR_ARGUMENT;
 }
 
-static nd_status check_fails(worker *self, const nd_array *result, nd_status expected) {
+static nd_status check_fails(client *self, const nd_array *result, nd_status expected) {
     nd_status status = nd_check(result);
     if (status == expected) return ND_OK;
     if (status == ND_ERROR_OUT_OF_MEMORY) return status;
@@ -95,7 +95,7 @@ static nd_status check_fails(worker *self, const nd_array *result, nd_status exp
 }
 
 /* The last late failure is never looked at. */
-nd_status fail_calls(worker *self) {
+nd_status fail_calls(client *self) {
     nd_runtime *rt = self->rt;
     nd_array *singular = nd_ones(rt, ND_F64, SHAPE(4, 4)), *b = nd_ones(rt, ND_F64, SHAPE(4));
     TRY(check_fails(self, nd_abs(nd_add(b, nd_ones(rt, ND_F64, SHAPE(3)))), ND_ERROR_SHAPE));
@@ -105,7 +105,7 @@ nd_status fail_calls(worker *self) {
     return nd_eval(nd_solve(singular, b));
 }
 
-static nd_status use_file(worker *self, int descriptor) {
+static nd_status use_file(client *self, int descriptor) {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
     int64_t n = draw(self, 1, 64), value = draw(self, 1, 1000);
@@ -123,7 +123,7 @@ static nd_status use_file(worker *self, int descriptor) {
 }
 
 /* The file is in memory, so that a run that is killed leaves nothing behind. */
-nd_status use_files(worker *self) {
+nd_status use_files(client *self) {
     int descriptor = memfd_create("ndsoak", MFD_CLOEXEC);
     if (descriptor < 0) return complain(self, "cannot make a file: %m");
     nd_status status = use_file(self, descriptor);

@@ -6,7 +6,7 @@
 
 static const double tolerance = 1e-7;
 
-nd_status multiply(worker *self) {
+nd_status multiply(client *self) {
     int64_t m = draw_size(self, 7), n = draw_size(self, 7), k = draw_size(self, 7);
     draw_input(self, (m + n) * k);
     const double *a = self->input, *b = a + m * k;
@@ -20,7 +20,7 @@ nd_status multiply(worker *self) {
 
 /* Symmetric matrices with a dominant diagonal, so well conditioned and positive definite. Their
  * elements are left in `input`, and the solutions in `expected`. */
-static void draw_systems(worker *self, int64_t batch, int64_t n, nd_array **a, nd_array **b) {
+static void draw_systems(client *self, int64_t batch, int64_t n, nd_array **a, nd_array **b) {
     draw_input(self, batch * n * n);
     for (int64_t which = 0; which < batch; which++) {
         double *matrix = self->input + which * n * n, *x = self->expected + which * n;
@@ -35,9 +35,9 @@ static void draw_systems(worker *self, int64_t batch, int64_t n, nd_array **a, n
 }
 
 /* A GPU has a kernel for each small order, so these are all above them. */
-static int64_t draw_large_order(worker *self) { return draw(self, 33, 64); }
+static int64_t draw_large_order(client *self) { return draw(self, 33, 64); }
 
-nd_status solve(worker *self) {
+nd_status solve(client *self) {
     int64_t n = draw_large_order(self), method = draw(self, 0, 2);
     nd_array *a, *b;
     draw_systems(self, 1, n, &a, &b);
@@ -47,7 +47,7 @@ nd_status solve(worker *self) {
     return check_array(self, x, n, tolerance);
 }
 
-nd_status solve_batch(worker *self) {
+nd_status solve_batch(client *self) {
     int64_t batch = 1 + draw_size(self, 8), n = draw(self, 3, 8);
     nd_array *a, *b;
     draw_systems(self, batch, n, &a, &b);
@@ -55,7 +55,7 @@ nd_status solve_batch(worker *self) {
 }
 
 /* The eigenvalues of such a matrix are its singular values, and add up to its trace. */
-nd_status decompose(worker *self) {
+nd_status decompose(client *self) {
     int64_t n = draw_large_order(self);
     nd_array *a, *b;
     draw_systems(self, 1, n, &a, &b);

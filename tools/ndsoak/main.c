@@ -1,8 +1,8 @@
 /* ndsoak: runs a mixed load on many threads, checks its answers, and watches memory. */
 #include "cli.h"
 #include "clock.h"
-#include "crew.h"
 #include "gauges.h"
+#include "load.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -38,7 +38,7 @@ static const char *const faults[] = {[FAULT_HEAP] = "heap",
 typedef struct soak {
     int64_t given[OPTION_COUNT];
     nd_runtime *rt;
-    crew *crew;
+    load *load;
     tally total;
     double started;
     sample samples[MAX_SAMPLES];
@@ -93,7 +93,7 @@ static void print_row(const soak *self, const char *phase, const sample *taken) 
 
 static int run_round(soak *self, const char *phase, int64_t tasks, sample *taken) {
     double seconds = (double)self->given[SECONDS] / (double)self->given[INTERVALS];
-    const char *complaint = crew_run(self->crew, tasks, seconds, &self->total);
+    const char *complaint = load_run(self->load, tasks, seconds, &self->total);
     if (complaint) return cli_failure("%s", complaint);
     if (sample_take(self->rt, taken) != ND_OK) return cli_library_error();
     print_row(self, phase, taken);
@@ -132,7 +132,7 @@ static int run(soak *self) {
     print_heading();
     self->started = seconds_now();
     int code = warm_up(self, tasks > 0 && tasks < WARM_UP_TASKS ? tasks : WARM_UP_TASKS);
-    crew_inject(self->crew, (fault)self->given[INJECT]);
+    load_inject(self->load, (fault)self->given[INJECT]);
     for (int64_t i = 0; i < intervals && code == CLI_CONTINUE; i++)
         code = run_round(self, "soak", tasks, &self->samples[i]);
     if (code != CLI_CONTINUE) return code;
@@ -159,9 +159,9 @@ int main(int argc, char **argv) {
     gauges_prepare();
     self.rt = nd_open_with(&arguments.open);
     if (!self.rt) return cli_library_error();
-    self.crew = crew_start(self.rt, (int)self.given[THREADS]);
-    code = self.crew ? run(&self) : cli_failure("cannot start the threads: %s", strerror(errno));
-    if (self.crew) crew_stop(self.crew);
+    self.load = load_start(self.rt, (int)self.given[THREADS]);
+    code = self.load ? run(&self) : cli_failure("cannot start the threads: %s", strerror(errno));
+    if (self.load) load_stop(self.load);
     nd_close(self.rt);
     return cli_finish(code);
 }

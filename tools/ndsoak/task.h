@@ -19,34 +19,34 @@
 enum { HOST_BITS = 17, HOST_ELEMENTS = 1 << HOST_BITS, MAILBOXES = 8 };
 
 /* What one thread works with. */
-typedef struct worker {
+typedef struct client {
     nd_runtime *rt;
-    _Atomic(nd_array *) *mailboxes; /* shared by all workers; each is NULL or a retained handle */
+    _Atomic(nd_array *) *mailboxes; /* shared by all clients; each is NULL or a retained handle */
     uint64_t random;
     double *input, *expected, *output; /* of HOST_ELEMENTS each */
     bool spoils_answers;
     char complaint[512]; /* empty until an answer is wrong or a call fails */
-} worker;
+} client;
 
-typedef nd_status task_function(worker *self);
+typedef nd_status task_function(client *self);
 
 /* Returns false, with a complaint, unless the task succeeded or was refused for lack of memory. */
-bool task_run(worker *self, const char *name, task_function *task, bool *refused);
+bool task_run(client *self, const char *name, task_function *task, bool *refused);
 
 /* Each of these returns a failure once it has filled in the complaint. */
-nd_status complain(worker *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
-nd_status check_output(worker *self, int64_t count, double tolerance);
-nd_status check_array(worker *self, const nd_array *array, int64_t count, double tolerance);
-nd_status check_item(worker *self, const nd_array *array, double expected);
+nd_status complain(client *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
+nd_status check_output(client *self, int64_t count, double tolerance);
+nd_status check_array(client *self, const nd_array *array, int64_t count, double tolerance);
+nd_status check_item(client *self, const nd_array *array, double expected);
 
 /* Both ends are included. */
-int64_t draw(worker *self, int64_t low, int64_t high);
+int64_t draw(client *self, int64_t low, int64_t high);
 
 /* From 1 to 2^bits, with every power of two as likely as the next. */
-int64_t draw_size(worker *self, int bits);
+int64_t draw_size(client *self, int bits);
 
 /* Small whole numbers, so that sums and products of them are exact. */
-void draw_input(worker *self, int64_t count);
+void draw_input(client *self, int64_t count);
 
 task_function allocate_arrays, allocate_blocks, take_views, make_tables, fuse_chain, reduce;
 task_function multiply, solve, solve_batch, decompose;

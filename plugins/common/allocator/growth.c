@@ -114,15 +114,15 @@ static nd_status add_range(nd_space *space, size_t least) {
 
 static nd_status map_chain(nd_space *space, nd_extent *first) {
     const nd_services *services = space->services;
-    for (nd_extent *piece = first; piece; piece = piece->next) {
-        if (piece->mapped) continue;
+    for (nd_extent *part = first; part; part = part->next) {
+        if (part->mapped) continue;
         pthread_mutex_unlock(&space->lock);
         nd_status status = services->device->pages_map(services->device_state, space->heap.device,
-                                                       piece->block.data, piece->capacity);
+                                                       part->block.data, part->capacity);
         pthread_mutex_lock(&space->lock);
         if (status != ND_OK) return status;
-        piece->mapped = true;
-        count_growth(space, piece->capacity);
+        part->mapped = true;
+        count_growth(space, part->capacity);
     }
     return ND_OK;
 }

@@ -189,21 +189,20 @@ nd_extent *nd_heap_claim(nd_heap *heap, nd_window window, size_t bytes) {
     if (!stock_records(heap)) return NULL;
     size_t end = window.offset + bytes;
     nd_extent *first = NULL, **tail = &first;
-    for (nd_extent *piece = window.first; piece && nd_extent_offset(piece) < end;
-         piece = piece->above) {
-        piece = take_part(heap, piece, window.offset,
-                          piece->mapped ? end : nd_size_ceil(end, heap->page_bytes));
-        *tail = piece;
-        tail = &piece->next;
+    for (nd_extent *part = window.first; part && nd_extent_offset(part) < end; part = part->above) {
+        part = take_part(heap, part, window.offset,
+                         part->mapped ? end : nd_size_ceil(end, heap->page_bytes));
+        *tail = part;
+        tail = &part->next;
     }
     *tail = NULL;
     return first;
 }
 
 void nd_heap_join(nd_heap *heap, nd_extent *first, size_t bytes) {
-    for (nd_extent *piece = first->next, *next; piece; piece = next) {
-        next = piece->next;
-        absorb(heap, first, piece);
+    for (nd_extent *part = first->next, *next; part; part = next) {
+        next = part->next;
+        absorb(heap, first, part);
     }
     if (first->capacity == bytes || !stock_records(heap)) return;
     nd_extent *rest = split(heap, first, bytes);

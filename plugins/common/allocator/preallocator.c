@@ -14,7 +14,7 @@ typedef struct {
 struct nd_preallocator {
     size_t block_count, block_max;
     enum { NOT_STARTED, RUNNING, STOPPING, STOPPED } phase;
-    nd_ring link; /* among `workers` while its thread exists */
+    nd_ring link; /* among `running` while its thread exists */
     pthread_t thread;
     miss backlog[BACKLOG];
     unsigned noted, begun;
@@ -23,7 +23,7 @@ struct nd_preallocator {
 /* These guard all preallocators. They are touched only on a miss, and never held for long. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
-static nd_ring workers = {&workers, &workers};
+static nd_ring running = {&running, &running};
 static bool exiting;
 static bool handlers_installed;
 
@@ -62,8 +62,8 @@ static void stop(nd_preallocator *self) {
 static void stop_all(void) {
     pthread_mutex_lock(&lock);
     exiting = true;
-    while (!nd_ring_empty(&workers)) {
-        nd_preallocator *first = ND_MEMBER(workers.next, nd_preallocator, link);
+    while (!nd_ring_empty(&running)) {
+        nd_preallocator *first = ND_MEMBER(running.next, nd_preallocator, link);
         if (first->phase == RUNNING)
             stop(first);
         else
@@ -78,9 +78,9 @@ static void after_fork_in_parent(void) { pthread_mutex_unlock(&lock); }
 
 /* A child has none of the threads, so it must not wait for them. */
 static void after_fork_in_child(void) {
-    for (nd_ring *link = workers.next; link != &workers; link = link->next)
+    for (nd_ring *link = running.next; link != &running; link = link->next)
         ND_MEMBER(link, nd_preallocator, link)->phase = STOPPED;
-    nd_ring_init(&workers);
+    nd_ring_init(&running);
     pthread_cond_init(&changed, NULL);
     pthread_mutex_unlock(&lock);
 }
@@ -98,7 +98,7 @@ static void start(nd_preallocator *self) {
     pthread_sigmask(SIG_SETMASK, &all, &before);
     if (pthread_create(&self->thread, NULL, work, self) == 0) {
         self->phase = RUNNING;
-        nd_ring_insert_after(&workers, &self->link);
+        nd_ring_insert_after(&running, &self->link);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }

@@ -1,10 +1,10 @@
 /* While nobody queues, a lease is one exchange on the context's own cache line. Otherwise only the
  * head of the queue may take a context, so none overtakes a waiter.
  *
- * No wake-up is lost: a waiter joins the queue and then looks at the seats, a release leaves its
- * seat and then looks at the queue, and all four steps are sequentially consistent. */
+ * No wake-up is lost: a waiter joins the queue and then looks at the entries, a release leaves its
+ * entry and then looks at the queue, and all four steps are sequentially consistent. */
+#include "contexts/pool_entry.h"
 #include "contexts/pools.h"
-#include "contexts/seat.h"
 #include "provider.h"
 
 #include <errno.h>
@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { NANOSECONDS = 1000000000, NO_SEAT = -1 };
+enum { NANOSECONDS = 1000000000, NO_ENTRY = -1 };
 
 typedef struct waiter {
     struct waiter *next;
@@ -22,7 +22,7 @@ typedef struct waiter {
 /* The contexts of one device. */
 typedef struct group {
     nd_context **contexts; /* the first `count` never change */
-    nd_seat *seats;
+    nd_pool_entry *entries;
     atomic_int count;
     atomic_uint rotation;    /* where a thread with no preference starts to look */
     _Atomic(waiter *) queue; /* written under the pool's lock, like the rest */
@@ -39,24 +39,24 @@ typedef struct limited_pool {
     group groups[];
 } limited_pool;
 
-static int seat_of(const group *g, const nd_context *context) {
+static int entry_of(const group *g, const nd_context *context) {
     int count = atomic_load(&g->count);
     for (int i = 0; i < count; i++)
         if (g->contexts[i] == context) return i;
-    return NO_SEAT;
+    return NO_ENTRY;
 }
 
 static int take_idle(group *g, const nd_context *preferred) {
-    int seat = preferred ? seat_of(g, preferred) : NO_SEAT;
-    if (seat != NO_SEAT && nd_seat_take(&g->seats[seat])) return seat;
+    int entry = preferred ? entry_of(g, preferred) : NO_ENTRY;
+    if (entry != NO_ENTRY && nd_pool_entry_take(&g->entries[entry])) return entry;
 
     unsigned count = (unsigned)atomic_load(&g->count);
     unsigned start = count ? atomic_fetch_add_explicit(&g->rotation, 1, memory_order_relaxed) : 0;
     for (unsigned i = 0; i < count; i++) {
-        seat = (int)((start % count + i) % count);
-        if (nd_seat_take(&g->seats[seat])) return seat;
+        entry = (int)((start % count + i) % count);
+        if (nd_pool_entry_take(&g->entries[entry])) return entry;
     }
-    return NO_SEAT;
+    return NO_ENTRY;
 }
 
 static void wake_head(group *g) {
@@ -100,13 +100,13 @@ static struct timespec deadline_after(int64_t nanoseconds) {
                              fraction % NANOSECONDS};
 }
 
-/* Under the lock, waits until it has a seat or the right to make `*to_make` contexts. */
+/* Under the lock, waits until it has an entry or the right to make `*to_make` contexts. */
 static nd_status wait_for_turn(limited_pool *pool, group *g, waiter *self,
-                               const nd_context *preferred, int *seat, int *to_make) {
+                               const nd_context *preferred, int *entry, int *to_make) {
     struct timespec deadline = deadline_after(pool->timeout);
     for (bool expired = false;;) {
         if (pool->abandoned) return ND_ERROR_DEVICE_LOST;
-        if (g->queue == self && (*seat = take_idle(g, preferred)) != NO_SEAT) return ND_OK;
+        if (g->queue == self && (*entry = take_idle(g, preferred)) != NO_ENTRY) return ND_OK;
 
         bool may_grow = g->promised < pool->max;
         if (g->queue == self && may_grow && !g->starting) {
@@ -128,7 +128,7 @@ static nd_status wait_for_turn(limited_pool *pool, group *g, waiter *self,
 static void release(void *state, nd_context *context) {
     limited_pool *pool = state;
     group *g = &pool->groups[context->device];
-    nd_seat_leave(&g->seats[seat_of(g, context)]);
+    nd_pool_entry_release(&g->entries[entry_of(g, context)]);
     if (!g->queue) return;
     pthread_mutex_lock(&pool->lock);
     wake_head(g);
@@ -149,7 +149,7 @@ static nd_status grow(limited_pool *pool, nd_context_factory *factory, int devic
         pthread_mutex_lock(&pool->lock);
         if (status == ND_OK) {
             g->contexts[g->count] = made;
-            atomic_init(&g->seats[g->count].taken, first == NULL);
+            atomic_init(&g->entries[g->count].taken, first == NULL);
             g->count++;
             if (!first) first = made;
         } else {
@@ -170,13 +170,13 @@ static nd_status lease(void *state, nd_context_factory *factory, int device, nd_
                        nd_context **context) {
     limited_pool *pool = state;
     group *g = &pool->groups[device];
-    int seat = pool->abandoned || g->queue ? NO_SEAT : take_idle(g, preferred);
-    if (seat == NO_SEAT) {
+    int entry = pool->abandoned || g->queue ? NO_ENTRY : take_idle(g, preferred);
+    if (entry == NO_ENTRY) {
         waiter self;
         int to_make = 0;
         pthread_mutex_lock(&pool->lock);
         join_queue(g, &self);
-        nd_status status = wait_for_turn(pool, g, &self, preferred, &seat, &to_make);
+        nd_status status = wait_for_turn(pool, g, &self, preferred, &entry, &to_make);
         leave_queue(g, &self);
         pthread_mutex_unlock(&pool->lock);
 
@@ -189,7 +189,7 @@ static nd_status lease(void *state, nd_context_factory *factory, int device, nd_
                 (double)pool->timeout / NANOSECONDS, pool->max, device);
         if (to_make) return grow(pool, factory, device, to_make, context);
     }
-    *context = g->contexts[seat];
+    *context = g->contexts[entry];
     return ND_OK;
 }
 
@@ -205,7 +205,7 @@ static void close_pool(void *state) {
     limited_pool *pool = state;
     for (int d = 0; d < pool->services->device_count; d++) {
         free((void *)pool->groups[d].contexts);
-        free(pool->groups[d].seats);
+        free(pool->groups[d].entries);
     }
     pthread_mutex_destroy(&pool->lock);
     free(pool);
@@ -230,9 +230,9 @@ static nd_status open_pool(const nd_services *services, void **state) {
     for (int d = 0; d < services->device_count; d++) {
         group *g = &pool->groups[d];
         g->contexts = (nd_context **)calloc((size_t)max, sizeof(nd_context *));
-        g->seats = aligned_alloc(alignof(nd_seat), (size_t)max * sizeof(nd_seat));
-        g->rotation = 1; /* the first seat goes to the thread that makes it */
-        if (!g->contexts || !g->seats) {
+        g->entries = aligned_alloc(alignof(nd_pool_entry), (size_t)max * sizeof(nd_pool_entry));
+        g->rotation = 1; /* the first entry goes to the thread that makes it */
+        if (!g->contexts || !g->entries) {
             close_pool(pool);
             return nd_no_memory(services);
         }

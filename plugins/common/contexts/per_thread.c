@@ -1,7 +1,7 @@
 /* A thread that ends only marks its own token, and never touches a pool. So pools may close before,
  * after or while threads end, and a context passes on once its owner has ended and it is idle. */
+#include "contexts/pool_entry.h"
 #include "contexts/pools.h"
-#include "contexts/seat.h"
 #include "provider.h"
 
 #include <pthread.h>
@@ -16,7 +16,7 @@ typedef struct token {
 } token;
 
 typedef struct entry {
-    nd_seat seat;
+    nd_pool_entry in_pool;
     struct entry *next;
     nd_context *context;
     _Atomic(token *) owner; /* written under the pool's lock */
@@ -70,7 +70,8 @@ static entry *take_owned_by(per_thread_pool *pool, int device, const token *owne
         for (entry *e = pool->buckets[b]; e; e = e->next) {
             token *present = e->owner;
             bool matches = owner ? present == owner : present->ended;
-            if (matches && e->context->device == device && nd_seat_take(&e->seat)) return e;
+            if (matches && e->context->device == device && nd_pool_entry_take(&e->in_pool))
+                return e;
         }
     return NULL;
 }
@@ -95,7 +96,7 @@ static nd_status add_entry(per_thread_pool *pool, nd_context_factory *factory, i
         free(e);
         return status;
     }
-    atomic_init(&e->seat.taken, true);
+    atomic_init(&e->in_pool.taken, true);
     atomic_init(&e->owner, self);
     self->references++;
     *context = e->context;
@@ -115,14 +116,15 @@ static nd_status lease(void *state, nd_context_factory *factory, int device, nd_
     if (!self) return nd_no_memory(pool->services);
 
     entry *e = preferred && preferred->device == device ? entry_of(pool, preferred) : NULL;
-    if (!e || e->owner != self || !nd_seat_take(&e->seat)) e = take_or_inherit(pool, device, self);
+    if (!e || e->owner != self || !nd_pool_entry_take(&e->in_pool))
+        e = take_or_inherit(pool, device, self);
     if (!e) return add_entry(pool, factory, device, self, context);
     *context = e->context;
     return ND_OK;
 }
 
 static void release(void *state, nd_context *context) {
-    nd_seat_leave(&entry_of(state, context)->seat);
+    nd_pool_entry_release(&entry_of(state, context)->in_pool);
 }
 
 static void abandon(void *state) { ((per_thread_pool *)state)->abandoned = true; }

@@ -1,1 +1,1 @@
-common_sources += files('crew.c', 'handlers.c', 'slots.c', 'staging.c')
+common_sources += files('handlers.c', 'slots.c', 'staging.c')

@@ -8,8 +8,8 @@
 enum {
     TINY_BYTES = 4 << 10,
     SMALL_BYTES = 64 << 10,
-    /* Each piece costs three or four driver calls, which threads make one at a time. At 2 MiB they
-     * take a quarter of the piece's time on the bus, and the slots still fit a last-level cache. */
+    /* Each chunk costs three or four driver calls, which threads make one at a time. At 2 MiB they
+     * take a quarter of the chunk's time on the bus, and the slots still fit a last-level cache. */
     LARGE_BYTES = 2 << 20,
     LEAST_LARGE_BYTES = 256 << 10,
     MOST_ON_A_SHELF = 256

@@ -36,7 +36,7 @@ static void take_over_threads(nd_host_library *library) {
         find(library, blis ? "bli_thread_get_num_threads" : "openblas_get_num_threads");
     library->set_threads =
         find(library, blis ? "bli_thread_set_num_threads" : "openblas_set_num_threads");
-    nd_host_set_threads(library, nd_workers_limit(library->workers));
+    nd_host_set_threads(library, nd_thread_pool_limit(library->pool));
 }
 
 /* The library is never unloaded: it may have started threads. */
@@ -86,7 +86,7 @@ nd_status nd_host_library_open(const nd_services *services, const nd_host_interf
     library->services = services;
     library->interface = interface;
     library->name = named ? name.text : default_library;
-    if (!(library->workers = nd_workers_create((int)nd_smaller(threads.integer, INT_MAX)))) {
+    if (!(library->pool = nd_thread_pool_open((int)nd_smaller(threads.integer, INT_MAX)))) {
         free(library);
         return nd_no_memory(services);
     }
@@ -101,7 +101,7 @@ nd_status nd_host_library_open(const nd_services *services, const nd_host_interf
 
 void nd_host_library_close(void *state) {
     nd_host_library *library = state;
-    nd_workers_destroy(library->workers);
+    nd_thread_pool_close(library->pool);
     pthread_mutex_destroy(&library->loading);
     free(library);
 }
@@ -138,7 +138,7 @@ void nd_host_library_counters(void *state, nd_property_visitor visit, void *user
     const nd_host_library *library = state;
     bool is_blas = library->interface->rows[0].routine < ND_LAPACK_FIRST_STEP;
     nd_visit_integer(visit, user, is_blas ? "blas.threaded" : "lapack.threaded",
-                     nd_workers_shared(library->workers));
+                     nd_thread_pool_shared(library->pool));
 }
 
 /* Libraries index a vector with an int, so all of its reach has to fit one. */
@@ -181,7 +181,7 @@ static nd_status plan_call(void *state, nd_context *context, const nd_call *call
     nd_host_count_calls(library, 1);
     nd_status status = row->plan(state, call, plan);
     nd_host_count_calls(library, -1);
-    if (status == ND_OK) nd_spread_plan(library->workers, call, plan);
+    if (status == ND_OK) nd_spread_plan(library->pool, call, plan);
     return status;
 }
 

@@ -6,7 +6,7 @@
 #define ND_CPU_HOST_LIBRARY_H
 
 #include "routines/routine_table.h"
-#include "workers.h"
+#include "thread_pool.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -30,7 +30,7 @@ typedef struct nd_host_library {
     const nd_services *services;
     const nd_host_interface *interface;
     const char *name;
-    nd_workers *workers;
+    nd_thread_pool *pool;
     pthread_mutex_t loading;
     atomic_bool loaded; /* publishes what follows */
     void *handle;
@@ -63,7 +63,7 @@ nd_status nd_host_library_properties(void *state, nd_property_visitor visit, voi
 void nd_host_library_counters(void *state, nd_property_visitor visit, void *user);
 
 /* Refuses extents and strides past 32 bits, so the routines may narrow them freely. A batch of
- * small matrices reaches a row's run in pieces, on several threads, each with a workspace as
+ * small matrices reaches a row's run in chunks, on several threads, each with a workspace as
  * planned. */
 extern const nd_routine_vtable nd_host_library_vtable;
 

@@ -33,7 +33,7 @@ static void watch_forks(void) { (void)pthread_atfork(take_lock, give_lock, forge
 
 static void count_caller(const nd_host_library *library, nd_work_size size, int change) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!library->set_threads || nd_workers_limit(library->workers) == 1) return;
+    if (!library->set_threads || nd_thread_pool_limit(library->pool) == 1) return;
     pthread_once(&once, watch_forks);
     take_lock();
     inside[size] += change;

@@ -44,10 +44,10 @@ static void *work(void *limit) {
 }
 
 static const char *threads(int calls) {
-    pthread_t crew[THREADS];
+    pthread_t callers[THREADS];
     for (int i = 0; i < THREADS; i++)
-        if (pthread_create(&crew[i], NULL, work, &calls) != 0) abort();
-    for (int i = 0; i < THREADS; i++) pthread_join(crew[i], NULL);
+        if (pthread_create(&callers[i], NULL, work, &calls) != 0) abort();
+    for (int i = 0; i < THREADS; i++) pthread_join(callers[i], NULL);
     return word(calls_wrong == 0);
 }
 

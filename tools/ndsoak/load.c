@@ -1,4 +1,4 @@
-#include "crew.h"
+#include "load.h"
 
 #include "clock.h"
 #include "task.h"
@@ -25,15 +25,15 @@ static const struct {
 };
 
 typedef struct member {
-    worker worker;
-    crew *crew;
+    client client;
+    load *load;
     pthread_t thread;
     sem_t start;
     void *leaked;
     double memory[3][HOST_ELEMENTS];
 } member;
 
-struct crew {
+struct load {
     _Atomic(nd_array *) mailboxes[MAILBOXES];
     sem_t finished;
 
@@ -53,22 +53,22 @@ struct crew {
 static void leak(member *self, fault kind) {
     enum { SMALL = 4 << 10, LARGE = 128 << 10 };
     if (kind == FAULT_HEAP) self->leaked = malloc(SMALL);
-    if (kind == FAULT_ARRAYS) nd_eval(nd_ones(self->worker.rt, ND_U8, SHAPE(SMALL)));
+    if (kind == FAULT_ARRAYS) nd_eval(nd_ones(self->client.rt, ND_U8, SHAPE(SMALL)));
     if (kind == FAULT_PAGES)
         self->leaked = mmap(NULL, LARGE, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 }
 
 static void work_a_round(member *self) {
-    crew *all = self->crew;
-    self->worker.spoils_answers = all->injected == FAULT_ANSWER;
+    load *all = self->load;
+    self->client.spoils_answers = all->injected == FAULT_ANSWER;
     while (!atomic_load(&all->complaint) && seconds_now() < all->deadline) {
         int64_t ticket = atomic_fetch_add(&all->tickets, 1);
         if (ticket >= all->last_ticket) return;
         size_t which = (size_t)ticket % (sizeof tasks / sizeof *tasks);
         bool refused = false;
-        if (!task_run(&self->worker, tasks[which].name, tasks[which].run, &refused))
-            atomic_store(&all->complaint, self->worker.complaint);
+        if (!task_run(&self->client, tasks[which].name, tasks[which].run, &refused))
+            atomic_store(&all->complaint, self->client.complaint);
         atomic_fetch_add(&all->done, 1);
         atomic_fetch_add(&all->refused, refused);
         leak(self, all->injected);
@@ -93,22 +93,22 @@ static void wait_for(sem_t *signal) {
 static void *work(void *argument) {
     member *self = argument;
     memset(self->memory, 0xff, sizeof self->memory); /* resident from the start */
-    for (wait_for(&self->start); !self->crew->stopping; wait_for(&self->start)) {
+    for (wait_for(&self->start); !self->load->stopping; wait_for(&self->start)) {
         work_a_round(self);
         fill_malloc_cache();
-        sem_post(&self->crew->finished);
+        sem_post(&self->load->finished);
     }
     return NULL;
 }
 
-crew *crew_start(nd_runtime *rt, int threads) {
-    crew *self = calloc(1, sizeof *self + (size_t)threads * sizeof(member));
+load *load_start(nd_runtime *rt, int threads) {
+    load *self = calloc(1, sizeof *self + (size_t)threads * sizeof(member));
     if (!self) return NULL;
     sem_init(&self->finished, 0, 0);
     for (; self->count < threads; self->count++) {
         member *new = &self->members[self->count];
-        new->crew = self;
-        new->worker = (worker){.rt = rt,
+        new->load = self;
+        new->client = (client){.rt = rt,
                                .mailboxes = self->mailboxes,
                                .random = (uint64_t)self->count,
                                .input = new->memory[0],
@@ -117,16 +117,16 @@ crew *crew_start(nd_runtime *rt, int threads) {
         sem_init(&new->start, 0, 0);
         int error = pthread_create(&new->thread, NULL, work, new);
         if (error == 0) continue;
-        crew_stop(self);
+        load_stop(self);
         errno = error;
         return NULL;
     }
     return self;
 }
 
-void crew_inject(crew *self, fault kind) { self->injected = kind; }
+void load_inject(load *self, fault kind) { self->injected = kind; }
 
-void crew_stop(crew *self) {
+void load_stop(load *self) {
     self->stopping = true;
     for (int i = 0; i < self->count; i++) {
         sem_post(&self->members[i].start);
@@ -136,7 +136,7 @@ void crew_stop(crew *self) {
     free(self);
 }
 
-const char *crew_run(crew *self, int64_t task_count, double seconds, tally *total) {
+const char *load_run(load *self, int64_t task_count, double seconds, tally *total) {
     int64_t first = atomic_load(&self->tickets);
     self->last_ticket = task_count ? first + task_count : INT64_MAX;
     self->deadline = task_count ? HUGE_VAL : seconds_now() + seconds;
