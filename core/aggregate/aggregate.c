@@ -73,7 +73,7 @@ static nd_status check_arrays(const nd_batch *batch, const nd_job_rules *rules,
                               nd_array *const *arrays) {
     for (size_t i = 0; i < rules->arrays; i++) {
         const nd_array *array = arrays[i];
-        if (!array) return nd_fail_null("an array");
+        ND_TRY(nd_array_check_live(operation, array));
         if (array->rt != batch->rt)
             return nd_fail(ND_ERROR_ARGUMENT, "the arrays are of different runtimes");
         nd_dtype dtype = array->view.shape->dtype;

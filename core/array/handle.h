@@ -9,6 +9,8 @@
 
 struct nd_runtime {
     nd_engine engine; /* first: a buffer's engine is its runtime */
+    nd_stamp stamp;   /* live until nd_close, after which the memory is in quarantine */
+    atomic_bool is_closing;
     nd_owners owners;
     nd_config *config;
     nd_shape_table *shapes;
@@ -26,25 +28,48 @@ typedef struct nd_view {
 } nd_view;
 
 struct nd_array {
-    nd_view view; /* never changes */
+    nd_stamp stamp; /* nothing else may be read before this is checked */
+    nd_view view;   /* never changes */
     nd_runtime *rt;
     bool is_weak;      /* from nd_scalar and its kin; the value is view.buffer->constant */
     bool is_read_only; /* a cached table or a read-only wrap, or a view of one */
-    bool is_in_buffer; /* a buffer's first handle shares its allocation */
     nd_ownership ownership;
 };
 
 /* Fails, as `operation`, on a NULL or closed runtime. */
-static inline nd_status nd_runtime_check(const char *operation, const nd_runtime *rt) {
-    return rt ? nd_fail_in(operation, nd_engine_check(&rt->engine)) : nd_fail_null(operation);
+static inline nd_status nd_runtime_check_open(const char *operation, const nd_runtime *rt) {
+    if (!rt) return nd_fail_null(operation);
+    if (nd_stamp_is_live(&rt->stamp)) return ND_OK;
+    return nd_fail(ND_ERROR_CLOSED, "%s: the runtime is closed already", operation);
 }
 
-/* Begin each public function with this: it passes on the failure behind a NULL, and refuses a
- * closed runtime and arrays of different runtimes. */
+/* The same, and on one that is lost or from before a fork. */
+static inline nd_status nd_runtime_check(const char *operation, const nd_runtime *rt) {
+    ND_TRY(nd_runtime_check_open(operation, rt));
+    return nd_fail_in(operation, nd_engine_check(&rt->engine));
+}
+
+/* For a look at an argument before the check that will refuse it. */
+static inline bool nd_array_is_live(const nd_array *array) {
+    return array && nd_stamp_is_live(&array->stamp);
+}
+
+ND_RARE void nd_set_stale_array_error(const char *operation, const nd_array *array);
+
+/* Fails, as `operation`, on a handle that is NULL or used up. */
+static inline nd_status nd_array_check_live(const char *operation, const nd_array *array) {
+    if (nd_array_is_live(array)) return ND_OK;
+    if (array) nd_set_stale_array_error(operation, array);
+    return nd_fail_null(operation);
+}
+
+/* Begin each public function with this, before reading any member: it passes on the failure behind
+ * a NULL, and refuses a handle that is used up, a closed runtime and arrays of different runtimes.
+ */
 static inline nd_status nd_arrays_check(const char *operation, const nd_array *const *arrays,
                                         size_t count) {
     for (size_t i = 0; i < count; i++) {
-        if (!arrays[i]) return nd_fail_null(operation);
+        ND_TRY(nd_array_check_live(operation, arrays[i]));
         if (arrays[i]->rt != arrays[0]->rt)
             return nd_fail(ND_ERROR_ARGUMENT, "%s: the arrays are of different runtimes",
                            operation);

@@ -8,14 +8,8 @@
 #include <string.h>
 
 nd_buffer *nd_buffer_create(nd_engine *engine, size_t bytes, int device) {
-    void *room;
-    return nd_buffer_create_with_room(engine, bytes, device, 0, &room);
-}
-
-nd_buffer *nd_buffer_create_with_room(nd_engine *engine, size_t bytes, int device,
-                                      size_t room_bytes, void **room) {
     size_t side_count = 1 + (size_t)nd_engine_place_end(engine);
-    nd_buffer *buffer = malloc(sizeof *buffer + side_count * sizeof(nd_side) + room_bytes);
+    nd_buffer *buffer = malloc(sizeof *buffer + side_count * sizeof(nd_side));
     if (!buffer) {
         nd_fail_no_memory();
         return NULL;
@@ -26,7 +20,6 @@ nd_buffer *nd_buffer_create_with_room(nd_engine *engine, size_t bytes, int devic
                           .device = device == ND_HOST ? 0 : device,
                           .prefers_host = device == ND_HOST};
     memset(buffer->sides, 0, side_count * sizeof(nd_side));
-    *room = buffer->sides + side_count;
     nd_engine_retain(engine);
     return buffer;
 }
@@ -38,6 +31,10 @@ void nd_buffer_release(nd_buffer *buffer) {
     for (int place = ND_HOST; place < nd_engine_place_end(buffer->engine); place++)
         nd_side_drop(buffer, place);
     nd_failures_release(buffer->failures);
+    if (buffer->batch_codes) {
+        nd_buffer_release(buffer->batch_codes->codes);
+        free(buffer->batch_codes);
+    }
     free(buffer);
     nd_engine_release(engine);
 }

@@ -24,6 +24,14 @@ typedef struct nd_side {
     struct nd_buffer *buffer;
 } nd_side;
 
+/* The outcome of each matrix of a solver's call, for nd_batch_status. */
+typedef struct nd_batch_codes {
+    struct nd_buffer *codes; /* retained */
+    nd_status failure;       /* what a code other than 0 means */
+    int rank;
+    int64_t extents[];
+} nd_batch_codes;
+
 typedef struct nd_buffer {
     atomic_size_t references;
     nd_engine *engine;
@@ -32,7 +40,8 @@ typedef struct nd_buffer {
     atomic_bool prefers_host; /* where copies in go while no side is current */
     bool is_constant;         /* `constant` is its value for good, and needs no side */
     nd_element constant;
-    uint64_t filled_in; /* see nd_recorder_note_result */
+    uint64_t filled_in;          /* see nd_recorder_note_result */
+    nd_batch_codes *batch_codes; /* from malloc, and owned; set before the array is handed out */
 
     /* Of memory that is wrapped or exported: see anchor.h. */
     struct nd_anchor *_Atomic anchor;
@@ -60,10 +69,6 @@ typedef struct nd_buffer {
 
 /* Takes no device memory yet. `device` may be ND_HOST. Returns NULL on failure. */
 nd_buffer *nd_buffer_create(nd_engine *engine, size_t bytes, int device);
-
-/* The same, with `room_bytes` for the caller at `*room`, which last as long as the buffer. */
-nd_buffer *nd_buffer_create_with_room(nd_engine *engine, size_t bytes, int device,
-                                      size_t room_bytes, void **room);
 
 static inline nd_buffer *nd_buffer_retain(nd_buffer *buffer) {
     atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);

@@ -15,6 +15,8 @@
 #define ND_COUNTER_TABLE(X)                                 \
     X(KERNELS_LAUNCHED,      "kernels.launched")            \
     X(GRAPHS_LAUNCHED,       "graphs.launched")             \
+    X(CALLS_ON_HOST,         "calls.host")                  \
+    X(CALLS_DECOMPOSED,      "calls.decomposed")            \
     X(CONTEXTS_CREATED,      "contexts.created")            \
     X(STREAM_WAITS,          "flow.stream_waits")           \
     X(HOST_WAITS,            "flow.host_waits")             \

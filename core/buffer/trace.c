@@ -100,7 +100,7 @@ nd_status nd_trace_task(nd_engine *engine, nd_task *task,
 }
 
 nd_status nd_trace_launch(nd_engine *engine, nd_task *task) {
-    if (!task->describe) return task->launch(task);
+    if (!task->describe || !task->stream) return task->launch(task);
     nd_lap *lap = start_work(engine->trace, task->stream, task_span);
     nd_status status = task->launch(task);
     stop_work(engine->trace, lap, task_span, status);

@@ -30,7 +30,9 @@ static nd_array *copy_as(const char *name, const nd_array *array, nd_dtype dtype
 }
 
 static nd_order order_of(const nd_array *array) {
-    return array && array->view.shape->is_f && !array->view.shape->is_c ? ND_ORDER_F : ND_ORDER_C;
+    return nd_array_is_live(array) && array->view.shape->is_f && !array->view.shape->is_c
+               ? ND_ORDER_F
+               : ND_ORDER_C;
 }
 
 nd_array *nd_copy(const nd_array *array) {
@@ -46,7 +48,7 @@ nd_array *nd_astype(const nd_array *array, nd_dtype dtype) {
 }
 
 nd_array *nd_convert(const char *name, const nd_array *array, nd_dtype dtype) {
-    if (!array || array->view.shape->dtype != dtype || array->is_weak)
+    if (!nd_array_is_live(array) || array->view.shape->dtype != dtype || array->is_weak)
         return copy_as(name, array, dtype, order_of(array));
     nd_geometry geometry = nd_shape_geometry(array->view.shape);
     return nd_result_of(name, nd_array_view(array, &geometry, 0));

@@ -147,7 +147,8 @@ nd_array *nd_pow(const nd_array *a, const nd_array *b) {
 
 /* For ops that change only some kinds of number. */
 static nd_array *apply_to(unsigned kinds, const char *name, nd_op op, const nd_array *array) {
-    return !array || (kind_of(array) & kinds) ? nd_unary(name, op, array) : nd_copy(array);
+    return !nd_array_is_live(array) || (kind_of(array) & kinds) ? nd_unary(name, op, array)
+                                                                : nd_copy(array);
 }
 
 nd_array *nd_floor(const nd_array *array) {
@@ -176,7 +177,8 @@ nd_array *nd_real(const nd_array *array) {
 }
 
 nd_array *nd_imag(const nd_array *array) {
-    if (!array || kind_of(array) == ND_KIND_COMPLEX) return nd_unary("imag", ND_OP_IMAG, array);
+    if (!nd_array_is_live(array) || kind_of(array) == ND_KIND_COMPLEX)
+        return nd_unary("imag", ND_OP_IMAG, array);
     if (!nd_compose_begin("imag", &array, 1)) return NULL;
     const nd_shape *shape = array->view.shape;
     return nd_compose_end("imag", array->rt,

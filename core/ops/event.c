@@ -2,10 +2,14 @@
 
 #include "failure.h"
 #include "region.h"
+#include "token.h"
 
 #include <stdlib.h>
 
-struct nd_event {
+static const nd_handle_kind event_kind = {"the event", "released", "released"};
+
+/* An nd_event is a token for one of these. */
+typedef struct event_state {
     nd_engine *engine;
     nd_fence fence;
     nd_buffer *staging;
@@ -13,18 +17,32 @@ struct nd_event {
     pthread_mutex_t lock; /* one thread delivers, and the others wait for it */
     bool delivered;
     nd_error *failure; /* of work that was over before the event was made */
-};
+} event_state;
 
-nd_event *nd_event_create(nd_engine *engine, nd_fence fence, nd_buffer *staging, void *data) {
-    nd_event *event = malloc(sizeof *event);
-    if (!event) {
-        if (staging) nd_buffer_release(staging);
+static void free_parts(const event_state *event) {
+    if (event->staging) nd_buffer_release(event->staging);
+    free(event->failure);
+}
+
+/* Takes over the parts, also on failure. */
+static nd_event *create(event_state parts) {
+    event_state *event = malloc(sizeof *event);
+    nd_event *token = event ? nd_token_create((nd_runtime *)parts.engine, event) : NULL;
+    if (!token) {
+        free_parts(&parts);
+        free(event);
         nd_fail_no_memory();
         return NULL;
     }
-    *event = (nd_event){engine, fence, staging, data, PTHREAD_MUTEX_INITIALIZER, false, NULL};
-    nd_engine_retain(engine);
-    return event;
+    *event = parts;
+    event->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    nd_engine_retain(event->engine);
+    return token;
+}
+
+nd_event *nd_event_create(nd_engine *engine, nd_fence fence, nd_buffer *staging, void *data) {
+    return create(
+        (event_state){.engine = engine, .fence = fence, .staging = staging, .data = data});
 }
 
 nd_event *nd_event_create_done(nd_engine *engine, nd_status status) {
@@ -33,15 +51,10 @@ nd_event *nd_event_create_done(nd_engine *engine, nd_status status) {
         if (!(failure = malloc(sizeof *failure))) return NULL;
         nd_error_save(failure);
     }
-    nd_event *event = nd_event_create(engine, (nd_fence){0}, NULL, NULL);
-    if (event)
-        event->failure = failure;
-    else
-        free(failure);
-    return event;
+    return create((event_state){.engine = engine, .failure = failure});
 }
 
-static nd_status deliver(nd_event *event) {
+static nd_status deliver(event_state *event) {
     if (event->failure) {
         nd_error_restore(event->failure);
         return event->failure->code;
@@ -61,27 +74,30 @@ static nd_status deliver(nd_event *event) {
 }
 
 nd_status nd_event_poll(nd_event *event, bool *done) {
-    if (!event) return nd_fail_null("event_poll");
+    if (done) *done = true; /* so that a loop that polls ends on a failure too */
+    event_state *self = nd_token_object("event_poll", &event_kind, event);
+    if (!self) return nd_fail_null("event_poll");
     if (!done) return nd_fail(ND_ERROR_ARGUMENT, "event_poll: `done` is NULL");
-    *done = true; /* so that a loop that polls ends on a failure too */
-    ND_TRY(nd_fail_in("event_poll", nd_engine_check(event->engine)));
+    ND_TRY(nd_fail_in("event_poll", nd_engine_check(self->engine)));
     bool passed;
-    ND_TRY(nd_fail_in("event_poll", nd_fence_poll(event->fence, &passed)));
+    ND_TRY(nd_fail_in("event_poll", nd_fence_poll(self->fence, &passed)));
     *done = passed;
-    return passed ? deliver(event) : ND_OK;
+    return passed ? deliver(self) : ND_OK;
 }
 
 nd_status nd_event_wait(nd_event *event) {
-    if (!event) return nd_fail_null("event_wait");
-    ND_TRY(nd_fail_in("event_wait", nd_engine_check(event->engine)));
-    ND_TRY(nd_fail_in("event_wait", nd_fence_wait(event->fence)));
-    return deliver(event);
+    event_state *self = nd_token_object("event_wait", &event_kind, event);
+    if (!self) return nd_fail_null("event_wait");
+    ND_TRY(nd_fail_in("event_wait", nd_engine_check(self->engine)));
+    ND_TRY(nd_fail_in("event_wait", nd_fence_wait(self->fence)));
+    return deliver(self);
 }
 
 void nd_event_release(nd_event *event) {
-    if (!event || nd_engine_forked(event->engine)) return;
-    if (event->staging) nd_buffer_release(event->staging);
-    nd_engine_release(event->engine);
-    free(event->failure);
-    free(event);
+    event_state *self = event ? nd_token_object("event_release", &event_kind, event) : NULL;
+    if (!self || nd_engine_forked(self->engine)) return;
+    nd_token_release(event);
+    free_parts(self);
+    nd_engine_release(self->engine);
+    free(self);
 }

@@ -65,7 +65,9 @@ nd_block *nd_block_alloc(nd_runtime *rt, int device, size_t bytes) {
 }
 
 void nd_block_free(nd_runtime *rt, nd_block *block) {
-    if (rt && block && !nd_engine_forked(&rt->engine)) nd_block_retire(&rt->engine, block, NULL, 0);
+    if (rt && block && nd_runtime_check_open("block_free", rt) == ND_OK &&
+        !nd_engine_forked(&rt->engine))
+        nd_block_retire(&rt->engine, block, NULL, 0);
 }
 
 void *nd_block_data(const nd_block *block) { return block ? block->data : NULL; }
@@ -76,7 +78,10 @@ typedef struct copy_end {
     int device;
 } copy_end;
 
-static nd_status block_end(const nd_block *block, size_t offset, size_t bytes, copy_end *end) {
+/* nd_close frees the blocks, so the runtime is checked first. */
+static nd_status block_end(const nd_runtime *rt, const nd_block *block, size_t offset, size_t bytes,
+                           copy_end *end) {
+    ND_TRY(nd_runtime_check("block_copy", rt));
     if (!block) return nd_fail_null("block_copy");
     if (offset > block->bytes || bytes > block->bytes - offset)
         return nd_fail(ND_ERROR_INDEX, "block_copy: %zu bytes at offset %zu overrun a block of %zu",
@@ -97,7 +102,6 @@ static nd_status launch_copy(nd_task *task) {
 static nd_status submit_copy(nd_runtime *rt, copy_end target, copy_end source, size_t bytes,
                              nd_fence *fence) {
     *fence = (nd_fence){0};
-    ND_TRY(nd_runtime_check("block_copy", rt));
     ND_TRY(nd_refuse_recording("block_copy", &rt->engine));
     if (bytes == 0) return ND_OK;
     if (!target.data || !source.data)
@@ -125,8 +129,8 @@ static nd_status copy_and_wait(nd_runtime *rt, copy_end target, copy_end source,
 nd_status nd_block_copy(nd_runtime *rt, nd_block *target, size_t target_offset,
                         const nd_block *source, size_t source_offset, size_t bytes) {
     copy_end to, from;
-    ND_TRY(block_end(target, target_offset, bytes, &to));
-    ND_TRY(block_end(source, source_offset, bytes, &from));
+    ND_TRY(block_end(rt, target, target_offset, bytes, &to));
+    ND_TRY(block_end(rt, source, source_offset, bytes, &from));
     return copy_and_wait(rt, to, from, bytes);
 }
 
@@ -135,8 +139,8 @@ nd_event *nd_block_copy_async(nd_runtime *rt, nd_block *target, size_t target_of
     copy_end to, from;
     nd_fence fence = {0};
     nd_event *event = NULL;
-    if (block_end(target, target_offset, bytes, &to) == ND_OK &&
-        block_end(source, source_offset, bytes, &from) == ND_OK &&
+    if (block_end(rt, target, target_offset, bytes, &to) == ND_OK &&
+        block_end(rt, source, source_offset, bytes, &from) == ND_OK &&
         submit_copy(rt, to, from, bytes, &fence) == ND_OK)
         event = nd_event_create(&rt->engine, fence, NULL, NULL);
     if (!event) (void)nd_fence_wait(fence);
@@ -146,13 +150,13 @@ nd_event *nd_block_copy_async(nd_runtime *rt, nd_block *target, size_t target_of
 nd_status nd_block_write(nd_runtime *rt, nd_block *target, size_t offset, const void *data,
                          size_t bytes) {
     copy_end to;
-    ND_TRY(block_end(target, offset, bytes, &to));
+    ND_TRY(block_end(rt, target, offset, bytes, &to));
     return copy_and_wait(rt, to, (copy_end){(char *)data, ND_PAGEABLE}, bytes);
 }
 
 nd_status nd_block_read(nd_runtime *rt, const nd_block *source, size_t offset, void *data,
                         size_t bytes) {
     copy_end from;
-    ND_TRY(block_end(source, offset, bytes, &from));
+    ND_TRY(block_end(rt, source, offset, bytes, &from));
     return copy_and_wait(rt, (copy_end){data, ND_PAGEABLE}, from, bytes);
 }

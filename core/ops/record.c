@@ -3,12 +3,16 @@
 #include "graph.h"
 #include "names.h"
 #include "queue.h"
+#include "token.h"
 #include "trace.h"
 
 #include <nd/record.h>
 #include <stdlib.h>
 
-struct nd_recording {
+static const nd_handle_kind recording_kind = {"the recording", "released", "released"};
+
+/* An nd_recording is a token for one of these. */
+typedef struct recording_state {
     nd_runtime *rt;
     nd_recorder recorder;
     pthread_mutex_t lock; /* one replay is submitted at a time */
@@ -18,7 +22,7 @@ struct nd_recording {
     nd_buffer **written;
     size_t written_count;
     char **captured_data; /* of each use, when the graph was made */
-};
+} recording_state;
 
 /* One buffer's use by one task. */
 typedef struct touch {
@@ -51,7 +55,7 @@ static void merge_touches(nd_task *task, touch *touches, size_t count) {
     }
 }
 
-static void list_written(nd_recording *self) {
+static void list_written(recording_state *self) {
     for (nd_use *use = self->task.uses; use < self->task.uses + self->task.use_count; use++) {
         if (!(use->mode & ND_ACCESS_WRITE)) continue;
         if (use->buffer->filled_in == self->recorder.serial) use->mode = ND_ACCESS_WRITE;
@@ -59,7 +63,7 @@ static void list_written(nd_recording *self) {
     }
 }
 
-static nd_status gather_uses(nd_recording *self) {
+static nd_status gather_uses(recording_state *self) {
     nd_engine *engine = &self->rt->engine;
     size_t count = 1, workspace_bytes = 1;
     for (const nd_recorded_task *item = self->recorder.tasks; item; item = item->next) {
@@ -88,14 +92,14 @@ static nd_status gather_uses(nd_recording *self) {
     return made ? nd_anchors_check_apart(&self->task) : nd_fail_no_memory();
 }
 
-static char *data_of(const nd_recording *self, nd_buffer *buffer) {
+static char *data_of(const recording_state *self, nd_buffer *buffer) {
     const nd_use *use = bsearch(&(nd_use){.buffer = buffer}, self->task.uses, self->task.use_count,
                                 sizeof(nd_use), by_buffer);
     return use ? use->data : NULL;
 }
 
 /* Points the recorded tasks at their buffers, and says whether any has moved, as by spilling. */
-static bool bind_addresses(nd_recording *self) {
+static bool bind_addresses(recording_state *self) {
     bool moved = false;
     for (size_t i = 0; i < self->task.use_count; i++) {
         moved |= self->captured_data[i] != self->task.uses[i].data;
@@ -110,19 +114,20 @@ static bool bind_addresses(nd_recording *self) {
 }
 
 static nd_status launch_replay(nd_task *task) {
-    nd_recording *self = ND_CONTAINER(task, nd_recording, task);
+    recording_state *self = ND_CONTAINER(task, recording_state, task);
     return nd_graph_launch(&self->graph, self->recorder.tasks, bind_addresses(self), task->lease);
 }
 
 static void describe_replay(const nd_task *task, nd_label *label) {
-    const nd_recording *self = ND_CONTAINER(task, nd_recording, task);
+    const recording_state *self = ND_CONTAINER(task, recording_state, task);
     size_t steps = 0;
     for (const nd_recorded_task *item = self->recorder.tasks; item; item = item->next) steps++;
     nd_label_provider(label, self->rt->engine.device);
     nd_text_append(label->detail, sizeof label->detail, "%zu steps", steps);
 }
 
-nd_status nd_replay(nd_recording *self) {
+nd_status nd_replay(nd_recording *recording) {
+    recording_state *self = nd_token_object("replay", &recording_kind, recording);
     if (!self) return nd_fail_null("replay");
     ND_TRY(nd_runtime_check("replay", self->rt));
     ND_TRY(nd_refuse_recording("replay", &self->rt->engine));
@@ -139,8 +144,7 @@ nd_status nd_replay(nd_recording *self) {
     return nd_fail_in("replay", status);
 }
 
-void nd_recording_release(nd_recording *self) {
-    if (!self || nd_engine_forked(&self->rt->engine)) return;
+static void destroy(recording_state *self) {
     nd_engine *engine = &self->rt->engine;
     nd_graph_finish(&self->graph);
     nd_recorder_finish(&self->recorder);
@@ -152,7 +156,15 @@ void nd_recording_release(nd_recording *self) {
     nd_engine_release(engine);
 }
 
-static nd_status run_body(nd_recording *self, nd_status (*body)(void *user), void *user) {
+void nd_recording_release(nd_recording *recording) {
+    if (!recording) return;
+    recording_state *self = nd_token_object("recording_release", &recording_kind, recording);
+    if (!self || nd_engine_forked(&self->rt->engine)) return;
+    nd_token_release(recording);
+    destroy(self);
+}
+
+static nd_status run_body(recording_state *self, nd_status (*body)(void *user), void *user) {
     self->recorder.outer = nd_active_recorder;
     nd_active_recorder = &self->recorder;
     nd_status status = body(user);
@@ -173,15 +185,17 @@ nd_recording *nd_record(nd_runtime *rt, nd_status (*body)(void *user), void *use
     if (nd_runtime_check("record", rt) != ND_OK ||
         nd_refuse_recording("record", &rt->engine) != ND_OK)
         return NULL;
-    nd_recording *self = body ? malloc(sizeof *self) : NULL;
+    recording_state *self = body ? malloc(sizeof *self) : NULL;
     if (!self) {
         nd_fail_in("record", body ? nd_fail_no_memory() : nd_fail(ND_ERROR_ARGUMENT, "no body"));
         return NULL;
     }
-    *self = (nd_recording){.rt = rt, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *self = (recording_state){.rt = rt, .lock = PTHREAD_MUTEX_INITIALIZER};
     nd_engine_retain(&rt->engine);
     nd_recorder_init(&self->recorder, &rt->engine);
-    if (run_body(self, body, user) == ND_OK) return self;
-    nd_recording_release(self);
+    nd_recording *recording = nd_token_create(rt, self);
+    if (recording && run_body(self, body, user) == ND_OK) return recording;
+    if (recording) nd_token_release(recording);
+    destroy(self);
     return NULL;
 }

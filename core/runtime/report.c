@@ -4,7 +4,7 @@
 #include <string.h>
 
 static nd_status check_visit(const char *name, const nd_runtime *rt, nd_property_visitor visit) {
-    if (!rt) return nd_fail_null(name);
+    ND_TRY(nd_runtime_check_open(name, rt));
     if (!visit) return nd_fail(ND_ERROR_ARGUMENT, "%s: the visitor is NULL", name);
     /* After a device is lost, these are how a host finds out more. */
     bool lost = rt->engine.state == ND_ERROR_DEVICE_LOST && !nd_engine_forked(&rt->engine);

@@ -3,11 +3,13 @@
 #include "blocks.h"
 #include "cache.h"
 #include "closing.h"
+#include "quarantine.h"
 #include "queue.h"
 #include "trace.h"
 
-#include <stdlib.h>
 #include <string.h>
+
+static nd_quarantine runtimes = {.bytes = sizeof(nd_runtime)};
 
 static void destroy(nd_engine *engine) {
     nd_runtime *rt = (nd_runtime *)engine;
@@ -17,7 +19,8 @@ static void destroy(nd_engine *engine) {
     nd_cache_destroy(rt->constants);
     nd_shape_table_destroy(rt->shapes);
     nd_config_free(rt->config);
-    free(rt);
+    nd_owners_finish(&rt->owners);
+    nd_quarantine_give(&runtimes, rt);
 }
 
 /* The first lease makes the pool's contexts, and shows that the device really works. */
@@ -36,18 +39,19 @@ nd_runtime *nd_open_with(const nd_open_options *options) {
     if (!config) return NULL;
     nd_open_options known = {0};
     memcpy(&known, options, options->size < sizeof known ? options->size : sizeof known);
-    nd_runtime *rt = aligned_alloc(_Alignof(nd_runtime), sizeof *rt);
+    nd_runtime *rt = nd_quarantine_take(&runtimes);
     nd_backend *backend = NULL;
     if (!rt) nd_fail_no_memory();
     if (!rt || nd_backend_open(config, known.log, known.log_user, &backend) != ND_OK) {
-        free(rt);
+        if (rt) nd_quarantine_give(&runtimes, rt);
         nd_config_free(config);
         return NULL;
     }
-    *rt = (nd_runtime){.config = config};
+    *rt = (nd_runtime){.stamp = (nd_stamp)&rt->stamp, .config = config};
     nd_engine_init(&rt->engine, backend, destroy);
     nd_owners_init(&rt->owners);
     if (start(rt) == ND_OK) return rt;
+    rt->stamp = 0;
     nd_engine_release(&rt->engine);
     return NULL;
 }
@@ -57,17 +61,22 @@ nd_runtime *nd_open(const char *path) {
 }
 
 void nd_close(nd_runtime *rt) {
-    if (!rt || nd_engine_forked(&rt->engine)) return;
+    if (!rt || nd_runtime_check_open("close", rt) != ND_OK || nd_engine_forked(&rt->engine)) return;
+    if (atomic_exchange(&rt->is_closing, true)) {
+        nd_set_error(ND_ERROR_CLOSED, "close: the runtime is being closed already");
+        return;
+    }
     nd_error error; /* a host often closes first and reports its failure after */
     nd_error_save(&error);
     if (rt->engine.trace) nd_report_unreleased(rt);
-    nd_owners_finish(&rt->owners);
+    nd_owners_close(&rt->owners);
     nd_queue_clear(rt);
     nd_cache_purge(rt->tads);
     nd_cache_purge(rt->constants);
     (void)nd_blocks_purge(&rt->engine);
     if (rt->engine.trace) nd_report_totals(rt);
     rt->engine.state = ND_ERROR_CLOSED;
+    rt->stamp = 0;
     nd_anchors_collect(&rt->engine);
     nd_engine_release(&rt->engine);
     nd_error_restore(&error);
@@ -102,6 +111,8 @@ int nd_device_count(nd_runtime *rt) {
     return nd_runtime_check("device_count", rt) == ND_OK ? rt->engine.backend->device_count : 0;
 }
 
-const nd_config *nd_runtime_config(nd_runtime *rt) { return rt ? rt->config : NULL; }
+const nd_config *nd_runtime_config(nd_runtime *rt) {
+    return rt && nd_runtime_check_open("runtime_config", rt) == ND_OK ? rt->config : NULL;
+}
 
 const char *nd_version(void) { return ND_VERSION; }

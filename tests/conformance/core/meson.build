@@ -1,3 +1,3 @@
-foreach group : ['arrays', 'errors', 'lifetime', 'recording', 'threads']
+foreach group : ['arrays', 'errors', 'lifetime', 'recording', 'stale', 'threads']
   conformance_groups += {group: files(group + '.c')}
 endforeach
