@@ -107,7 +107,7 @@ static const nd_contexts_vtable contexts = {sizeof contexts, UNUSED(contexts, le
 static const nd_kernels_vtable kernels = {sizeof kernels, UNUSED(kernels, plan),
                                           UNUSED(kernels, run)};
 static nd_routine_vtable routines = {
-    .size = sizeof routines, .plan = plan, .run = hand_back, .warm_up = UNUSED(routine, warm_up)};
+    .size = sizeof routines, .plan = plan, .run = hand_back, UNUSED(routine, warm_up)};
 
 static nd_provider providers[] = {
     {.role = ND_ROLE_DEVICE, .name = "fake", .family = "toy", .vtable = &device_table},
