@@ -7,10 +7,8 @@
 #include "sized.h"
 #include "span.h"
 
-#include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
 static nd_backend *backend_of(const nd_services *services) {
     return ((const nd_bound_provider *)services)->backend;
@@ -85,7 +83,9 @@ static nd_status open_provider(nd_backend *backend, const nd_choice *choice) {
     ND_TRY(status);
     backend->provider_count++;
     if (nd_role_takes_list(provider->role)) {
-        nd_provider_list *list = provider->role == ND_ROLE_BLAS ? &backend->blas : &backend->lapack;
+        nd_provider_list *list = provider->role == ND_ROLE_BLAS     ? &backend->blas
+                                 : provider->role == ND_ROLE_LAPACK ? &backend->lapack
+                                                                    : &backend->primitives;
         if (list->count++ == 0) list->first = bound;
     }
     return ND_OK;
@@ -96,12 +96,12 @@ static void close_providers(nd_backend *backend) {
         nd_bound_provider *bound = &backend->providers[--backend->provider_count];
         bound->provider.close(bound->state);
     }
-    backend->blas = backend->lapack = (nd_provider_list){0};
+    backend->blas = backend->lapack = backend->primitives = (nd_provider_list){0};
 }
 
-static nd_status open_device(nd_backend *backend, const nd_lineup *lineup) {
-    if (lineup->module->error) return nd_fail(ND_ERROR_MODULE, "%s", lineup->module->error);
-    ND_TRY(open_provider(backend, &lineup->choices[ND_ROLE_DEVICE]));
+static nd_status open_device(nd_backend *backend, const nd_provider_selection *selection) {
+    if (selection->module->error) return nd_fail(ND_ERROR_MODULE, "%s", selection->module->error);
+    ND_TRY(open_provider(backend, &selection->choices[ND_ROLE_DEVICE]));
     const nd_bound_provider *bound = &backend->providers[ND_ROLE_DEVICE];
     backend->device_count = bound->device.count(bound->state);
     if (backend->device_count < 1) return nd_fail(ND_ERROR_NO_DEVICE, "it has no device");
@@ -112,16 +112,16 @@ static nd_status open_device(nd_backend *backend, const nd_lineup *lineup) {
 }
 
 /* Sets `mistake` when the configuration is at fault, which is no reason to try the next. */
-static nd_status start(nd_backend *backend, const nd_lineup *lineup, bool *mistake) {
-    backend->name = lineup->module->name;
-    nd_status status = open_device(backend, lineup);
-    *mistake = status == ND_OK && lineup->error;
-    if (*mistake) status = nd_fail(ND_ERROR_MODULE, "%s", lineup->error);
-    for (int i = ND_ROLE_DEVICE + 1; i < lineup->count && status == ND_OK; i++)
-        status = open_provider(backend, &lineup->choices[i]);
+static nd_status start(nd_backend *backend, const nd_provider_selection *selection, bool *mistake) {
+    backend->name = selection->module->name;
+    nd_status status = open_device(backend, selection);
+    *mistake = status == ND_OK && selection->error;
+    if (*mistake) status = nd_fail(ND_ERROR_MODULE, "%s", selection->error);
+    for (int i = ND_ROLE_DEVICE + 1; i < selection->count && status == ND_OK; i++)
+        status = open_provider(backend, &selection->choices[i]);
     if (status == ND_OK) {
-        if (lineup->warning)
-            nd_log_message(&backend->logger, ND_LOG_WARNING, "%s", lineup->warning);
+        if (selection->warning)
+            nd_log_message(&backend->logger, ND_LOG_WARNING, "%s", selection->warning);
         return ND_OK;
     }
     *mistake |= status == ND_ERROR_CONFIG;
@@ -131,40 +131,66 @@ static nd_status start(nd_backend *backend, const nd_lineup *lineup, bool *mista
     return nd_fail(status, "the back end '%s' cannot start: %s", backend->name, cause.message);
 }
 
+static void print_warning(void *user, nd_log_level level, const char *message) {
+    (void)user, (void)level;
+    fprintf(stderr, "ndrt: warning: %s\n", message);
+}
+
+/* The one message that is printed unasked: the program would be many times slower with no sign. */
+static void warn_of_fallback(const nd_backend *backend, const char *faults) {
+    nd_logger logger = backend->logger;
+    if (!logger.callback) logger.callback = print_warning;
+    nd_log_message(&logger, ND_LOG_WARNING, "%s; using '%s' instead", faults, backend->name);
+}
+
+/* A machine without the device is ordinary; one where the back end is broken is not. */
+static bool is_merely_absent(const nd_module_file *module, nd_status status) {
+    return status == ND_ERROR_NO_DEVICE || nd_module_is_left_out(module) ||
+           nd_module_lacks_driver(module);
+}
+
 static nd_status start_first(nd_backend *backend) {
     const nd_config *config = backend->config;
-    char reasons[sizeof((nd_error *)NULL)->message] = "";
+    char reasons[sizeof((nd_error *)NULL)->message] = "", faults[sizeof reasons] = "";
     nd_status status = ND_ERROR_NO_DEVICE;
     for (size_t i = 0; i < config->backend_count; i++) {
-        const nd_lineup *lineup = &config->backends[i];
+        const nd_provider_selection *selection = &config->backends[i];
         bool mistake;
-        status = start(backend, lineup, &mistake);
+        status = start(backend, selection, &mistake);
         if (mistake) return status;
         if (status == ND_OK) {
+            if (faults[0]) warn_of_fallback(backend, faults);
             nd_log_message(&backend->logger, ND_LOG_INFO, "using the back end '%s'", backend->name);
             return i == 0 || (backend->passed_over = strdup(reasons)) ? ND_OK : nd_fail_no_memory();
         }
         nd_text_append(reasons, sizeof reasons, "%s%s", i > 0 ? "; " : "", nd_error_message());
-        /* A machine without the device is ordinary; one where the back end is broken is not. */
-        bool ordinary = status == ND_ERROR_NO_DEVICE || nd_module_is_left_out(lineup->module);
-        if (i + 1 < config->backend_count)
-            nd_log_message(&backend->logger, ordinary ? ND_LOG_INFO : ND_LOG_WARNING, "%s",
+        if (i + 1 == config->backend_count) break;
+        if (is_merely_absent(selection->module, status))
+            nd_log_message(&backend->logger, ND_LOG_INFO, "%s", nd_error_message());
+        else
+            nd_text_append(faults, sizeof faults, "%s%s", faults[0] ? "; " : "",
                            nd_error_message());
     }
     if (config->backend_count > 1 || status != ND_ERROR_MODULE) status = ND_ERROR_NO_DEVICE;
     return nd_fail(status, "%s (runtime.backend: %s)", reasons, config->backend_origin);
 }
 
-nd_status nd_backend_open(const nd_config *config, nd_log_callback log, void *log_user,
-                          nd_backend **backend) {
+static nd_status start_host(nd_backend *backend) {
+    bool mistake;
+    return start(backend, &backend->config->host, &mistake);
+}
+
+static nd_status create(const nd_config *config, nd_logger logger,
+                        nd_status (*start_providers)(nd_backend *), nd_backend **backend) {
     nd_backend *result = calloc(1, sizeof *result);
     if (!result) return nd_fail_no_memory();
     result->config = config;
-    result->logger = nd_config_logger(config, log, log_user);
+    result->logger = logger;
+    pthread_mutex_init(&result->host_lock, NULL);
     nd_error earlier;
     nd_error_save(&earlier);
     nd_log_defer();
-    nd_status status = start_first(result);
+    nd_status status = start_providers(result);
     nd_log_resume();
     if (status != ND_OK) {
         nd_backend_close(result);
@@ -173,6 +199,26 @@ nd_status nd_backend_open(const nd_config *config, nd_log_callback log, void *lo
     nd_error_restore(&earlier);
     *backend = result;
     return ND_OK;
+}
+
+nd_status nd_backend_open(const nd_config *config, nd_log_callback log, void *log_user,
+                          nd_backend **backend) {
+    return create(config, nd_config_logger(config, log, log_user), start_first, backend);
+}
+
+nd_status nd_backend_host(nd_backend *backend, nd_backend **host) {
+    if ((*host = backend->host)) return ND_OK;
+    const char *family = backend->providers[ND_ROLE_DEVICE].provider.family;
+    if (backend->config->host.count == 0 || (family && strcmp(family, "cpu") == 0))
+        return ND_DECLINED;
+    nd_log_defer();
+    pthread_mutex_lock(&backend->host_lock);
+    *host = backend->host;
+    nd_status status = *host ? ND_OK : create(backend->config, backend->logger, start_host, host);
+    backend->host = *host;
+    pthread_mutex_unlock(&backend->host_lock);
+    nd_log_resume();
+    return status;
 }
 
 nd_status nd_backend_open_tracer(nd_backend *backend) {
@@ -198,66 +244,13 @@ nd_status nd_backend_open_tracer(nd_backend *backend) {
 void nd_backend_close(nd_backend *backend) {
     if (!backend) return;
     nd_log_defer();
+    nd_backend_close(backend->host);
     if (backend->tracer) backend->tracer->provider.close(backend->tracer->state);
     free(backend->tracer);
     backend->tracer = NULL;
     close_providers(backend);
     nd_log_resume();
+    pthread_mutex_destroy(&backend->host_lock);
     free(backend->passed_over);
     free(backend);
-}
-
-static int64_t count_cores(void) {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-    return sysconf(_SC_NPROCESSORS_ONLN);
-}
-
-static void visit_environment(nd_backend *backend, nd_property_visitor visit, void *user) {
-    struct utsname system;
-    const char *os = uname(&system) == 0 ? system.sysname : "unknown";
-    const nd_bound_provider *bound = &backend->providers[ND_ROLE_ALLOCATOR];
-    nd_memory_counters host = {.size = sizeof host};
-    bound->allocator.get_counters(bound->state, ND_HOST, &host);
-    const nd_property properties[] = {
-        {.key = "backend", .text = backend->name},
-        {.key = "os", .text = os},
-        {.key = "cores", .integer = count_cores()},
-        {.key = "memory.available", .integer = (int64_t)host.limit},
-        {.key = "memory.free",
-         .integer = host.limit > host.live ? (int64_t)(host.limit - host.live) : 0},
-        {.key = "backend.passedOver", .text = backend->passed_over},
-    };
-    for (size_t i = 0; i < ND_COUNT(properties) - !backend->passed_over; i++) {
-        nd_property property = properties[i];
-        property.size = sizeof property;
-        property.index = -1;
-        visit(user, &property);
-    }
-}
-
-/* The names are written as a configuration would choose them. */
-static void visit_role(nd_backend *backend, nd_role role, nd_property_visitor visit, void *user) {
-    char names[ND_MAX_LISTED * (2 * ND_MAX_NAME + 3)] = "";
-    for (int i = 0; i < backend->provider_count; i++) {
-        const nd_bound_provider *bound = &backend->providers[i];
-        if (bound->provider.role != role) continue;
-        if (names[0]) nd_text_append(names, sizeof names, ", ");
-        if (strcmp(bound->module, backend->name) != 0)
-            nd_text_append(names, sizeof names, "%s:", bound->module);
-        nd_text_append(names, sizeof names, "%s", bound->provider.name);
-    }
-    visit(user, &(nd_property){sizeof(nd_property), "providers", -1, nd_role_name(role), names, 0});
-}
-
-nd_status nd_backend_properties(nd_backend *backend, nd_property_visitor visit, void *user) {
-    visit_environment(backend, visit, user);
-    for (int role = 0; role < ND_ROLE_COUNT; role++)
-        visit_role(backend, (nd_role)role, visit, user);
-    for (int i = 0; i < backend->provider_count; i++) {
-        const nd_bound_provider *bound = &backend->providers[i];
-        if (bound->provider.properties)
-            ND_TRY(bound->provider.properties(bound->state, visit, user));
-    }
-    return ND_OK;
 }

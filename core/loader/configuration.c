@@ -33,10 +33,16 @@ static nd_status load_backends(nd_config *config) {
         const nd_module_file *module;
         ND_TRY(nd_module_set_get(&config->modules, nd_name_lower(name), place, &module));
         ND_TRY(check_backend(config, place, module));
-        ND_TRY(
-            nd_lineup_make(&config->modules, module, &config->backends[config->backend_count++]));
+        ND_TRY(nd_providers_select(&config->modules, module,
+                                   &config->backends[config->backend_count++]));
     }
     return ND_OK;
+}
+
+static nd_status load_host(nd_config *config) {
+    const nd_module_file *module;
+    ND_TRY(nd_module_set_get(&config->modules, "cpu", "the host's back end", &module));
+    return nd_providers_select(&config->modules, module, &config->host);
 }
 
 static bool is_listed(const nd_config *config, const nd_module_file *module) {
@@ -90,13 +96,15 @@ static nd_status load(nd_config *config, const nd_open_options *options) {
         if (strcmp(setting->section, "runtime") == 0) ND_TRY(check_setting(config, setting));
     ND_TRY(nd_search_path_make(&config->options, &config->modules.directories));
     ND_TRY(load_backends(config));
+    ND_TRY(load_host(config));
     ND_TRY(load_trace_module(config));
     for (const nd_setting *setting = settings; setting; setting = setting->next)
         ND_TRY(check_setting(config, setting));
     /* A mistake in the section of a back end that is not in the list shows now, too. */
     for (const nd_module_file *module = config->modules.first; module; module = module->next) {
-        nd_lineup unused;
-        if (!is_listed(config, module)) ND_TRY(nd_lineup_make(&config->modules, module, &unused));
+        nd_provider_selection unused;
+        if (!is_listed(config, module))
+            ND_TRY(nd_providers_select(&config->modules, module, &unused));
     }
     return ND_OK;
 }

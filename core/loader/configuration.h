@@ -2,14 +2,15 @@
 #ifndef ND_LOADER_CONFIGURATION_H
 #define ND_LOADER_CONFIGURATION_H
 
-#include "lineup.h"
+#include "provider_selection.h"
 
 struct nd_config {
     nd_option_set options;
     nd_module_set modules;
     const char *backend_origin;
-    nd_lineup backends[ND_MAX_LISTED];
+    nd_provider_selection backends[ND_MAX_LISTED];
     size_t backend_count;
+    nd_provider_selection host;         /* of the cpu module, whether or not it is listed */
     const nd_module_file *trace_module; /* NULL unless a [trace] option asks for it */
 };
 

@@ -1,2 +1,2 @@
-layer_sources = files('backend.c', 'configuration.c', 'lineup.c', 'module_file.c',
-  'module_listing.c', 'module_set.c', 'roles.c', 'span.c')
+layer_sources = files('backend.c', 'backend_properties.c', 'configuration.c', 'module_file.c',
+  'module_listing.c', 'module_set.c', 'provider_selection.c', 'roles.c', 'span.c')

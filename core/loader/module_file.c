@@ -166,7 +166,7 @@ static nd_status take_descriptor(nd_option_set *options, const nd_module *descri
             descriptor->providers[i]->size < offsetof(nd_provider, name))
             return nd_fail(ND_ERROR_MODULE, "provider %zu is NULL, or its size is not set", i);
         nd_copy_sized(&providers[count], sizeof *providers, descriptor->providers[i]);
-        if ((unsigned)providers[count].role >= ND_KNOWN_ROLE_COUNT) continue; /* a newer core's */
+        if ((unsigned)providers[count].role >= ND_ROLE_COUNT) continue; /* a newer core's */
         ND_TRY(nd_provider_check(&providers[count++]));
     }
     module->summary = descriptor->summary;

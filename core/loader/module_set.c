@@ -2,6 +2,7 @@
 
 #include "fail.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 static const char *const shipped[] = {"cpu", "cuda", "fastsolve", "sim", "trace"};
@@ -35,4 +36,12 @@ bool nd_module_is_left_out(const nd_module_file *module) {
     for (size_t i = 0; i < ND_COUNT(shipped); i++)
         if (strcmp(shipped[i], module->name) == 0) return !module->path;
     return false;
+}
+
+/* A module that does not load, as for want of its toolkit, cannot answer this itself. */
+bool nd_module_lacks_driver(const nd_module_file *module) {
+    if (!module->error || strcmp(module->name, "cuda") != 0) return false;
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NODELETE);
+    if (driver) dlclose(driver);
+    return !driver;
 }

@@ -20,6 +20,9 @@ nd_status nd_module_set_offer(nd_module_set *set, nd_suggestion *suggestion);
 /* A module of ndrt's own that this installation lacks: naming it is no mistake. */
 bool nd_module_is_left_out(const nd_module_file *module);
 
+/* For a module that cannot be used: whether it serves a driver that this machine lacks anyway. */
+bool nd_module_lacks_driver(const nd_module_file *module);
+
 /* Neither installed nor one of ndrt's own. */
 static inline bool nd_module_is_unknown(const nd_module_file *module) {
     return !module->path && !nd_module_is_left_out(module);

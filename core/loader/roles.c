@@ -42,7 +42,8 @@ static const slot memory_slots[] = {SLOT(memory, copy), {0}};
 static const slot contexts_slots[] = {
     SLOT(contexts, lease), SLOT(contexts, release), SLOT(contexts, abandon), {0}};
 static const slot kernels_slots[] = {SLOT(kernels, plan), SLOT(kernels, run), {0}};
-static const slot routine_slots[] = {SLOT(routine, plan), SLOT(routine, run), {0}};
+static const slot routine_slots[] = {SLOT(routine, run), {0}};
+static const slot plan_slot = SLOT(routine, plan), supports_slot = SLOT(routine, supports);
 static const slot tracer_slots[] = {
     SLOT(tracer, begin),      SLOT(tracer, end),     SLOT(tracer, stream_ran), SLOT(tracer, memory),
     SLOT(tracer, unreleased), SLOT(tracer, counter), SLOT(tracer, finish),     {0}};
@@ -51,7 +52,7 @@ static const struct {
     const char *name;
     size_t vtable_size;
     const slot *required;
-} roles[ND_KNOWN_ROLE_COUNT] = {
+} roles[ND_ROLE_COUNT] = {
     [ND_ROLE_DEVICE] = {"device", sizeof(nd_device_vtable), device_slots},
     [ND_ROLE_ALLOCATOR] = {"allocator", sizeof(nd_allocator_vtable), allocator_slots},
     [ND_ROLE_MEMORY] = {"memory", sizeof(nd_memory_vtable), memory_slots},
@@ -60,6 +61,7 @@ static const struct {
     [ND_ROLE_BLAS] = {"blas", sizeof(nd_routine_vtable), routine_slots},
     [ND_ROLE_LAPACK] = {"lapack", sizeof(nd_routine_vtable), routine_slots},
     [ND_ROLE_TRACER] = {"tracer", sizeof(nd_tracer_vtable), tracer_slots},
+    [ND_ROLE_PRIMITIVES] = {"primitives", sizeof(nd_routine_vtable), routine_slots},
 };
 
 const char *nd_role_name(nd_role role) { return roles[role].name; }
@@ -100,6 +102,9 @@ nd_status nd_provider_check(const nd_provider *provider) {
     if (!provider->open) return fail_lacks(provider, "open");
     if (!provider->close) return fail_lacks(provider, "close");
     ND_TRY(require_all(provider, roles[provider->role].required));
+    if (nd_role_takes_list(provider->role) && !has_slot(provider, &supports_slot) &&
+        !has_slot(provider, &plan_slot))
+        return fail_lacks(provider, plan_slot.name);
     if (provider->role != ND_ROLE_DEVICE) return ND_OK;
     nd_device_vtable device;
     nd_copy_sized(&device, sizeof device, provider->vtable);

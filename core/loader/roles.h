@@ -4,14 +4,14 @@
 
 #include <nd/plugin/module.h>
 
-/* The roles that every back end fills, and all that this core knows. */
-enum { ND_ROLE_COUNT = ND_ROLE_LAPACK + 1, ND_KNOWN_ROLE_COUNT = ND_ROLE_TRACER + 1 };
+/* The roles that this core knows. A back end's section chooses all of them but the tracer. */
+enum { ND_ROLE_COUNT = ND_ROLE_PRIMITIVES + 1 };
 
 /* Also the key that chooses the role's provider, in a device module's section. */
 const char *nd_role_name(nd_role role);
 
 static inline bool nd_role_takes_list(nd_role role) {
-    return role == ND_ROLE_BLAS || role == ND_ROLE_LAPACK;
+    return role == ND_ROLE_BLAS || role == ND_ROLE_LAPACK || role == ND_ROLE_PRIMITIVES;
 }
 
 /* The size of the role's table in this core. */

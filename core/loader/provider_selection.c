@@ -1,4 +1,4 @@
-#include "lineup.h"
+#include "provider_selection.h"
 
 #include "fail.h"
 #include "roles.h"
@@ -8,7 +8,7 @@
 /* One name given for a role. */
 typedef struct request {
     nd_module_set *modules;
-    nd_lineup *lineup;
+    nd_provider_selection *selection;
     nd_role role;
     const char *place; /* "FILE:LINE: section.key" */
     bool has_others;   /* it is one of several in a list */
@@ -57,8 +57,8 @@ static nd_status fail_unknown(const request *self, const nd_module_file *module,
 }
 
 static nd_status add_choice(const request *self, const nd_module_file *module, const char *name) {
-    nd_lineup *lineup = self->lineup;
-    const nd_provider *device = lineup->choices[0].provider;
+    nd_provider_selection *selection = self->selection;
+    const nd_provider *device = selection->choices[0].provider;
     const nd_provider *provider = find_provider(module, self->role, name, device);
     if (!provider) return fail_unknown(self, module, name, NULL);
     if (!serves(provider, device))
@@ -66,12 +66,12 @@ static nd_status add_choice(const request *self, const nd_module_file *module, c
                        "%s: '%s:%s' serves the device family '%s', and the back end '%s' is of the "
                        "family '%s'",
                        self->place, module->name, provider->name, provider->family,
-                       lineup->module->name, device->family ? device->family : "");
-    for (int i = 0; i < lineup->count; i++)
-        if (lineup->choices[i].provider == provider)
+                       selection->module->name, device->family ? device->family : "");
+    for (int i = 0; i < selection->count; i++)
+        if (selection->choices[i].provider == provider)
             return nd_fail(ND_ERROR_CONFIG, "%s: '%s' is listed twice", self->place,
                            provider->name);
-    lineup->choices[lineup->count++] = (nd_choice){module, provider};
+    selection->choices[selection->count++] = (nd_choice){module, provider};
     return ND_OK;
 }
 
@@ -79,7 +79,7 @@ static nd_status add_choice(const request *self, const nd_module_file *module, c
  * serve installations with and without it. */
 static nd_status note_unusable(const request *self, const nd_module_file *module) {
     bool skipped = self->has_others && nd_module_is_left_out(module);
-    const char **note = skipped ? &self->lineup->warning : &self->lineup->error;
+    const char **note = skipped ? &self->selection->warning : &self->selection->error;
     if (*note) return ND_OK;
     nd_suggestion suggestion = {.typed = module->name};
     if (nd_module_is_unknown(module)) ND_TRY(nd_module_set_offer(self->modules, &suggestion));
@@ -90,7 +90,7 @@ static nd_status note_unusable(const request *self, const nd_module_file *module
 
 /* `text` is a provider of the back end's own module, `module:name`, or `module` alone. */
 static nd_status choose(const request *self, const char *text) {
-    const nd_module_file *own = self->lineup->module, *module;
+    const nd_module_file *own = self->selection->module, *module;
     char *name = nd_arena_print(&self->modules->options->arena, "%s", text);
     if (!name) return nd_fail_no_memory();
     nd_name_lower(name);
@@ -103,17 +103,20 @@ static nd_status choose(const request *self, const char *text) {
     return module->error ? note_unusable(self, module) : add_choice(self, module, name);
 }
 
-static nd_status choose_role(nd_module_set *modules, nd_lineup *lineup, nd_role role) {
-    const char *section = lineup->module->name, *key = nd_role_name(role);
+static nd_status choose_role(nd_module_set *modules, nd_provider_selection *selection,
+                             nd_role role) {
+    const char *section = selection->module->name, *key = nd_role_name(role);
     nd_arena *arena = &modules->options->arena;
     const nd_option_entry *entry = nd_option_set_find(modules->options, section, key);
+    if (!entry && role == ND_ROLE_PRIMITIVES) return ND_OK;
     if (!entry) {
-        lineup->error = nd_arena_print(arena, "%s provides a device, but declares no option %s.%s",
-                                       lineup->module->path, section, key);
-        return lineup->error ? ND_OK : nd_fail_no_memory();
+        selection->error =
+            nd_arena_print(arena, "%s provides a device, but declares no option %s.%s",
+                           selection->module->path, section, key);
+        return selection->error ? ND_OK : nd_fail_no_memory();
     }
     const nd_option_value *value = &entry->value;
-    request self = {modules, lineup, role, NULL, false};
+    request self = {modules, selection, role, NULL, false};
     self.place = nd_arena_print(arena, "%s: %s.%s", value->origin, section, key);
     if (!self.place) return nd_fail_no_memory();
     if (!nd_role_takes_list(role) || !value->items) return choose(&self, value->text);
@@ -125,12 +128,13 @@ static nd_status choose_role(nd_module_set *modules, nd_lineup *lineup, nd_role 
     return ND_OK;
 }
 
-nd_status nd_lineup_make(nd_module_set *modules, const nd_module_file *module, nd_lineup *lineup) {
-    *lineup = (nd_lineup){.module = module};
+nd_status nd_providers_select(nd_module_set *modules, const nd_module_file *module,
+                              nd_provider_selection *selection) {
+    *selection = (nd_provider_selection){.module = module};
     const nd_provider *device = nd_module_provider(module, ND_ROLE_DEVICE);
     if (!device) return ND_OK;
-    lineup->choices[lineup->count++] = (nd_choice){module, device};
+    selection->choices[selection->count++] = (nd_choice){module, device};
     for (int role = ND_ROLE_DEVICE + 1; role < ND_ROLE_COUNT; role++)
-        ND_TRY(choose_role(modules, lineup, (nd_role)role));
+        if (role != ND_ROLE_TRACER) ND_TRY(choose_role(modules, selection, (nd_role)role));
     return ND_OK;
 }
