@@ -11,7 +11,7 @@ fake_modules += custom_target('ndrt-cut', input: fake_modules[1], output: 'ndrt-
 
 test('loader',
   executable('test_loader', 'test_loader.c', dependencies: [config_test_dep, core_internal_dep]),
-  suite: 'abi', env: test_env, depends: fake_modules)
+  suite: 'abi', env: test_env, depends: [fake_modules, modules['cpu']])
 test('declining',
   executable('test_declining', 'test_declining.c',
     c_args: '-DFAKE_MODULES="@0@"'.format(fake_modules_dir),

@@ -158,6 +158,23 @@ static void roles_come_from_other_modules(void **state) {
     close_backend(backend);
 }
 
+static void the_host_back_end_opens_once_and_at_first_use(void **state) {
+    (void)state;
+    nd_backend *backend = open_backend(TOY, NULL), *host = NULL, *again = NULL;
+    assert_int_equal(nd_backend_host(backend, &host), ND_DECLINED);
+    close_backend(backend);
+
+    char text[PATH_MAX + 64];
+    snprintf(text, sizeof text, TOY "[runtime]\nplugin_path = %s", getenv("ND_TEST_BUILD"));
+    backend = open_backend(text, NULL);
+    require(!backend->host);
+    require_that(nd_backend_host(backend, &host) == ND_OK, "%s", nd_error_message());
+    assert_string_equal(host->name, "cpu");
+    require(nd_backend_host(backend, &again) == ND_OK && again == host);
+    assert_int_equal(nd_backend_host(host, &again), ND_DECLINED);
+    close_backend(backend);
+}
+
 static void slots_past_an_older_size_are_null(void **state) {
     (void)state;
     nd_backend *backend = open_backend(TOY "blas = old, toy", NULL);
@@ -211,6 +228,7 @@ int main(void) {
         cmocka_unit_test(a_list_takes_the_first_that_works),
         cmocka_unit_test(a_single_name_or_a_mistake_never_falls_back),
         cmocka_unit_test(roles_come_from_other_modules),
+        cmocka_unit_test(the_host_back_end_opens_once_and_at_first_use),
         cmocka_unit_test(slots_past_an_older_size_are_null),
         cmocka_unit_test(the_current_directory_is_not_searched),
         cmocka_unit_test(threads_and_forked_children_load),
