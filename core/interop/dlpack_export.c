@@ -146,7 +146,7 @@ struct DLManagedTensorVersioned *nd_to_dlpack(const nd_array *array, int32_t dev
 
 struct DLManagedTensor *nd_to_dlpack_legacy(const nd_array *array, int32_t device_type,
                                             nd_handoff handoff, void *stream) {
-    if (array && (flags_of(array) & ND_DL_READ_ONLY)) {
+    if (nd_array_is_live(array) && (flags_of(array) & ND_DL_READ_ONLY)) {
         nd_set_error(ND_ERROR_UNSUPPORTED,
                      "%s: the array is read-only, which the legacy tensor cannot say", operation);
         return NULL;

@@ -57,6 +57,9 @@ nd_status nd_memory_of_dl(nd_engine *engine, nd_dl_device given, nd_wrap_options
         ND_TRY(nd_dl_device_of(engine, options->device, &own));
         if (own.type == type && own.id == given.id) return ND_OK;
     }
+    /* Every GPU reaches managed memory, and DLPack gives it the id 0 wherever it was made. */
+    options->device = 0;
+    if (given.type == ND_DL_CUDA_MANAGED && is_cuda(engine)) return ND_OK;
     return nd_fail(ND_ERROR_UNSUPPORTED,
                    "device %d of DLPack's type %d is none of this runtime's, whose back end is %s",
                    given.id, given.type, engine->backend->name);

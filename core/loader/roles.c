@@ -32,6 +32,7 @@ static const slot graph_slots[] = {SLOT(device, capture_begin),
                                    SLOT(device, graph_launch),
                                    SLOT(device, graph_destroy),
                                    {0}};
+static const slot build_slots[] = {SLOT(device, launch), SLOT(device, build_begin), {0}};
 static const slot timer_slots[] = {SLOT(device, timer_create), SLOT(device, timer_elapsed), {0}};
 static const slot allocator_slots[] = {SLOT(allocator, allocate),
                                        SLOT(allocator, release),
@@ -111,6 +112,8 @@ nd_status nd_provider_check(const nd_provider *provider) {
     if (!device.synchronous) ND_TRY(require_all(provider, stream_slots));
     ND_TRY(require_all_or_none(provider, bracket_slots));
     ND_TRY(require_all_or_none(provider, graph_slots));
+    ND_TRY(require_all_or_none(provider, build_slots));
+    if (device.build_begin) ND_TRY(require_all(provider, graph_slots));
     ND_TRY(require_all_or_none(provider, timer_slots));
     return require_all_or_none(provider, page_slots);
 }

@@ -43,24 +43,36 @@ nd_status nd_cuda_driver_require(const nd_services *services) {
 
 static nd_status check_start(const nd_services *services, CUresult result) {
     if (result == CUDA_SUCCESS) return ND_OK;
-    return services->fail(ND_ERROR_NO_DEVICE, "the NVIDIA driver cannot start: %s (CUDA error %d)",
+    bool absent = result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY;
+    return services->fail(absent ? ND_ERROR_NO_DEVICE : ND_ERROR_DEVICE,
+                          "the NVIDIA driver cannot start: %s (CUDA error %d)",
                           cudaGetErrorString((cudaError_t)result), (int)result);
 }
 
-nd_status nd_cuda_driver_start(const nd_services *services) {
-    if (!nd_cuda_driver_usable()) return services->fail(ND_ERROR_NO_DEVICE, "%s", why_unusable());
-    if (!dlopen(library.soname, RTLD_LAZY))
-        return services->fail(ND_ERROR_NO_DEVICE, "no NVIDIA driver is installed: %s", dlerror());
-    if (nd_cuda_library_load(services, &library) != ND_OK)
-        return services->fail(ND_ERROR_NO_DEVICE, "the NVIDIA driver is too old for CUDA %d",
-                              CUDA_VERSION / 1000);
+/* Every driver has these two, and its age matters only if it finds a GPU. */
+static nd_status initialize(const nd_services *services, void *handle) {
+    __typeof__(cuInit) *init = NULL;
+    __typeof__(cuDriverGetVersion) *get_version = NULL;
+    *(void **)&init = dlsym(handle, "cuInit");
+    *(void **)&get_version = dlsym(handle, "cuDriverGetVersion");
+    if (!init || !get_version)
+        return services->fail(ND_ERROR_NO_DEVICE, "%s is no NVIDIA driver", library.soname);
     int version = 0;
-    ND_TRY(check_start(services, nd_cu.cuDriverGetVersion(&version)));
-    if (version / 1000 < CUDA_VERSION / 1000)
-        return services->fail(ND_ERROR_NO_DEVICE,
-                              "the NVIDIA driver supports CUDA %d.%d, but this build needs CUDA %d",
-                              version / 1000, version % 1000 / 10, CUDA_VERSION / 1000);
-    ND_TRY(check_start(services, nd_cu.cuInit(0)));
+    ND_TRY(check_start(services, init(0)));
+    ND_TRY(check_start(services, get_version(&version)));
+    if (version / 1000 >= CUDA_VERSION / 1000) return ND_OK;
+    return services->fail(ND_ERROR_DEVICE,
+                          "the NVIDIA driver supports CUDA %d.%d, but this build needs CUDA %d",
+                          version / 1000, version % 1000 / 10, CUDA_VERSION / 1000);
+}
+
+nd_status nd_cuda_driver_start(const nd_services *services) {
+    if (!nd_cuda_driver_usable()) return services->fail(ND_ERROR_DEVICE, "%s", why_unusable());
+    void *handle = dlopen(library.soname, RTLD_LAZY);
+    if (!handle)
+        return services->fail(ND_ERROR_NO_DEVICE, "no NVIDIA driver is installed: %s", dlerror());
+    ND_TRY(initialize(services, handle));
+    if (nd_cuda_library_bind(services, &library, handle) != ND_OK) return ND_ERROR_DEVICE;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_process);
     return process_watched ? ND_OK : nd_no_memory(services);

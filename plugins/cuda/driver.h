@@ -19,6 +19,7 @@
     X(cuMemGetAllocationGranularity) X(cuMemAddressReserve) X(cuMemAddressFree)                    \
     X(cuMemCreate) X(cuMemRelease) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess)                     \
     X(cuMemcpyAsync) X(cuMemcpyPeerAsync)                                                          \
+    X(cuThreadExchangeStreamCaptureMode) X(cuGraphCreate) X(cuGraphAddKernelNode)                  \
     X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphInstantiateWithFlags)                   \
     X(cuGraphDestroy) X(cuGraphLaunch) X(cuGraphExecDestroy)                                       \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)
@@ -31,7 +32,8 @@ typedef struct nd_cuda_driver {
 /* Filled once nd_cuda_driver_start has succeeded. */
 extern nd_cuda_driver nd_cu;
 
-/* Thread-safe, and makes no context. Fails with ND_ERROR_NO_DEVICE and the cause. */
+/* Thread-safe, and makes no context. Fails with ND_ERROR_NO_DEVICE where there is no driver or no
+ * GPU, and with ND_ERROR_DEVICE where there is one that cannot be used. */
 nd_status nd_cuda_driver_start(const nd_services *services);
 
 /* False in a forked child and once exit has begun, when no CUDA call is safe. */

@@ -5,9 +5,16 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
+
+/* By number, since a driver may return errors that are newer than the toolkit's headers. */
+enum { ERROR_CONTAINED = 226, ERROR_TENSOR_MEMORY_LEAK = 721 };
 
 bool nd_cuda_error_is_sticky(cudaError_t error) {
-    switch (error) {
+    switch ((int)error) {
+    case ERROR_CONTAINED:
+    case ERROR_TENSOR_MEMORY_LEAK:
+    case cudaErrorMpsClientTerminated:
     case cudaErrorCudartUnloading:
     case cudaErrorECCUncorrectable:
     case cudaErrorNvlinkUncorrectable:
@@ -48,11 +55,21 @@ bool nd_cuda_library_path(const char *soname, char *path, size_t capacity) {
     return length > 0 && (size_t)length < capacity;
 }
 
-static void *open_library(const char *soname) {
+static nd_status open_library(const nd_services *services, const char *soname, void **handle) {
     char path[PATH_MAX];
+    *handle = nd_cuda_library_path(soname, path, sizeof path) ? dlopen(path, RTLD_LAZY) : NULL;
+    if (!*handle) *handle = dlopen(soname, RTLD_LAZY);
+    if (*handle) return ND_OK;
+    return services->fail(ND_ERROR_MODULE, "cannot open %s of the CUDA Toolkit: %s", soname,
+                          dlerror());
+}
+
+nd_status nd_cuda_library_find(const nd_services *services, const nd_cuda_library *library) {
+    char path[PATH_MAX];
+    if (nd_cuda_library_path(library->soname, path, sizeof path) && access(path, R_OK) == 0)
+        return ND_OK;
     void *handle = NULL;
-    if (nd_cuda_library_path(soname, path, sizeof path)) handle = dlopen(path, RTLD_LAZY);
-    return handle ? handle : dlopen(soname, RTLD_LAZY);
+    return open_library(services, library->soname, &handle);
 }
 
 /* The lock covers only the table, so that opening one large library does not hold up another. */
@@ -69,16 +86,28 @@ static void fill_table(nd_cuda_library *library, void *handle) {
     pthread_mutex_unlock(&lock);
 }
 
-nd_status nd_cuda_library_load(const nd_services *services, nd_cuda_library *library) {
+nd_status nd_cuda_library_bind(const nd_services *services, nd_cuda_library *library,
+                               void *handle) {
     if (__atomic_load_n(&library->loaded, __ATOMIC_ACQUIRE)) return ND_OK;
-    void *handle = open_library(library->soname);
-    if (!handle)
-        return services->fail(ND_ERROR_MODULE, "cannot open %s of the CUDA Toolkit: %s",
-                              library->soname, dlerror());
     for (size_t i = 0; i < library->symbol_count; i++)
         if (!dlsym(handle, library->symbols[i].name))
             return services->fail(ND_ERROR_MODULE, "%s has no function %s", library->soname,
                                   library->symbols[i].name);
     fill_table(library, handle);
     return ND_OK;
+}
+
+nd_status nd_cuda_library_load(const nd_services *services, nd_cuda_library *library) {
+    if (__atomic_load_n(&library->loaded, __ATOMIC_ACQUIRE)) return ND_OK;
+    void *handle = NULL;
+    nd_status status = open_library(services, library->soname, &handle);
+    return status == ND_OK ? nd_cuda_library_bind(services, library, handle) : status;
+}
+
+nd_status nd_cuda_library_load_optional(const nd_services *services, nd_cuda_library *library) {
+    if (__atomic_load_n(&library->loaded, __ATOMIC_ACQUIRE)) return ND_OK;
+    void *handle = NULL;
+    nd_status status = open_library(services, library->soname, &handle);
+    if (status == ND_OK) fill_table(library, handle);
+    return status;
 }

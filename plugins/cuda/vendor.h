@@ -45,6 +45,16 @@ typedef struct nd_cuda_library {
  * Thread-safe, and one atomic load once it has succeeded. Fails with ND_ERROR_MODULE. */
 nd_status nd_cuda_library_load(const nd_services *services, nd_cuda_library *library);
 
+/* The same for functions that older versions of a loaded library lack: those stay NULL. */
+nd_status nd_cuda_library_load_optional(const nd_services *services, nd_cuda_library *library);
+
+/* The second half of a load, for a library that the caller has opened. */
+nd_status nd_cuda_library_bind(const nd_services *services, nd_cuda_library *library, void *handle);
+
+/* For a provider's open, so that a missing library shows then and not in the first call. A library
+ * that lies beside the CUDA runtime is not loaded. Fails with ND_ERROR_MODULE. */
+nd_status nd_cuda_library_find(const nd_services *services, const nd_cuda_library *library);
+
 /* Where nd_cuda_library_load looks first. Returns false if the path does not fit. */
 bool nd_cuda_library_path(const char *soname, char *path, size_t capacity);
 

@@ -2,6 +2,31 @@
  * going back with cudaSetDevice would start a context on a device that nobody uses. */
 #include "gpus.h"
 
+/* While any thread captures in global mode, as PyTorch does, CUDA refuses allocations, waits and
+ * library set-up on every other thread that is not relaxed, and breaks the capture too. */
+static _Thread_local struct {
+    int depth;
+    CUstreamCaptureMode callers_mode;
+} relaxed;
+
+CUresult nd_gpu_relax_capture(void) {
+    if (relaxed.depth++ > 0) return CUDA_SUCCESS;
+    relaxed.callers_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    CUresult result = nd_cu.cuThreadExchangeStreamCaptureMode(&relaxed.callers_mode);
+    if (result != CUDA_SUCCESS) relaxed.depth = 0;
+    return result;
+}
+
+/* The exchange fails only for a mode that CUDA did not give. */
+void nd_gpu_restore_capture(void) {
+    if (--relaxed.depth == 0 && nd_cuda_driver_usable())
+        (void)nd_cu.cuThreadExchangeStreamCaptureMode(&relaxed.callers_mode);
+}
+
+static nd_status relax(const nd_gpus *gpus) {
+    return nd_cu_check(gpus->services, nd_gpu_relax_capture(), "cuThreadExchangeStreamCaptureMode");
+}
+
 static CUcontext started_context(nd_gpus *gpus, int device) {
     return atomic_load_explicit(&gpus->devices[device].context, memory_order_acquire);
 }
@@ -42,9 +67,11 @@ nd_status nd_gpu_context(nd_gpus *gpus, int device, CUcontext *context) {
     if (device == ND_HOST) device = any_device(gpus);
     *context = started_context(gpus, device);
     if (*context) return ND_OK;
+    ND_TRY(relax(gpus));
     pthread_mutex_lock(&gpus->start_lock);
     nd_status status = started_context(gpus, device) ? ND_OK : start_device(gpus, device);
     pthread_mutex_unlock(&gpus->start_lock);
+    nd_gpu_restore_capture();
     *context = started_context(gpus, device);
     return status;
 }
@@ -54,8 +81,10 @@ nd_status nd_gpu_switch(nd_gpus *gpus, CUcontext context, void **previous) {
     CUcontext current = NULL;
     ND_TRY(nd_cu_check(gpus->services, nd_cu.cuCtxGetCurrent(&current), "cuCtxGetCurrent"));
     *previous = current == context ? (void *)gpus : current;
-    if (current == context) return ND_OK;
-    return nd_cu_check(gpus->services, nd_cu.cuCtxSetCurrent(context), "cuCtxSetCurrent");
+    ND_TRY(relax(gpus));
+    CUresult result = current == context ? CUDA_SUCCESS : nd_cu.cuCtxSetCurrent(context);
+    if (result != CUDA_SUCCESS) nd_gpu_restore_capture();
+    return nd_cu_check(gpus->services, result, "cuCtxSetCurrent");
 }
 
 nd_status nd_gpu_enter(void *state, int device, void **previous) {
@@ -76,6 +105,7 @@ nd_status nd_gpu_enter_stream(nd_gpus *gpus, void *stream, void **previous) {
 /* This fails only if the caller's context is gone, and the caller's next CUDA call says so. */
 void nd_gpu_leave(void *state, void *previous) {
     if (previous != state && nd_cuda_driver_usable()) (void)nd_cu.cuCtxSetCurrent(previous);
+    nd_gpu_restore_capture();
 }
 
 nd_status nd_gpu_finish(nd_gpus *gpus, void *previous, CUresult result, const char *what) {

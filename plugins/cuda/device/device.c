@@ -1,4 +1,4 @@
-/* The device provider: which GPUs there are, and what they say about themselves. */
+/* The device provider: its table, and what the GPUs say about themselves. */
 #include "gpus.h"
 
 #include "device_list.h"
@@ -7,40 +7,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static nd_status survey_gpu(const nd_services *services, int ordinal, nd_gpu *gpu) {
-    gpu->ordinal = ordinal;
-    ND_TRY(nd_cu_check(services, nd_cu.cuDeviceGet(&gpu->handle, ordinal), "cuDeviceGet"));
-    ND_TRY(nd_cu_check(services, nd_cu.cuDeviceTotalMem(&gpu->total_bytes, gpu->handle),
-                       "cuDeviceTotalMem"));
-    return nd_gpu_choose_page_bytes(services, gpu);
-}
-
-static nd_status survey_peers(nd_gpus *gpus, nd_gpu *gpu) {
-    for (int peer = 0; peer < gpus->count; peer++) {
-        CUdevice handle = gpus->devices[peer].handle;
-        int reaches = 0;
-        if (handle == gpu->handle) continue;
-        ND_TRY(nd_cu_check(gpus->services,
-                           nd_cu.cuDeviceCanAccessPeer(&reaches, handle, gpu->handle),
-                           "cuDeviceCanAccessPeer"));
-        if (reaches) gpu->reached_by |= UINT64_C(1) << peer;
-    }
-    return ND_OK;
-}
-
-static nd_status survey(nd_gpus *gpus) {
-    const nd_services *services = gpus->services;
-    int present = 0, ordinals[ND_MAX_GPUS];
-    ND_TRY(nd_cu_check(services, nd_cu.cuDeviceGetCount(&present), "cuDeviceGetCount"));
-    if (present == 0) return services->fail(ND_ERROR_NO_DEVICE, "the NVIDIA driver finds no GPU");
-    ND_TRY(nd_read_device_list(services, present, ordinals, ND_MAX_GPUS, &gpus->count,
-                               &gpus->rank_choice));
-    for (int i = 0; i < gpus->count; i++)
-        ND_TRY(survey_gpu(services, ordinals[i], &gpus->devices[i]));
-    for (int i = 0; i < gpus->count; i++) ND_TRY(survey_peers(gpus, &gpus->devices[i]));
-    return ND_OK;
-}
-
 static void close_gpus(void *state) {
     nd_gpus *gpus = state;
     pthread_mutex_destroy(&gpus->start_lock);
@@ -48,12 +14,15 @@ static void close_gpus(void *state) {
 }
 
 static nd_status open_gpus(const nd_services *services, void **state) {
+    int64_t may_capture = 0;
+    ND_TRY(nd_read_number(services, "cuda.capture", &may_capture));
     ND_TRY(nd_cuda_driver_start(services));
     nd_gpus *gpus = calloc(1, sizeof *gpus);
     if (!gpus) return nd_no_memory(services);
     gpus->services = services;
+    gpus->may_capture = may_capture != 0;
     pthread_mutex_init(&gpus->start_lock, NULL);
-    nd_status status = survey(gpus);
+    nd_status status = nd_gpus_survey(gpus);
     if (status == ND_OK)
         *state = gpus;
     else
@@ -72,21 +41,6 @@ static nd_status describe(void *state, int device, nd_device_info *info) {
     return ND_OK;
 }
 
-/* Asking takes a context. On a device that is not in use, it lasts only for the question. */
-static nd_status read_free_bytes(nd_gpus *gpus, const nd_gpu *gpu, size_t *free_bytes) {
-    CUcontext context = NULL;
-    ND_TRY(nd_cu_check(gpus->services, nd_cu.cuDevicePrimaryCtxRetain(&context, gpu->handle),
-                       "cuDevicePrimaryCtxRetain"));
-    void *previous = NULL;
-    size_t total = 0;
-    nd_status status = nd_gpu_switch(gpus, context, &previous);
-    if (status == ND_OK)
-        status =
-            nd_gpu_finish(gpus, previous, nd_cu.cuMemGetInfo(free_bytes, &total), "cuMemGetInfo");
-    (void)nd_cu.cuDevicePrimaryCtxRelease(gpu->handle);
-    return status;
-}
-
 static nd_status visit_gpu(nd_gpus *gpus, int device, nd_property_visitor visit, void *user) {
     const nd_services *services = gpus->services;
     const nd_gpu *gpu = &gpus->devices[device];
@@ -95,7 +49,10 @@ static nd_status visit_gpu(nd_gpus *gpus, int device, nd_property_visitor visit,
     int major = 0, minor = 0;
     ND_TRY(nd_cu_check(services, nd_cu.cuDeviceGetName(name, sizeof name, gpu->handle),
                        "cuDeviceGetName"));
-    ND_TRY(read_free_bytes(gpus, gpu, &free_bytes));
+    /* A GPU that is full, or that another process has to itself, has nothing free for this one. */
+    CUresult asked = nd_gpu_free_bytes(gpu, &free_bytes);
+    if (asked != CUDA_ERROR_OUT_OF_MEMORY && asked != CUDA_ERROR_DEVICE_UNAVAILABLE)
+        ND_TRY(nd_cu_check(services, asked, "reading a GPU's free memory"));
     ND_TRY(nd_cuda_capability(services, gpu->ordinal, &major, &minor));
     nd_property rows[] = {{.key = "cuda.deviceName", .text = name},
                           {.key = "cuda.freeMemory", .integer = (int64_t)free_bytes},
@@ -149,6 +106,8 @@ static const nd_device_vtable vtable = {
     .graph_destroy = nd_gpu_graph_destroy,
     .timer_create = nd_gpu_timer_create,
     .timer_elapsed = nd_gpu_timer_elapsed,
+    .launch = nd_gpu_launch,
+    .build_begin = nd_gpu_build_begin,
 };
 
 const nd_provider nd_cuda_device = {

@@ -23,12 +23,25 @@ typedef struct nd_gpu {
 typedef struct nd_gpus {
     const nd_services *services;
     pthread_mutex_t start_lock;
+    bool may_capture;
     int count;
     nd_gpu devices[ND_MAX_GPUS];
     nd_rank_choice rank_choice;
 } nd_gpus;
 
-/* current.c. Each makes a context current until nd_gpu_leave. ND_HOST stands for any device. */
+/* survey.c. Fills in the devices, and starts the first. */
+nd_status nd_gpus_survey(nd_gpus *gpus);
+
+/* Retains the GPU's primary context for the question alone. */
+CUresult nd_gpu_free_bytes(const nd_gpu *gpu, size_t *free_bytes);
+
+/* current.c. Between these, which nest, no call of this thread is refused because of a capture in
+ * another thread, nor breaks that capture. */
+CUresult nd_gpu_relax_capture(void);
+void nd_gpu_restore_capture(void);
+
+/* Each makes a context current, and relaxes the capture mode, until nd_gpu_leave on the same
+ * thread. ND_HOST stands for any device. */
 nd_status nd_gpu_context(nd_gpus *gpus, int device, CUcontext *context);
 nd_status nd_gpu_switch(nd_gpus *gpus, CUcontext context, void **previous);
 nd_status nd_gpu_enter(void *state, int device, void **previous);
@@ -57,6 +70,8 @@ nd_status nd_gpu_timer_elapsed(void *state, int device, void *from, void *to, in
 
 /* graphs.c */
 nd_status nd_gpu_capture_begin(void *state, void *stream);
+nd_status nd_gpu_build_begin(void *state, void *stream);
+nd_status nd_gpu_launch(void *state, void *stream, const nd_launch_call *launch);
 nd_status nd_gpu_capture_end(void *state, void *stream, void **graph);
 nd_status nd_gpu_graph_launch(void *state, void *graph, void *stream);
 void nd_gpu_graph_destroy(void *state, void *graph);

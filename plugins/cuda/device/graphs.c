@@ -1,8 +1,56 @@
-/* A graph is the driver's executable graph. */
+/* A graph is the driver's executable graph.
+ *
+ * While any stream of a context captures, in whatever mode, CUDA fails every thread's
+ * cuCtxSynchronize. So graphs are built node by node, unless the host has asked for captures. */
 #include "gpus.h"
+
+static _Thread_local struct {
+    CUgraph graph; /* NULL unless this thread is building */
+    CUstream stream;
+    CUgraphNode last;
+} building;
+
+nd_status nd_gpu_build_begin(void *state, void *stream) {
+    CUgraph graph = NULL;
+    ND_TRY(
+        nd_cu_check(((nd_gpus *)state)->services, nd_cu.cuGraphCreate(&graph, 0), "cuGraphCreate"));
+    building.graph = graph;
+    building.stream = stream;
+    building.last = NULL;
+    return ND_OK;
+}
+
+/* The node copies the arguments, and runs after the one before it. */
+static CUresult add_node(const nd_launch_call *launch) {
+    CUDA_KERNEL_NODE_PARAMS kernel = {.func = launch->function,
+                                      .gridDimX = launch->grid[0],
+                                      .gridDimY = launch->grid[1],
+                                      .gridDimZ = launch->grid[2],
+                                      .blockDimX = launch->block[0],
+                                      .blockDimY = launch->block[1],
+                                      .blockDimZ = launch->block[2],
+                                      .sharedMemBytes = launch->shared_bytes,
+                                      .kernelParams = launch->arguments};
+    CUgraphNode before = building.last;
+    return nd_cu.cuGraphAddKernelNode(&building.last, building.graph, before ? &before : NULL,
+                                      before ? 1 : 0, &kernel);
+}
+
+nd_status nd_gpu_launch(void *state, void *stream, const nd_launch_call *launch) {
+    const nd_services *services = ((nd_gpus *)state)->services;
+    if (building.graph && building.stream == stream)
+        return nd_cu_check(services, add_node(launch), "cuGraphAddKernelNode");
+    const unsigned *grid = launch->grid, *block = launch->block;
+    return nd_cu_check(services,
+                       nd_cu.cuLaunchKernel(launch->function, grid[0], grid[1], grid[2], block[0],
+                                            block[1], block[2], launch->shared_bytes, stream,
+                                            launch->arguments, NULL),
+                       "cuLaunchKernel");
+}
 
 /* Relaxed, so that neither this thread's nor any other's unrelated calls are refused meanwhile. */
 nd_status nd_gpu_capture_begin(void *state, void *stream) {
+    if (!((nd_gpus *)state)->may_capture) return ND_DECLINED;
     void *previous = NULL;
     ND_TRY(nd_gpu_enter_stream(state, stream, &previous));
     return nd_gpu_finish(state, previous,
@@ -12,12 +60,13 @@ nd_status nd_gpu_capture_begin(void *state, void *stream) {
 
 /* The core has the stream's device current, and a stream that is capturing is not to be asked. */
 nd_status nd_gpu_capture_end(void *state, void *stream, void **graph) {
-    CUgraph captured = NULL;
+    CUgraph made = building.graph;
     CUgraphExec executable = NULL;
-    CUresult result = nd_cu.cuStreamEndCapture(stream, &captured);
+    building.graph = NULL;
+    CUresult result = made ? CUDA_SUCCESS : nd_cu.cuStreamEndCapture(stream, &made);
     if (result == CUDA_SUCCESS && graph)
-        result = nd_cu.cuGraphInstantiateWithFlags(&executable, captured, 0);
-    if (captured) (void)nd_cu.cuGraphDestroy(captured);
+        result = nd_cu.cuGraphInstantiateWithFlags(&executable, made, 0);
+    if (made) (void)nd_cu.cuGraphDestroy(made);
     if (!graph) return ND_OK;
     *graph = result == CUDA_SUCCESS ? executable : NULL;
     return nd_cu_check(((nd_gpus *)state)->services, result, "making a graph");

@@ -11,7 +11,8 @@ nd_cusolver_functions nd_cusolver;
 /* clang-format off */
 #define CUBLAS_SYMBOL(function) ND_CUDA_SYMBOL(nd_cublas_functions, function),
 #define CUBLAS_FORM(name, letter, symbol, precision) \
-    {"cublas" letter #symbol, offsetof(nd_cublas_functions, name) + (precision) * sizeof(void *)},
+    {"cublas" letter #symbol, \
+     offsetof(nd_cublas_functions, name) + (precision) * sizeof(void *)},
 #define CUBLAS_FORMS(name, symbol) \
     CUBLAS_FORM(name, "S", symbol, 0) CUBLAS_FORM(name, "D", symbol, 1) \
     CUBLAS_FORM(name, "C", symbol, 2) CUBLAS_FORM(name, "Z", symbol, 3)
@@ -31,6 +32,10 @@ static const nd_cuda_symbol cusolver_symbols[] = {
     ND_CUSOLVER_FUNCTIONS(CUSOLVER_SYMBOL)
     ND_CUSOLVER_TYPED_FUNCTIONS(CUSOLVER_FORMS)
 };
+static const nd_cuda_symbol optional_cusolver_symbols[] = {
+    CUSOLVER_SYMBOL(cusolverDnXsyevBatched)
+    CUSOLVER_SYMBOL(cusolverDnXsyevBatched_bufferSize)
+};
 /* clang-format on */
 
 static nd_cuda_library cublas_library = {"libcublas.so." ND_CUDA_TEXT(CUBLAS_VER_MAJOR),
@@ -38,6 +43,18 @@ static nd_cuda_library cublas_library = {"libcublas.so." ND_CUDA_TEXT(CUBLAS_VER
 static nd_cuda_library cusolver_library = {"libcusolver.so." ND_CUDA_TEXT(CUSOLVER_VER_MAJOR),
                                            cusolver_symbols, ND_COUNT(cusolver_symbols),
                                            &nd_cusolver, 0};
+static nd_cuda_library optional_cusolver_library = {
+    "libcusolver.so." ND_CUDA_TEXT(CUSOLVER_VER_MAJOR), optional_cusolver_symbols,
+    ND_COUNT(optional_cusolver_symbols), &nd_cusolver, 0};
+
+nd_status nd_load_cublas(const nd_services *services) {
+    return nd_cuda_library_load(services, &cublas_library);
+}
+
+nd_status nd_load_cusolver(const nd_services *services) {
+    ND_TRY(nd_cuda_library_load(services, &cusolver_library));
+    return nd_cuda_library_load_optional(services, &optional_cusolver_library);
+}
 
 /* The libraries have no code for a lost device, so the stream is asked. */
 static nd_status fail(const nd_cuda_handles *handles, bool out_of_memory, const char *what,
@@ -97,7 +114,7 @@ static nd_status bind_cublas(nd_cuda_handles *handles, cublasHandle_t blas) {
 
 nd_status nd_need_cublas(nd_cuda_handles *handles) {
     if (handles->blas) return ND_OK;
-    ND_TRY(nd_cuda_library_load(handles->provider->services, &cublas_library));
+    ND_TRY(nd_load_cublas(handles->provider->services));
     cublasHandle_t blas;
     ND_TRY(nd_check_cublas(handles, nd_cublas.cublasCreate(&blas), "cublasCreate"));
     nd_status status = bind_cublas(handles, blas);
@@ -117,7 +134,7 @@ static nd_status bind_cusolver(nd_cuda_handles *handles, cusolverDnHandle_t solv
 
 nd_status nd_need_cusolver(nd_cuda_handles *handles) {
     if (handles->solver) return ND_OK;
-    ND_TRY(nd_cuda_library_load(handles->provider->services, &cusolver_library));
+    ND_TRY(nd_load_cusolver(handles->provider->services));
     cusolverDnHandle_t solver;
     ND_TRY(nd_check_cusolver(handles, nd_cusolver.cusolverDnCreate(&solver), "cusolverDnCreate"));
     nd_status status = bind_cusolver(handles, solver);
@@ -166,6 +183,8 @@ void nd_cuda_routines_close_slot(void *state, void *slot) {
 
 nd_status nd_cuda_routines_open(const nd_services *services, const nd_routine_row *rows,
                                 size_t row_count, void **state) {
+    ND_TRY(nd_cuda_library_find(services, &cublas_library));
+    ND_TRY(nd_cuda_library_find(services, &cusolver_library));
     int64_t tf32;
     ND_TRY(nd_read_number(services, "cuda.tf32", &tf32));
     nd_cuda_routines *provider = malloc(sizeof *provider);

@@ -38,6 +38,10 @@ nd_status nd_cuda_routines_run(void *state, nd_context *context, const nd_call *
 nd_status nd_cuda_handles_of(const nd_cuda_routines *provider, nd_context *context,
                              nd_cuda_handles **handles);
 
+/* These only load the library, and need no device. */
+nd_status nd_load_cublas(const nd_services *services);
+nd_status nd_load_cusolver(const nd_services *services);
+
 /* These load the library and make its handle, unless that has been done. */
 nd_status nd_need_cublas(nd_cuda_handles *handles);
 nd_status nd_need_cusolver(nd_cuda_handles *handles);

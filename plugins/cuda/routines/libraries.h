@@ -43,8 +43,6 @@
     X(cusolverDnXpotrf)                     \
     X(cusolverDnXpotrf_bufferSize)          \
     X(cusolverDnXpotrs)                     \
-    X(cusolverDnXsyevBatched)               \
-    X(cusolverDnXsyevBatched_bufferSize)    \
     X(cusolverDnXsyevd)                     \
     X(cusolverDnXsyevd_bufferSize)
 
@@ -99,6 +97,19 @@ typedef cusolverStatus_t nd_cusolver_ormqr_size(cusolverDnHandle_t, cublasSideMo
 typedef cusolverStatus_t nd_cusolver_potrf_batched(cusolverDnHandle_t, cublasFillMode_t, int n,
                                                    void **a, int lda, int *info, int batch);
 
+/* These came with CUDA 12.6.2, so older headers lack them. */
+typedef cusolverStatus_t nd_cusolver_syev_batched(cusolverDnHandle_t, cusolverDnParams_t,
+                                                  cusolverEigMode_t, cublasFillMode_t, int64_t n,
+                                                  cudaDataType a_type, void *a, int64_t lda,
+                                                  cudaDataType w_type, void *w,
+                                                  cudaDataType compute_type, void *device_work,
+                                                  size_t device_bytes, void *host_work,
+                                                  size_t host_bytes, int *info, int64_t batch);
+typedef cusolverStatus_t nd_cusolver_syev_batched_size(
+    cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t, cublasFillMode_t, int64_t n,
+    cudaDataType a_type, const void *a, int64_t lda, cudaDataType w_type, const void *w,
+    cudaDataType compute_type, size_t *device_bytes, size_t *host_bytes, int64_t batch);
+
 #define ND_FUNCTION_FIELD(function) __typeof__(function) *(function);
 #define ND_CUBLAS_TYPED_FIELD(name, symbol) nd_cublas_##name *(name)[ND_PRECISIONS];
 #define ND_CUSOLVER_TYPED_FIELD(name, real, complex) nd_cusolver_##name *(name)[ND_PRECISIONS];
@@ -111,6 +122,9 @@ typedef struct nd_cublas_functions {
 typedef struct nd_cusolver_functions {
     ND_CUSOLVER_FUNCTIONS(ND_FUNCTION_FIELD)
     ND_CUSOLVER_TYPED_FUNCTIONS(ND_CUSOLVER_TYPED_FIELD)
+    /* NULL where the library that is found at run time is older. */
+    nd_cusolver_syev_batched *cusolverDnXsyevBatched;
+    nd_cusolver_syev_batched_size *cusolverDnXsyevBatched_bufferSize;
 } nd_cusolver_functions;
 
 /* Filled by the time that a handle of the library has been made. */

@@ -65,13 +65,14 @@ static nd_status reserve_for_syevd(const nd_cuda_handles *handles, const nd_call
 /* Values alone come from a copy, which keeps the other triangle. */
 nd_status nd_plan_syevd(void *library, const nd_call *call, nd_plan *plan) {
     const nd_operand *a = &call->operands[ND_SYEVD_A];
-    bool batched = call->batch > 1 && a->rows <= SYEV_BATCHED_MAX_ORDER;
+    ND_TRY(nd_need_cusolver(library));
+    bool batched =
+        call->batch > 1 && a->rows <= SYEV_BATCHED_MAX_ORDER && nd_cusolver.cusolverDnXsyevBatched;
     plan->blocks = true;
     nd_lapack_ask_layouts(call, plan);
     if (batched) plan->layouts[ND_SYEVD_A] = plan->layouts[ND_SYEVD_W] = ND_LAYOUT_PACKED;
     if (!wants_eigenvectors(call)) plan->layouts[ND_SYEVD_A] = ND_LAYOUT_ANY;
     if (!nd_has_layouts(call, plan)) return ND_OK;
-    ND_TRY(nd_need_cusolver(library));
     if (batched) nd_plan_pieces(call, SPECTRAL_BATCH_LIMIT, nd_matrix_bytes(a), plan);
     ND_TRY(reserve_for_syevd(library, call, plan));
     reserve_exponents(a, plan);
