@@ -20,6 +20,9 @@ if not_under_asan + not_under_tsan != []
   add_test_setup('chosen', is_default: true, exclude_suites: 'extra')
 endif
 
+test('buffer layers', find_program('python3'), suite: 'unit',
+  args: [files('test_layers.py'), meson.project_source_root() / 'core/buffer', buffer_units])
+
 subdir('unit')
 subdir('abi')
 subdir('ordering')

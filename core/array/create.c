@@ -32,7 +32,7 @@ static nd_array *make_scalar(nd_runtime *rt, nd_dtype dtype, nd_element value) {
     nd_buffer *buffer = array->view.buffer;
     buffer->is_constant = true;
     buffer->constant = value;
-    buffer->tick = 1;
+    buffer->version = 1;
     return array;
 }
 

@@ -1,7 +1,6 @@
 #include "anchor.h"
 
-#include "side.h"
-#include "visit.h"
+#include "replica.h"
 
 #include <stdlib.h>
 
@@ -13,44 +12,68 @@ static bool meet(const nd_block *a, const nd_block *b) {
     return a->bytes > 0 && b->bytes > 0 && first < second + b->bytes && second < first + a->bytes;
 }
 
-static void count_neighbour(nd_anchor *anchor, const nd_anchor *other, int change) {
-    anchor->neighbours += change;
-    if (other->memory.device != ND_PAGEABLE) anchor->late_neighbours += change;
+static bool meets_any(const nd_engine *engine, const nd_anchor *anchor) {
+    return nd_intervals_meet(engine->pageable_ranges, &anchor->range) ||
+           nd_intervals_meet(engine->streamed_ranges, &anchor->range);
 }
 
-/* Hold the anchor lock. */
+/* Hold the engine's external lock. */
 static void set_listed(nd_engine *engine, nd_anchor *anchor, bool listed) {
-    if (!listed) nd_list_remove(&anchor->listed);
-    for (nd_link *link = engine->anchors.next;
-         link != &engine->anchors && (listed || anchor->neighbours > 0); link = link->next) {
-        nd_anchor *other = ND_CONTAINER(link, nd_anchor, listed);
-        if (!meet(&anchor->memory, &other->memory)) continue;
-        count_neighbour(anchor, other, listed ? 1 : -1);
-        count_neighbour(other, anchor, listed ? 1 : -1);
-        engine->overlap_count += listed ? 1 : -1;
+    const nd_block *memory = &anchor->memory;
+    if (memory->bytes == 0) return;
+    nd_interval **ranges =
+        memory->device == ND_PAGEABLE ? &engine->pageable_ranges : &engine->streamed_ranges;
+    if (listed) {
+        uintptr_t start = (uintptr_t)memory->data;
+        anchor->range = (nd_interval){.start = start, .end = start + memory->bytes};
+        anchor->met_another = meets_any(engine, anchor);
     }
-    if (listed) nd_list_append(&engine->anchors, &anchor->listed);
+    *ranges = listed ? nd_intervals_add(*ranges, &anchor->range)
+                     : nd_intervals_remove(*ranges, &anchor->range);
+    if (anchor->met_another) engine->overlap_count += listed ? 1 : -1;
 }
 
-static void set_partner(nd_buffer *buffer, nd_partner *partner, bool present) {
+/* Each stream is listed once, however many partners name it. */
+static void add_stream_partner(nd_anchor *anchor, nd_partner *partner) {
+    nd_list_init(&partner->peers);
+    for (nd_link *link = anchor->streams.next; link != &anchor->streams; link = link->next) {
+        nd_partner *listed = ND_CONTAINER(link, nd_partner, link);
+        if (listed->stream != partner->stream) continue;
+        nd_list_append(&listed->peers, &partner->peers);
+        nd_list_init(&partner->link);
+        return;
+    }
+    nd_list_append(&anchor->streams, &partner->link);
+}
+
+static void remove_stream_partner(nd_partner *partner) {
+    if (!nd_list_empty(&partner->link) && !nd_list_empty(&partner->peers))
+        nd_list_append(&partner->link, &ND_CONTAINER(partner->peers.next, nd_partner, peers)->link);
+    nd_list_remove(&partner->link);
+    nd_list_remove(&partner->peers);
+}
+
+void nd_partner_set(nd_buffer *buffer, nd_partner *partner, bool present) {
     nd_engine *engine = buffer->engine;
     nd_anchor *anchor = buffer->anchor;
-    pthread_mutex_lock(&engine->anchor_lock);
+    int change = present ? 1 : -1;
+    pthread_mutex_lock(&engine->external_lock);
     if (buffer->partner_count == !present) set_listed(engine, anchor, present);
     nd_lock_take(&buffer->lock);
-    if (present)
-        nd_list_append(&anchor->partners, &partner->link);
-    else
-        nd_list_remove(&partner->link);
-    buffer->partner_count += present ? 1 : -1;
+    if (partner->handoff == ND_HANDOFF_BLOCKING) anchor->blocking_partners += change;
+    if (partner->handoff == ND_HANDOFF_STREAM && present) add_stream_partner(anchor, partner);
+    if (partner->handoff == ND_HANDOFF_STREAM && !present) remove_stream_partner(partner);
+    buffer->partner_count += change;
     nd_lock_give(&buffer->lock);
-    pthread_mutex_unlock(&engine->anchor_lock);
+    pthread_mutex_unlock(&engine->external_lock);
 }
 
-static nd_status provide_anchor(nd_buffer *buffer) {
+nd_status nd_external_provide(nd_buffer *buffer) {
+    static _Atomic uint64_t last_id;
     nd_anchor *none = NULL, *anchor = buffer->anchor ? NULL : calloc(1, sizeof *anchor);
     if (!anchor) return buffer->anchor ? ND_OK : nd_fail_no_memory();
-    nd_list_init(&anchor->partners);
+    anchor->id = ++last_id;
+    nd_list_init(&anchor->streams);
     if (!atomic_compare_exchange_strong(&buffer->anchor, &none, anchor)) free(anchor);
     return ND_OK;
 }
@@ -73,101 +96,6 @@ nd_status nd_partner_follow(const nd_anchor *anchor, const nd_partner *partner, 
     return order_streams(anchor, stream->engine, stream->device, partner->stream, stream->native);
 }
 
-/* A task with no work of its own, whose fence stands for all work on the buffer. */
-typedef struct handover {
-    nd_task task;
-    nd_use use;
-    nd_partner *partner;
-} handover;
-
-static nd_status hand_over(handover *self, nd_buffer *buffer, int place, nd_lane lane,
-                           nd_status (*launch)(nd_task *task)) {
-    self->use = (nd_use){.buffer = buffer, .mode = ND_ACCESS_READ_WRITE, .place = place};
-    self->task = (nd_task){.name = "handoff",
-                           .device = place == ND_HOST ? buffer->device : place,
-                           .lane = lane,
-                           .uses = &self->use,
-                           .use_count = 1,
-                           .launch = launch,
-                           .frees_other_sides = true,
-                           .reaches_anywhere = true};
-    return nd_flow_run(buffer->engine, &self->task);
-}
-
-static nd_status follow_owner(nd_task *task) {
-    const nd_anchor *anchor = task->uses->buffer->anchor;
-    return nd_partner_lead(anchor, &anchor->owner, task->stream);
-}
-
-nd_status nd_anchor_wrap(nd_buffer *buffer, void *data, int where, const nd_runs *runs,
-                         nd_partner owner) {
-    ND_TRY(provide_anchor(buffer));
-    nd_anchor *anchor = buffer->anchor;
-    anchor->place = where < 0 ? ND_HOST : nd_work_place(buffer->engine, where);
-    anchor->device = buffer->device;
-    anchor->memory = (nd_block){.data = data, .bytes = buffer->bytes, .device = where};
-    anchor->runs = *runs;
-    anchor->is_wrap = true;
-    anchor->owner = owner;
-    set_partner(buffer, &anchor->owner, true);
-    if (buffer->bytes == 0) return ND_OK;
-    buffer->tick = 1;
-    buffer->address_bits = (uint8_t)(uintptr_t)data;
-    *nd_buffer_side(buffer, anchor->place) =
-        (nd_side){.block = &anchor->memory, .data = data, .tick = 1, .buffer = buffer};
-    if (owner.handoff != ND_HANDOFF_STREAM_ONCE) return ND_OK;
-    return hand_over(&(handover){0}, buffer, anchor->place, ND_LANE_POOL, follow_owner);
-}
-
-static nd_status add_partner(nd_task *task) {
-    const handover *self = (handover *)task;
-    nd_buffer *buffer = self->use.buffer;
-    nd_anchor *anchor = buffer->anchor;
-    if (task->visits && task->visits->borrows) return ND_DECLINED;
-    pthread_mutex_lock(&buffer->engine->anchor_lock);
-    if (!nd_buffer_is_anchored(buffer)) {
-        anchor->place = self->use.place;
-        anchor->device = task->device;
-        anchor->memory = (nd_block){self->use.data, buffer->bytes, self->use.place, {0}};
-        anchor->runs = (nd_runs){.bytes = (int64_t)buffer->bytes};
-    }
-    pthread_mutex_unlock(&buffer->engine->anchor_lock);
-    set_partner(buffer, self->partner, true);
-    return ND_OK;
-}
-
-nd_status nd_anchor_join(nd_buffer *buffer, int place, nd_partner *partner) {
-    ND_TRY(provide_anchor(buffer));
-    handover self = {.partner = partner};
-    partner->link.next = NULL;
-    nd_status status = hand_over(&self, buffer, place, ND_LANE_POOL, add_partner);
-    if (status == ND_DECLINED)
-        return nd_fail(ND_ERROR_BUSY, "another thread has just exported the array elsewhere");
-    if (status == ND_OK && partner->handoff == ND_HANDOFF_BLOCKING)
-        status = nd_fence_wait(self.task.fence);
-    else if (status == ND_OK && partner->handoff != ND_HANDOFF_NONE)
-        status = nd_partner_follow(buffer->anchor, partner, self.task.stream);
-    if (status != ND_OK && partner->link.next) set_partner(buffer, partner, false);
-    return status;
-}
-
-static void drain_partner(nd_engine *engine, const nd_anchor *anchor, const nd_partner *partner) {
-    void *previous;
-    if (nd_device_enter(engine, anchor->device, &previous) != ND_OK) return;
-    nd_native_drain(engine, partner->stream);
-    nd_device_leave(engine, previous);
-}
-
-/* Every task follows the partners' streams. This one is on a stream outside the pool, so that it
- * waits for no context and holds up no other array's work. */
-void nd_anchor_leave(nd_buffer *buffer, nd_partner *partner) {
-    const nd_anchor *anchor = buffer->anchor;
-    if (partner->handoff == ND_HANDOFF_STREAM &&
-        hand_over(&(handover){0}, buffer, anchor->place, ND_LANE_UPLOAD, NULL) != ND_OK)
-        drain_partner(buffer->engine, anchor, partner);
-    set_partner(buffer, partner, false);
-}
-
 static void run_callback(nd_deferred_call *call) {
     nd_anchor *anchor = ND_CONTAINER(call, nd_anchor, release);
     if (anchor->callback) anchor->callback(anchor->user);
@@ -177,15 +105,15 @@ static void run_callback(nd_deferred_call *call) {
 
 static bool is_idle(nd_anchor *anchor) {
     bool idle = false;
-    return nd_side_poll(&anchor->last_work, &idle) == ND_ERROR_DEVICE_LOST || idle;
+    return nd_replica_poll(&anchor->last_work, &idle) == ND_ERROR_DEVICE_LOST || idle;
 }
 
-void nd_anchors_collect(nd_engine *engine) {
+void nd_externals_collect(nd_engine *engine) {
     if (engine->leaving_count == 0) return;
     nd_error error; /* a fault of the device shows in the next call */
     nd_error_save(&error);
     nd_log_defer();
-    pthread_mutex_lock(&engine->anchor_lock);
+    pthread_mutex_lock(&engine->external_lock);
     for (nd_link *link = engine->leaving.next, *next; link != &engine->leaving; link = next) {
         next = link->next;
         nd_anchor *anchor = ND_CONTAINER(link, nd_anchor, leaving);
@@ -195,62 +123,104 @@ void nd_anchors_collect(nd_engine *engine) {
         set_listed(engine, anchor, false);
         nd_call_when_free(&anchor->release);
     }
-    pthread_mutex_unlock(&engine->anchor_lock);
+    pthread_mutex_unlock(&engine->external_lock);
     nd_log_resume();
     nd_error_restore(&error);
 }
 
-void nd_anchor_finish(nd_buffer *buffer) {
+void nd_external_finish(nd_buffer *buffer) {
     nd_engine *engine = buffer->engine;
     nd_anchor *anchor = buffer->anchor;
     if (!anchor->is_wrap) {
         free(anchor);
         return;
     }
-    nd_side *side = nd_buffer_side(buffer, anchor->place);
-    anchor->last_work = *side;
+    nd_replica *replica = nd_buffer_replica(buffer, anchor->place);
+    anchor->last_work = *replica;
     anchor->release.run = run_callback;
-    *side = (nd_side){0};
+    *replica = (nd_replica){0};
     nd_error error;
     nd_error_save(&error);
     if (engine->state != ND_OK || engine->leaving_count >= MAX_LEAVING)
-        (void)nd_side_order(&anchor->last_work, ND_ACCESS_WRITE, NULL);
+        (void)nd_replica_order(&anchor->last_work, ND_ACCESS_WRITE, NULL);
     bool idle = is_idle(anchor);
     nd_error_restore(&error);
 
     /* An idle one stays off the list, from which another thread could take its callback. */
-    pthread_mutex_lock(&engine->anchor_lock);
+    pthread_mutex_lock(&engine->external_lock);
     if (idle)
         set_listed(engine, anchor, false);
     else
         nd_list_append(&engine->leaving, &anchor->leaving);
     engine->leaving_count += !idle;
-    pthread_mutex_unlock(&engine->anchor_lock);
+    pthread_mutex_unlock(&engine->external_lock);
     if (idle) nd_call_when_free(&anchor->release);
-    nd_anchors_collect(engine);
+    nd_externals_collect(engine);
 }
 
-static bool has_neighbours(const nd_buffer *buffer) {
-    return nd_buffer_is_anchored(buffer) && buffer->anchor->neighbours > 0;
+bool nd_external_needs_all_work(const nd_buffer *buffer) {
+    nd_engine *engine = buffer->engine;
+    const nd_anchor *anchor = buffer->anchor;
+    if (engine->overlap_count == 0 || anchor->memory.bytes == 0) return false;
+    pthread_mutex_lock(&engine->external_lock);
+    bool needs = anchor->memory.device == ND_PAGEABLE
+                     ? nd_intervals_meet(engine->streamed_ranges, &anchor->range)
+                     : meets_any(engine, anchor);
+    pthread_mutex_unlock(&engine->external_lock);
+    return needs;
 }
 
-bool nd_anchors_meet(const nd_buffer *a, const nd_buffer *b) {
-    if (a == b || !has_neighbours(a) || !has_neighbours(b)) return false;
-    pthread_mutex_lock(&a->engine->anchor_lock);
+bool nd_externals_meet(const nd_buffer *a, const nd_buffer *b) {
+    if (a == b || a->engine->overlap_count == 0 || !nd_buffer_is_anchored(b)) return false;
+    pthread_mutex_lock(&a->engine->external_lock);
     bool alias = meet(&a->anchor->memory, &b->anchor->memory);
-    pthread_mutex_unlock(&a->engine->anchor_lock);
+    pthread_mutex_unlock(&a->engine->external_lock);
     return alias;
+}
+
+typedef struct used_range {
+    uintptr_t start, end;
+    const nd_buffer *buffer;
+    bool is_written;
+} used_range;
+
+/* The uses of one buffer come together, those that write first. */
+static int by_start(const void *first, const void *second) {
+    const used_range *a = first, *b = second;
+    if (a->start != b->start) return a->start < b->start ? -1 : 1;
+    if (a->buffer != b->buffer) return (uintptr_t)a->buffer < (uintptr_t)b->buffer ? -1 : 1;
+    return b->is_written - a->is_written;
+}
+
+static bool writes_an_overlap(used_range *ranges, size_t count) {
+    qsort(ranges, count, sizeof *ranges, by_start);
+    uintptr_t used_end = 0, written_end = 0;
+    for (const used_range *range = ranges; range < ranges + count; range++) {
+        if (range > ranges && range->buffer == range[-1].buffer) continue;
+        if (range->start < (range->is_written ? used_end : written_end)) return true;
+        if (range->end > used_end) used_end = range->end;
+        if (range->is_written) written_end = range->end;
+    }
+    return false;
 }
 
 nd_status nd_anchors_check_apart(const nd_task *task) {
     if (task->use_count == 0 || task->uses->buffer->engine->overlap_count == 0) return ND_OK;
-    const nd_use *end = task->uses + task->use_count;
-    for (const nd_use *use = task->uses; use < end; use++) {
-        if (!(use->mode & ND_ACCESS_WRITE) || !has_neighbours(use->buffer)) continue;
-        for (const nd_use *other = task->uses; other < end; other++)
-            if (nd_anchors_meet(use->buffer, other->buffer))
-                return nd_fail(ND_ERROR_UNSUPPORTED,
-                               "it writes one of two wraps that overlap; use views of one wrap");
+    nd_engine *engine = task->uses->buffer->engine;
+    used_range *ranges = calloc(task->use_count, sizeof *ranges);
+    if (!ranges) return nd_fail_no_memory();
+    size_t count = 0;
+    pthread_mutex_lock(&engine->external_lock);
+    for (const nd_use *use = task->uses; use < task->uses + task->use_count; use++) {
+        if (!nd_buffer_is_anchored(use->buffer) || use->buffer->bytes == 0) continue;
+        const nd_interval *range = &use->buffer->anchor->range;
+        ranges[count++] =
+            (used_range){range->start, range->end, use->buffer, use->mode & ND_ACCESS_WRITE};
     }
-    return ND_OK;
+    pthread_mutex_unlock(&engine->external_lock);
+    bool overlap = writes_an_overlap(ranges, count);
+    free(ranges);
+    if (!overlap) return ND_OK;
+    return nd_fail(ND_ERROR_UNSUPPORTED,
+                   "it writes one of two wraps that overlap; use views of one wrap");
 }

@@ -1,15 +1,14 @@
 #include "buffer.h"
 
 #include "anchor.h"
-#include "failure.h"
-#include "side.h"
+#include "replica.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 nd_buffer *nd_buffer_create(nd_engine *engine, size_t bytes, int device) {
-    size_t side_count = 1 + (size_t)nd_engine_place_end(engine);
-    nd_buffer *buffer = malloc(sizeof *buffer + side_count * sizeof(nd_side));
+    size_t replica_count = 1 + (size_t)nd_engine_place_end(engine);
+    nd_buffer *buffer = malloc(sizeof *buffer + replica_count * sizeof(nd_replica));
     if (!buffer) {
         nd_fail_no_memory();
         return NULL;
@@ -19,17 +18,29 @@ nd_buffer *nd_buffer_create(nd_engine *engine, size_t bytes, int device) {
                           .bytes = bytes,
                           .device = device == ND_HOST ? 0 : device,
                           .prefers_host = device == ND_HOST};
-    memset(buffer->sides, 0, side_count * sizeof(nd_side));
+    memset(buffer->replicas, 0, replica_count * sizeof(nd_replica));
     nd_engine_retain(engine);
     return buffer;
+}
+
+static void release_check(nd_late_check *item) {
+    if (--item->references > 0) return;
+    if (item->codes) nd_buffer_release(item->codes);
+    free(item);
+}
+
+void nd_failures_release(nd_failures *failures) {
+    if (!failures || --failures->references > 0) return;
+    for (size_t i = 0; i < failures->count; i++) release_check(failures->checks[i]);
+    free(failures);
 }
 
 void nd_buffer_release(nd_buffer *buffer) {
     if (--buffer->references > 0) return;
     nd_engine *engine = buffer->engine;
-    if (buffer->anchor) nd_anchor_finish(buffer);
+    if (buffer->anchor) nd_external_finish(buffer);
     for (int place = ND_HOST; place < nd_engine_place_end(buffer->engine); place++)
-        nd_side_drop(buffer, place);
+        nd_replica_drop(buffer, place);
     nd_failures_release(buffer->failures);
     if (buffer->batch_codes) {
         nd_buffer_release(buffer->batch_codes->codes);
@@ -43,16 +54,20 @@ int nd_buffer_best_place(nd_buffer *buffer) {
     int home = nd_work_place(buffer->engine, buffer->device);
     if (home == ND_HOST) return home;
     nd_lock_take(&buffer->lock);
-    int place = nd_side_is_current(buffer, home) ? home : nd_side_find_current(buffer, home);
+    int place = nd_replica_is_current(buffer, home) ? home : nd_replica_find_current(buffer, home);
     nd_lock_give(&buffer->lock);
     if (place != ND_PAGEABLE) return place;
     bool fits = buffer->bytes <= nd_engine_place(buffer->engine, home)->limit;
     return fits && !buffer->prefers_host && !buffer->is_constant ? home : ND_HOST;
 }
 
+int nd_buffer_whereabouts(nd_buffer *buffer) {
+    return buffer->anchor->is_wrap ? buffer->anchor->memory.device : nd_buffer_best_place(buffer);
+}
+
 nd_fence nd_buffer_last_write(nd_buffer *buffer, int place) {
     nd_lock_take(&buffer->lock);
-    nd_fence fence = nd_buffer_side(buffer, place)->writer;
+    nd_fence fence = nd_buffer_replica(buffer, place)->writer;
     nd_lock_give(&buffer->lock);
     return fence;
 }

@@ -39,10 +39,22 @@ typedef enum nd_counter_id {
 /* The host, or one device. */
 typedef struct nd_place {
     nd_lock lock;
-    nd_link residents; /* the buffer sides that have a block here and could give it up */
+    /* The replicas that have a block here and could give it up are in one of these lists. */
+    nd_link residents, oldest_first; /* the second in the order of last use as of `sorted_at` */
+    uint64_t sorted_at;
     uint64_t limit;
     struct nd_stream *_Atomic lanes[2]; /* upload and download streams, made at first use */
 } nd_place;
+
+/* Late failures that may have reached external memory: see exposure.h. */
+typedef struct nd_exposures {
+    pthread_mutex_t lock;
+    atomic_size_t count;
+    struct nd_exposure {
+        struct nd_failures *failures;
+        uint64_t external_id; /* 0 if it stands for several */
+    } items[32];
+} nd_exposures;
 
 typedef struct nd_engine {
     nd_backend *backend;
@@ -69,21 +81,19 @@ typedef struct nd_engine {
     nd_link retired; /* blocks that the allocator can take only once their work is done */
     atomic_int retired_count;
 
-    pthread_mutex_t anchor_lock; /* taken before a buffer's */
-    nd_link anchors;             /* of the buffers that are wrapped or exported */
-    nd_link leaving;             /* those of released wraps that have work in flight */
+    /* Of memory that is wrapped or exported. */
+    pthread_mutex_t external_lock;                         /* taken before a buffer's */
+    struct nd_interval *pageable_ranges, *streamed_ranges; /* streams may be using the latter */
+    _Atomic int64_t overlap_count; /* of ranges that met another when added; if 0, none meet */
+    nd_link leaving;               /* released wraps that have work in flight */
     atomic_int leaving_count;
-    _Atomic int64_t overlap_count; /* pairs of anchors on some of the same addresses */
+    nd_exposures exposures;
 
     _Atomic int64_t counters[ND_COUNTER_COUNT];
     _Atomic int64_t calls_taken[ND_MAX_PROVIDERS]; /* by blas and lapack providers, by slot */
 
     nd_place places[1 + ND_MAX_DEVICES];
 } nd_engine;
-
-/* Takes over `backend`. The last release calls `destroy`, which must call nd_engine_finish. */
-void nd_engine_init(nd_engine *engine, nd_backend *backend, void (*destroy)(nd_engine *engine));
-void nd_engine_finish(nd_engine *engine);
 
 void nd_engine_retain(nd_engine *engine);
 void nd_engine_release(nd_engine *engine);

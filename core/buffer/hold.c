@@ -1,6 +1,6 @@
 #include "hold.h"
 
-#include "side.h"
+#include "replica.h"
 
 static bool writes(const nd_use *use) { return use->mode & ND_ACCESS_WRITE; }
 
@@ -26,8 +26,9 @@ static nd_status try_hold(const nd_task *task, nd_use *use) {
         else
             buffer->read_holds++;
     }
-    bool ready = status == ND_OK && nd_side_is_ready(buffer, use->place, use->mode, task->stream);
-    use->data = ready ? nd_side_use(buffer, use->place) : NULL;
+    bool ready =
+        status == ND_OK && nd_replica_is_ready(buffer, use->place, use->mode, task->stream);
+    use->data = ready ? nd_replica_use(buffer, use->place) : NULL;
     nd_lock_give(&buffer->lock);
     return status;
 }

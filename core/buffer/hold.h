@@ -3,7 +3,8 @@
 #ifndef ND_BUFFER_HOLD_H
 #define ND_BUFFER_HOLD_H
 
-#include "flow.h"
+#include "buffer_state.h"
+#include "task.h"
 
 /* Takes all the task's buffers, or none with ND_ERROR_BUSY if an open bracket conflicts. Sets
  * `data` in the uses that need no preparing, and clears it in the others. */
@@ -19,13 +20,13 @@ static inline void nd_prefetch_ahead(const nd_task *task, size_t index) {
     enum { AHEAD = 12 };
     if (index + AHEAD >= task->use_count) return;
     const nd_use *use = &task->uses[index + AHEAD];
-    const nd_side *side = nd_buffer_side(use->buffer, use->place);
+    const nd_replica *replica = nd_buffer_replica(use->buffer, use->place);
     __builtin_prefetch(&use->buffer->bytes);
     __builtin_prefetch(&use->buffer->lock, 1);
-    __builtin_prefetch(&use->buffer->tick, 1);
-    __builtin_prefetch(side, 1);
-    __builtin_prefetch(&side->readers, 1);
-    __builtin_prefetch(&side->readers.few[0].sequence, 1);
+    __builtin_prefetch(&use->buffer->version, 1);
+    __builtin_prefetch(replica, 1);
+    __builtin_prefetch(&replica->readers, 1);
+    __builtin_prefetch(&replica->readers.few[0].sequence, 1);
 }
 
 #endif

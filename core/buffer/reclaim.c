@@ -2,23 +2,14 @@
 
 #include "anchor.h"
 #include "blocks.h"
-#include "side.h"
+#include "buffer.h"
+#include "replica.h"
 #include "span.h"
 
 #include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-typedef struct candidate {
-    nd_buffer *buffer; /* retained */
-    uint64_t last_use;
-} candidate;
-
-typedef struct candidates {
-    candidate *items;
-    size_t count;
-} candidates;
 
 static bool retain_if_alive(nd_buffer *buffer) {
     size_t references = buffer->references;
@@ -28,69 +19,86 @@ static bool retain_if_alive(nd_buffer *buffer) {
     return false;
 }
 
+static nd_replica *resident_of(nd_link *link) { return ND_CONTAINER(link, nd_replica, resident); }
+
 static int by_last_use(const void *a, const void *b) {
-    uint64_t first = ((const candidate *)a)->last_use, second = ((const candidate *)b)->last_use;
+    uint64_t first = (*(nd_replica *const *)a)->last_use,
+             second = (*(nd_replica *const *)b)->last_use;
     return (first > second) - (first < second);
 }
 
-static void release_candidates(candidates *list) {
-    for (size_t i = 0; i < list->count; i++) nd_buffer_release(list->items[i].buffer);
-    free(list->items);
-}
-
-/* Returns ND_DECLINED if another thread is in the middle of freeing one of them. */
-static nd_status list_residents(nd_place *place, candidates *list) {
+/* Moves the other residents to the end of `oldest_first`. */
+static nd_status sort_residents(nd_engine *engine, nd_place *place) {
     nd_lock_take(&place->lock);
     size_t count = 0;
     for (nd_link *link = place->residents.next; link != &place->residents; link = link->next)
         count++;
-    *list = (candidates){calloc(count + 1, sizeof *list->items), 0};
-    for (nd_link *link = place->residents.next; list->items && link != &place->residents;
-         link = link->next) {
-        const nd_side *side = ND_CONTAINER(link, nd_side, resident);
-        if (!retain_if_alive(side->buffer)) break;
-        list->items[list->count++] = (candidate){side->buffer, side->last_use};
+    nd_replica **replicas = (nd_replica **)calloc(count + 1, sizeof(nd_replica *));
+    if (replicas) {
+        for (size_t i = 0; i < count; i++)
+            replicas[i] = resident_of(nd_list_pop(&place->residents));
+        qsort((void *)replicas, count, sizeof(nd_replica *), by_last_use);
+        for (size_t i = 0; i < count; i++)
+            nd_list_append(&place->oldest_first, &replicas[i]->resident);
+        place->sorted_at = engine->clock;
     }
     nd_lock_give(&place->lock);
-    if (!list->items) return nd_fail_no_memory();
-    if (list->count < count) {
-        release_candidates(list);
-        return ND_DECLINED;
-    }
-    qsort(list->items, count, sizeof *list->items, by_last_use);
+    if (!replicas) return nd_fail_no_memory();
+    free((void *)replicas);
     return ND_OK;
+}
+
+/* Retains the next buffer of `oldest_first` that was last used before `time`; NULL at the end. One
+ * that another thread is in the middle of freeing is waited for. */
+static nd_buffer *take_oldest(nd_place *place, uint64_t time) {
+    nd_buffer *taken = NULL;
+    nd_lock_take(&place->lock);
+    while (!taken && !nd_list_empty(&place->oldest_first)) {
+        nd_replica *replica = resident_of(place->oldest_first.next);
+        if (replica->last_use < time && !retain_if_alive(replica->buffer)) {
+            nd_lock_give(&place->lock);
+            sched_yield();
+            nd_lock_take(&place->lock);
+            continue;
+        }
+        if (replica->last_use < time) taken = replica->buffer;
+        nd_list_append(&place->residents, nd_list_pop(&place->oldest_first));
+    }
+    nd_lock_give(&place->lock);
+    return taken;
 }
 
 /* Whether the buffer can give up its block, and whether that holds the only copy of its contents.
  */
 static bool is_evictable(nd_buffer *buffer, int place, bool *only_copy) {
     nd_lock_take(&buffer->lock);
-    bool idle = nd_buffer_side(buffer, place)->block && !nd_buffer_is_anchored(buffer) &&
+    bool idle = nd_buffer_replica(buffer, place)->block && !nd_buffer_is_anchored(buffer) &&
                 !buffer->write_holder &&
                 buffer->read_holds + buffer->read_brackets + buffer->write_brackets == 0;
-    *only_copy = buffer->tick > 0 && !buffer->is_constant && nd_side_is_current(buffer, place) &&
-                 nd_side_find_current(buffer, place) == ND_PAGEABLE;
+    *only_copy = buffer->version > 0 && !buffer->is_constant &&
+                 nd_replica_is_current(buffer, place) &&
+                 nd_replica_find_current(buffer, place) == ND_PAGEABLE;
     nd_lock_give(&buffer->lock);
     return idle && !(*only_copy && place == ND_HOST);
 }
 
-static nd_status give_up_side(nd_buffer *buffer, int place, bool only_copy) {
+static nd_status give_up_replica(nd_buffer *buffer, int place, bool only_copy) {
     nd_engine *engine = buffer->engine;
     nd_stream *stream = NULL;
     nd_block *block = NULL;
     if (only_copy) ND_TRY(nd_lane_stream(engine, place, ND_LANE_DOWNLOAD, &stream));
-    if (only_copy && !nd_buffer_side(buffer, ND_HOST)->block) {
+    if (only_copy && !nd_buffer_replica(buffer, ND_HOST)->block) {
         nd_status status = nd_block_take(engine, ND_HOST, buffer->bytes, stream, &block);
         if (status == ND_ERROR_OUT_OF_MEMORY)
             status = nd_reclaim_block(engine, ND_HOST, buffer->bytes, &block);
         if (status != ND_OK) return status == ND_ERROR_OUT_OF_MEMORY ? ND_DECLINED : status;
     }
     nd_lock_take(&buffer->lock);
-    if (block) nd_side_attach(buffer, ND_HOST, block);
-    nd_status status = only_copy ? nd_side_refresh(buffer, ND_HOST, stream) : ND_OK;
+    if (block) nd_replica_attach(buffer, ND_HOST, block);
+    nd_status status = only_copy ? nd_replica_refresh(buffer, ND_HOST, stream) : ND_OK;
     if (status == ND_OK)
-        status = nd_side_order(nd_buffer_side(buffer, place), ND_ACCESS_WRITE, NULL);
-    if (status == ND_OK) nd_side_drop(buffer, place);
+        status = nd_replica_order(nd_buffer_replica(buffer, place), ND_ACCESS_WRITE, NULL);
+    if (status == ND_OK) nd_replica_drop(buffer, place);
     nd_lock_give(&buffer->lock);
     if (status == ND_OK && only_copy) nd_count(engine, ND_COUNTER_SPILLS, 1);
     return status;
@@ -103,23 +111,30 @@ static nd_status evict(nd_buffer *buffer, int place) {
     const nd_backend *backend = buffer->engine->backend;
     nd_span span = nd_host_span_begin(backend, only_copy ? "spill" : "evict", NULL);
     span.bytes = buffer->bytes;
-    return nd_host_span_end(backend, &span, give_up_side(buffer, place, only_copy));
+    return nd_host_span_end(backend, &span, give_up_replica(buffer, place, only_copy));
 }
 
-static nd_status evict_until_taken(nd_engine *engine, int place, size_t bytes, nd_block **block) {
-    candidates list;
-    nd_status status;
-    while ((status = list_residents(nd_engine_place(engine, place), &list)) == ND_DECLINED)
-        sched_yield();
-    ND_TRY(status);
-    status = ND_ERROR_OUT_OF_MEMORY;
-    for (size_t i = 0; i < list.count && status == ND_ERROR_OUT_OF_MEMORY; i++) {
-        nd_status evicted = evict(list.items[i].buffer, place);
+static nd_status evict_older(nd_engine *engine, int place, uint64_t time, size_t bytes,
+                             nd_block **block) {
+    nd_status status = ND_ERROR_OUT_OF_MEMORY;
+    for (nd_buffer *buffer; status == ND_ERROR_OUT_OF_MEMORY &&
+                            (buffer = take_oldest(nd_engine_place(engine, place), time));) {
+        nd_status evicted = evict(buffer, place);
+        nd_buffer_release(buffer);
         if (evicted == ND_DECLINED) continue;
         status = evicted == ND_OK ? nd_block_take(engine, place, bytes, NULL, block) : evicted;
     }
-    release_candidates(&list);
     return status;
+}
+
+/* Buffers that have not been used since the last sort are still the oldest, and still in order, so
+ * one sort serves many shortages. */
+static nd_status evict_until_taken(nd_engine *engine, int place, size_t bytes, nd_block **block) {
+    nd_place *lists = nd_engine_place(engine, place);
+    nd_status status = evict_older(engine, place, lists->sorted_at, bytes, block);
+    if (status != ND_ERROR_OUT_OF_MEMORY) return status;
+    ND_TRY(sort_residents(engine, lists));
+    return evict_older(engine, place, UINT64_MAX, bytes, block);
 }
 
 static nd_status drain_and_take(nd_engine *engine, int place, size_t bytes, nd_block **block) {

@@ -2,7 +2,7 @@
 #ifndef ND_BUFFER_RECLAIM_H
 #define ND_BUFFER_RECLAIM_H
 
-#include "flow.h"
+#include "task.h"
 
 /* As nd_block_take, but waits for work in flight, then evicts the least recently used buffers that
  * nobody holds, and only then fails, with a message. Hold the gate alone, and no buffer's lock. */

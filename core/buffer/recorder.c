@@ -1,7 +1,5 @@
 #include "recorder.h"
 
-#include "region.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,16 +76,4 @@ nd_status nd_recorder_add_check(nd_recorder *recorder, nd_buffer *codes, const n
     recorder->checks_end = &item->next;
     pthread_mutex_unlock(&recorder->lock);
     return ND_OK;
-}
-
-nd_status nd_failures_watch_copy(nd_buffer *const *results, size_t count, nd_buffer *codes,
-                                 const nd_check_kind *kind, bool batched) {
-    int device = codes->device, place = nd_work_place(codes->engine, device);
-    nd_buffer *copy = nd_buffer_create(codes->engine, codes->bytes, device);
-    if (!copy) return ND_ERROR_OUT_OF_MEMORY;
-    nd_status status = nd_region_copy(device, ND_LANE_POOL, (nd_region){copy, place, 0, 0},
-                                      (nd_region){codes, place, 0, 0}, codes->bytes, 1);
-    if (status == ND_OK) status = nd_failures_watch(results, count, copy, kind, batched);
-    nd_buffer_release(copy);
-    return status;
 }

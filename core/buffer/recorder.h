@@ -2,8 +2,9 @@
 #ifndef ND_BUFFER_RECORDER_H
 #define ND_BUFFER_RECORDER_H
 
-#include "failure.h"
-#include "flow.h"
+#include "buffer.h"
+#include "lease.h"
+#include "task.h"
 
 typedef struct nd_recorded_task {
     struct nd_recorded_task *next;
@@ -56,15 +57,11 @@ static inline nd_status nd_refuse_recording(const char *operation, const nd_engi
 /* Fails if the recording has work on another device. */
 nd_status nd_recorder_use_device(nd_recorder *recorder, int device);
 
-/* For the flow: after plan, and after launch while the buffers are still held. */
+/* For the launcher: after plan, and after launch while the buffers are still held. */
 nd_status nd_recorder_admit(nd_recorder *recorder, const nd_task *task);
 void nd_recorder_add(nd_recorder *recorder, const nd_task *task, nd_status launched);
 
 nd_status nd_recorder_add_check(nd_recorder *recorder, nd_buffer *codes, const nd_check_kind *kind,
                                 bool batched);
-
-/* As nd_failures_watch, but on a copy of the codes, since the next replay overwrites them. */
-nd_status nd_failures_watch_copy(nd_buffer *const *results, size_t count, nd_buffer *codes,
-                                 const nd_check_kind *kind, bool batched);
 
 #endif

@@ -4,7 +4,7 @@
 #ifndef ND_BUFFER_STOPWATCH_H
 #define ND_BUFFER_STOPWATCH_H
 
-#include "stream.h"
+#include "stream_state.h"
 
 /* The texts of an operation's span; longer ones are cut. */
 typedef struct nd_label {

@@ -32,6 +32,16 @@ nd_status nd_stream_create(nd_engine *engine, int device, nd_stream **created) {
     return ND_OK;
 }
 
+nd_status nd_lane_stream(nd_engine *engine, int device, nd_lane lane, nd_stream **stream) {
+    nd_stream *_Atomic *slot = &nd_engine_place(engine, device)->lanes[lane != ND_LANE_UPLOAD];
+    if ((*stream = *slot)) return ND_OK;
+    nd_stream *made;
+    ND_TRY(nd_stream_create(engine, device, &made));
+    /* The loser of a race stays unused until close. */
+    if (atomic_compare_exchange_strong(slot, stream, made)) *stream = made;
+    return ND_OK;
+}
+
 void nd_streams_destroy(nd_engine *engine) {
     const nd_bound_provider *bound = engine->device;
     for (nd_stream *stream = engine->streams; stream; stream = stream->next) {

@@ -3,32 +3,14 @@
 #ifndef ND_BUFFER_STREAM_H
 #define ND_BUFFER_STREAM_H
 
-#include "engine.h"
-
-enum { ND_STREAM_MARKS = 32, ND_STREAM_FOLLOWED = 16 };
-
-typedef struct nd_stream {
-    nd_timeline timeline; /* first: a fence's timeline is its stream */
-    nd_engine *engine;
-    struct nd_stream *next;
-    int device;
-    unsigned index;
-    void *native;
-    _Atomic uint64_t submitted;
-
-    pthread_mutex_t lock;
-    struct nd_mark {
-        void *event;
-        uint64_t sequence; /* the event covers at least the work up to here */
-    } marks[ND_STREAM_MARKS];
-    unsigned newest_mark;
-    nd_fence followed[ND_STREAM_FOLLOWED]; /* waits already made, so as not to repeat them */
-    struct nd_laps *_Atomic laps;          /* the stopwatch's own */
-} nd_stream;
+#include "stream_state.h"
 
 /* The stream lasts until nd_streams_destroy. */
 nd_status nd_stream_create(nd_engine *engine, int device, nd_stream **created);
 void nd_streams_destroy(nd_engine *engine);
+
+/* The device's upload stream, or for any other lane its download stream; made at first use. */
+nd_status nd_lane_stream(nd_engine *engine, int device, nd_lane lane, nd_stream **stream);
 
 /* Call after giving work to the native stream; returns the fence that follows it. */
 nd_fence nd_stream_advance(nd_stream *stream);

@@ -2,8 +2,8 @@
 #ifndef ND_BUFFER_TRACE_H
 #define ND_BUFFER_TRACE_H
 
-#include "flow.h"
 #include "stopwatch.h"
+#include "task.h"
 
 /* Opens the tracer and sets `engine->trace`, if the configuration asks for one. */
 nd_status nd_trace_open(nd_engine *engine);

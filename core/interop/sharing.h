@@ -2,8 +2,8 @@
 #ifndef ND_INTEROP_SHARING_H
 #define ND_INTEROP_SHARING_H
 
-#include "anchor.h"
 #include "handle.h"
+#include "handoff.h"
 
 /* Checks the handoff, and settles it for memory at `where`: a device, ND_HOST or ND_PAGEABLE. */
 nd_status nd_partner_make(int where, nd_handoff handoff, void *stream, nd_partner *partner);

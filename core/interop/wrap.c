@@ -89,7 +89,7 @@ static nd_array *wrap_shape(nd_runtime *rt, const nd_shape *shape, char *data, i
     bool is_writable =
         !options->read_only && nd_runs_are_apart(&runs) && bytes_of(&runs) == nd_view_bytes(&view);
     if (is_writable) view.buffer->gap_bytes = span - nd_view_bytes(&view);
-    if (nd_anchor_wrap(view.buffer, data, where, &runs, owner) != ND_OK) {
+    if (nd_external_wrap(view.buffer, data, where, &runs, owner) != ND_OK) {
         nd_buffer_release(view.buffer);
         return NULL;
     }
@@ -110,7 +110,7 @@ nd_array *nd_wrap_memory(nd_runtime *rt, nd_dtype dtype, int rank, const int64_t
         nd_geometry_make(rank, extents, ND_ORDER_C, &geometry) != ND_OK ||
         apply_strides(options->strides, &geometry) != ND_OK)
         return NULL;
-    nd_anchors_collect(&rt->engine);
+    nd_externals_collect(&rt->engine);
     const nd_shape *shape = nd_shape_intern(rt->shapes, dtype, &geometry);
     if (!shape) return NULL;
     nd_array *array = wrap_shape(rt, shape, data, where, options);

@@ -119,7 +119,7 @@ nd_status nd_access_end(nd_access *access) {
             nd_native_follow(&rt->engine, task->device, task->stream->native, self->own_stream);
     /* Later work will count on being ordered after the host's. */
     if (status != ND_OK) nd_native_drain(&rt->engine, self->own_stream);
-    nd_status ended = nd_flow_end_bracket(task);
+    nd_status ended = nd_task_end_bracket(task);
     if (self->side != ON_HOST) nd_queue_close_bracket(rt);
     for (size_t i = 0; i < task->use_count; i++) rt->release_buffer(self->uses[i].buffer);
     free(self);

@@ -122,6 +122,8 @@ static nd_status read_packed(const nd_view *view, void *data) {
 nd_status nd_read(const nd_array *array, void *data, size_t bytes) {
     ND_TRY(check_data("read", array, data, bytes));
     if (bytes == 0) return ND_OK;
+    /* A failure that is returned for the array itself is not reported again by nd_sync. */
+    if (nd_buffer_is_anchored(array->view.buffer)) ND_TRY(nd_check(array));
     nd_error error;
     nd_error_save(&error);
     nd_array *packed = packed_for_reading(array);

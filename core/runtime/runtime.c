@@ -3,6 +3,8 @@
 #include "blocks.h"
 #include "cache.h"
 #include "closing.h"
+#include "exposure.h"
+#include "lifecycle.h"
 #include "quarantine.h"
 #include "queue.h"
 #include "trace.h"
@@ -60,6 +62,13 @@ nd_runtime *nd_open(const char *path) {
     return nd_open_with(&(nd_open_options){.size = sizeof(nd_open_options), .path = path});
 }
 
+/* The last chance to tell of a failure in the host's memory. An earlier error is left in place. */
+static void report_exposures(nd_runtime *rt, nd_error *error) {
+    if (nd_fail_in("close", nd_exposures_report(&rt->engine)) == ND_OK) return;
+    if (error->code == ND_OK) nd_error_save(error);
+    nd_log_message(&rt->engine.backend->logger, ND_LOG_WARNING, "%s", nd_error_message());
+}
+
 void nd_close(nd_runtime *rt) {
     if (!rt || nd_runtime_check_open("close", rt) != ND_OK || nd_engine_forked(&rt->engine)) return;
     if (atomic_exchange(&rt->is_closing, true)) {
@@ -71,13 +80,14 @@ void nd_close(nd_runtime *rt) {
     if (rt->engine.trace) nd_report_unreleased(rt);
     nd_owners_close(&rt->owners);
     nd_queue_clear(rt);
+    report_exposures(rt, &error);
     nd_cache_purge(rt->tads);
     nd_cache_purge(rt->constants);
     (void)nd_blocks_purge(&rt->engine);
     if (rt->engine.trace) nd_report_totals(rt);
     rt->engine.state = ND_ERROR_CLOSED;
     rt->stamp = 0;
-    nd_anchors_collect(&rt->engine);
+    nd_externals_collect(&rt->engine);
     nd_engine_release(&rt->engine);
     nd_error_restore(&error);
 }
@@ -86,8 +96,10 @@ nd_status nd_sync(nd_runtime *rt) {
     ND_TRY(nd_runtime_check("sync", rt));
     nd_status flushed = nd_queue_flush(rt);
     nd_status drained = nd_fail_in("sync", nd_blocks_drain(&rt->engine));
-    nd_anchors_collect(&rt->engine);
-    return drained != ND_OK ? drained : flushed;
+    nd_externals_collect(&rt->engine);
+    ND_TRY(drained);
+    ND_TRY(flushed);
+    return nd_fail_in("sync", nd_exposures_report(&rt->engine));
 }
 
 static nd_status warm_providers(nd_task *task) {

@@ -1,6 +1,6 @@
 interop_harness = files('../conformance/main.c', '../conformance/values.c')
-interop = executable('interop', 'coherence.c', 'layouts.c', 'lender.c', 'lifetime.c',
-  interop_harness,
+interop = executable('interop', 'coherence.c', 'exposure.c', 'layouts.c', 'lender.c',
+  'lifetime.c', 'many.c', interop_harness,
   include_directories: include_directories('../conformance'),
   dependencies: [ndrt_dep, support_dep])
 
@@ -9,6 +9,11 @@ foreach name : ['cpu', 'sim', 'sim-zero-copy', 'cuda', 'cuda-zero-copy']
     suite: ['interop', name.startswith('cuda') ? 'gpu' : name], env: test_env,
     depends: built_modules, timeout: 300)
 endforeach
+
+test('interop/interval-tree',
+  executable('test_interval_tree', 'test_interval_tree.c',
+    dependencies: [core_internal_dep, support_dep]),
+  suite: 'interop')
 
 # Python cannot load a library that was built with a sanitizer.
 if get_option('b_sanitize') == 'none'
