@@ -31,7 +31,15 @@ def matrix(rt):
     return call("ones", rt, F64, 2, (ct.c_int64 * 2)(2, 2))
 
 
+def open_and_close_many():
+    for _ in range(70):
+        rt = call("open", None)
+        matrix(rt)
+        call("close", rt)
+
+
 def used_up_handles():
+    open_and_close_many()
     rt = call("open", None)
     array, room = matrix(rt), ct.create_string_buffer(32)
     handles = {
@@ -46,10 +54,8 @@ def used_up_handles():
     call("access_end", handles["nd_access*"])
     call("recording_release", handles["nd_recording*"])
     call("close", rt)
-    for _ in range(100):
-        rt = call("open", None)
-        matrix(rt)
-        call("close", rt)
+    open_and_close_many()
+    assert not any(ct.string_at(array, 64)), "a use of its members would not show"
     return handles
 
 
