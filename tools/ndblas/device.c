@@ -3,7 +3,6 @@
 #include "job.h"
 #include "process.h"
 #include "settings.h"
-#include "system.h"
 
 #include <pthread.h>
 #include <time.h>
@@ -22,24 +21,14 @@ static bool works_on_cpu(nd_runtime *rt) {
     return type == DLPACK_CPU;
 }
 
-/* A module that computes with OpenBLAS sets its thread count as it loads it. */
-static nd_status warm_up(nd_runtime *rt) {
-    int threads = ndblas_system_threads();
-    nd_status status = nd_warm_up(rt);
-    ndblas_system_set_threads(threads);
-    return status;
-}
-
 static nd_runtime *open_runtime(bool takes_cpu) {
-    int threads = ndblas_system_threads();
     nd_runtime *rt =
         nd_open_with(&(nd_open_options){.size = sizeof(nd_open_options), .log = ndblas_log});
-    ndblas_system_set_threads(threads);
     if (rt && !takes_cpu && works_on_cpu(rt)) {
         nd_close(rt);
         return NULL;
     }
-    if (warm_up(rt) == ND_OK) return rt;
+    if (nd_warm_up(rt) == ND_OK) return rt;
     ndblas_say("%s; all calls stay on the CPU", nd_error_message());
     nd_close(rt);
     return NULL;
@@ -80,18 +69,14 @@ bool ndblas_device_run(const ndblas_call *call) {
         if (status == ND_OK) status = ndblas_commit(&job);
         (void)nd_scope_end(job.rt);
     }
-    if (job.is_lost)
-        ndblas_say("error: %s has lost its result, which is now NaN: the device failed while its "
-                   "input was being overwritten: %s",
-                   routine->name, nd_error_message());
-    else if (status != ND_OK && status != ND_DECLINED)
-        warn(routine->name);
+    ndblas_finish(&job);
+    if (status != ND_OK && status != ND_DECLINED) warn(routine->name);
     if (status == ND_ERROR_DEVICE_LOST && ndblas_stop())
         ndblas_say("the device is lost; all later calls stay on the CPU");
 
     /* A routine's first run may have loaded a library. */
     if (!atomic_exchange(&routine->has_run, true)) ndblas_precede_exit_handlers();
-    if (status != ND_OK && !job.is_lost) return false;
-    if (call->info) *call->info = job.is_lost ? NDBLAS_INFO_LOST : 0;
+    if (status != ND_OK) return false;
+    if (call->info) *call->info = 0;
     return true;
 }

@@ -5,9 +5,6 @@
 
 #include "call.h"
 
-/* The `info` of a call whose results were lost. */
-enum { NDBLAS_INFO_LOST = -1000 };
-
 bool ndblas_device_is_started(void);
 
 /* Returns whether the runtime is there. If it cannot be had, the process is stopped for good. */

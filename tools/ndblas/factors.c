@@ -42,9 +42,9 @@ static nd_status factor_lu(ndblas_job *job, const ndblas_call *call, int rows, n
     *pivots = nd_empty(job->rt, ND_I64, 1, (int64_t[]){count});
     nd_array *info = nd_empty(job->rt, ND_I32, 0, NULL);
     NDBLAS_TRY(nd_lapack_getrf(*lu, *pivots, info));
+    NDBLAS_TRY(ndblas_deliver(job, *lu, target, true));
     NDBLAS_TRY(decline_unless_factored(*lu, info));
-    NDBLAS_TRY(ndblas_deliver(job, *pivots, ndblas_vector(ND_I32, call->ipiv, count), false));
-    return ndblas_deliver(job, *lu, target, true);
+    return ndblas_deliver(job, *pivots, ndblas_vector(ND_I32, call->ipiv, count), false);
 }
 
 static nd_status solve_lu(ndblas_job *job, const ndblas_call *call, const nd_array *lu,
@@ -93,8 +93,8 @@ static nd_status factor_cholesky(ndblas_job *job, const ndblas_call *call, nd_ar
     *factor = ndblas_upload(job, target);
     nd_array *info = nd_empty(job->rt, ND_I32, 0, NULL);
     NDBLAS_TRY(nd_lapack_potrf(*factor, info, triangle_flag(call)));
-    NDBLAS_TRY(decline_unless_factored(*factor, info));
-    return ndblas_deliver(job, *factor, target, true);
+    NDBLAS_TRY(ndblas_deliver(job, *factor, target, true));
+    return decline_unless_factored(*factor, info);
 }
 
 static nd_status solve_cholesky(ndblas_job *job, const ndblas_call *call, const nd_array *factor) {

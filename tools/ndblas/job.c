@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PANEL_COLUMNS = 256, SMALL_BYTES = 1 << 20 };
+enum { PANEL_COLUMNS = 256, SMALL_BYTES = 1 << 20, TASK_BYTES = 256 << 10 };
 
 typedef enum direction { TO_DEVICE, TO_HOST } direction;
 
@@ -139,6 +139,38 @@ nd_array *ndblas_upload(const ndblas_job *job, ndblas_matrix matrix) {
     return status == ND_OK && copy_rectangles(array, &matrix, TO_DEVICE) == ND_OK ? array : NULL;
 }
 
+typedef struct backup_copy {
+    const ndblas_result *result;
+    bool restores;
+    int64_t task_columns;
+} backup_copy;
+
+static size_t column_bytes(const ndblas_matrix *matrix) {
+    return (size_t)matrix->rows * nd_dtype_size(matrix->dtype);
+}
+
+static void copy_backup_columns(void *argument, int slot, int64_t index) {
+    (void)slot;
+    const backup_copy *copy = argument;
+    const ndblas_matrix *matrix = &copy->result->target;
+    const ndblas_matrix backup = {matrix->dtype, copy->result->backup->data, .pitch = matrix->rows};
+    int64_t end = smaller((index + 1) * copy->task_columns, matrix->columns);
+    for (int64_t column = index * copy->task_columns; column < end; column++) {
+        window part = rectangle_of(matrix, column - column % panel_columns(matrix));
+        if (part.rows == 0) continue;
+        char *theirs = element(matrix, part.row, column), *own = element(&backup, part.row, column);
+        memcpy(copy->restores ? theirs : own, copy->restores ? own : theirs,
+               (size_t)part.rows * nd_dtype_size(matrix->dtype));
+    }
+}
+
+static void copy_backup(const ndblas_result *result, bool restores) {
+    const ndblas_matrix *matrix = &result->target;
+    backup_copy copy = {result, restores, (int64_t)(TASK_BYTES / column_bytes(matrix)) + 1};
+    ndblas_backup_copy(column_bytes(matrix) * (size_t)matrix->columns, copy_backup_columns, &copy,
+                       (matrix->columns - 1) / copy.task_columns + 1);
+}
+
 nd_status ndblas_deliver(ndblas_job *job, const nd_array *array, ndblas_matrix target,
                          bool over_input) {
     if (nd_array_rank(array) == 1) array = nd_expand_dims(array, 1);
@@ -146,7 +178,14 @@ nd_status ndblas_deliver(ndblas_job *job, const nd_array *array, ndblas_matrix t
     if (array && (nd_array_strides(array)[0] != 1 || nd_array_dtype(array) != target.dtype))
         array = nd_copy_ex(array, target.dtype, ND_ORDER_F);
     NDBLAS_TRY(nd_eval(array));
-    job->results[job->result_count++] = (ndblas_result){array, target, over_input, NULL};
+    int place = job->result_count++;
+    ndblas_result *result = &job->results[place];
+    *result = (ndblas_result){array, target, NULL, NULL};
+    if (!over_input || block_rows(&target) == target.rows) return ND_OK;
+    result->backup = ndblas_backup_take(place, column_bytes(&target) * (size_t)target.columns);
+    if (!result->backup)
+        return nd_error_set(ND_ERROR_OUT_OF_MEMORY, "out of host memory for a copy of the input");
+    copy_backup(result, false);
     return ND_OK;
 }
 
@@ -159,43 +198,30 @@ static nd_status await(ndblas_result *result) {
     return nd_item_complex(nd_select(nd_select(result->array, 1, 0), 0, 0), &real, &imag);
 }
 
-/* The result is still on the device, so a passing fault loses nothing. */
+/* The result is still on the device, so a passing fault costs only another copy. */
 static nd_status download_rectangles(const ndblas_result *result) {
     if (copy_rectangles(result->array, &result->target, TO_HOST) == ND_OK) return ND_OK;
     return copy_rectangles(result->array, &result->target, TO_HOST);
 }
 
-/* All ones are NaN in every type. Pivots become those that exchange nothing, so that a program
- * which goes on stays within its arrays. */
-static void spoil(const ndblas_matrix *matrix) {
-    for (int64_t column = 0; column < matrix->columns; column++) {
-        window run = run_of(matrix, column, 0, matrix->rows);
-        memset(element(matrix, run.row, column), 0xFF,
-               (size_t)run.rows * nd_dtype_size(matrix->dtype));
+nd_status ndblas_commit(ndblas_job *job) {
+    ndblas_result *first = job->results, *end = first + job->result_count;
+    for (ndblas_result *result = first; result < end; result++) NDBLAS_TRY(await(result));
+    for (ndblas_result *result = first; result < end; result++) {
+        nd_status status = download_rectangles(result);
+        if (status == ND_OK) continue;
+        for (const ndblas_result *begun = first; begun <= result; begun++)
+            if (begun->backup) copy_backup(begun, true);
+        return status;
     }
-    for (int row = 0; matrix->dtype == ND_I32 && row < matrix->rows; row++)
-        memcpy(element(matrix, row, 0), &(int){row + 1}, sizeof(int));
-}
-
-static nd_status download(ndblas_job *job) {
-    ndblas_result *end = job->results + job->result_count;
-    for (ndblas_result *result = job->results; result < end; result++) NDBLAS_TRY(await(result));
-    for (ndblas_result *result = job->results; result < end; result++)
-        if (!result->over_input) NDBLAS_TRY(download_rectangles(result));
-    job->is_lost = true;
-    for (ndblas_result *result = job->results; result < end; result++)
-        if (result->over_input) NDBLAS_TRY(download_rectangles(result));
-    job->is_lost = false;
+    for (ndblas_result *result = first; result < end; result++)
+        copy_blocks_on_host(&result->target, result->held, TO_HOST);
     return ND_OK;
 }
 
-nd_status ndblas_commit(ndblas_job *job) {
-    nd_status status = download(job);
-    for (ndblas_result *result = job->results; result < job->results + job->result_count;
-         result++) {
-        if (status == ND_OK) copy_blocks_on_host(&result->target, result->held, TO_HOST);
-        if (job->is_lost) spoil(&result->target);
-        free(result->held);
+void ndblas_finish(ndblas_job *job) {
+    for (int place = 0; place < job->result_count; place++) {
+        free(job->results[place].held);
+        ndblas_backup_give_back(place, job->results[place].backup);
     }
-    return status;
 }

@@ -3,6 +3,7 @@
 #ifndef NDBLAS_JOB_H
 #define NDBLAS_JOB_H
 
+#include "backup.h"
 #include "call.h"
 
 #include <nd/nd.h>
@@ -29,8 +30,8 @@ typedef struct ndblas_matrix {
 typedef struct ndblas_result {
     const nd_array *array;
     ndblas_matrix target;
-    bool over_input; /* once this is overwritten, the CPU cannot take the call over */
-    char *held;      /* the parts that wait in host memory until nothing more can fail */
+    ndblas_backup *backup; /* of the input that is overwritten before all has arrived, if any */
+    char *held;            /* the parts that wait in host memory until nothing more can fail */
 } ndblas_result;
 
 struct ndblas_job {
@@ -38,7 +39,6 @@ struct ndblas_job {
     nd_dtype dtype;
     int result_count;
     ndblas_result results[NDBLAS_MOST_RESULTS];
-    bool is_lost;
 };
 
 ndblas_matrix ndblas_whole(const ndblas_job *job, void *data, int rows, int columns, int pitch);
@@ -51,12 +51,16 @@ ndblas_matrix ndblas_triangle(const ndblas_call *call, void *data, int order, in
 nd_array *ndblas_blank(const ndblas_job *job, ndblas_matrix matrix);
 nd_array *ndblas_upload(const ndblas_job *job, ndblas_matrix matrix);
 
-/* Names a result, a matrix or a vector in any layout, for the commit. */
+/* Names a result, a matrix or a vector in any layout, for the commit. An input that it will
+ * overwrite is backed up now, so call this while the device is still at work. */
 nd_status ndblas_deliver(ndblas_job *job, const nd_array *array, ndblas_matrix target,
                          bool over_input);
 
-/* Waits until all results are computed, and only then writes them. If it fails, either the inputs
- * are intact, or the job `is_lost` and its results are NaN. */
+/* Waits until all results are computed, and only then writes them. If it fails, the inputs are as
+ * they were. */
 nd_status ndblas_commit(ndblas_job *job);
+
+/* Frees the job's host memory, whether or not it was committed. */
+void ndblas_finish(ndblas_job *job);
 
 #endif

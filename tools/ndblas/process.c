@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,7 +14,8 @@
 enum { MOST_MILLISECONDS_AT_EXIT = 10000 };
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): glibc's way to a destructor of a thread */
-extern int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *library);
+extern int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *library)
+    __attribute__((weak));
 extern void *__dso_handle;
 /* NOLINTEND(bugprone-reserved-identifier) */
 
@@ -61,10 +63,12 @@ static void begin_child(void) {
         ndblas_routines[i].offloaded = ndblas_routines[i].forwarded = 0;
 }
 
-/* exit runs its own thread's destructors before any handler, however late that was registered. */
+/* exit runs its own thread's destructors before any handler, however late that was registered.
+ * musl has no such destructors, and leaves it to ndblas_precede_exit_handlers. */
 __attribute__((constructor)) static void watch_process(void) {
     if (pthread_atfork(NULL, NULL, begin_child) != 0) stopped = true;
-    if (gettid() == getpid()) (void)__cxa_thread_atexit_impl(end_main_thread, NULL, &__dso_handle);
+    if (__cxa_thread_atexit_impl && syscall(SYS_gettid) == getpid())
+        (void)__cxa_thread_atexit_impl(end_main_thread, NULL, &__dso_handle);
 }
 
 /* Calls are counted only if the report is on. */

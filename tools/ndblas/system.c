@@ -111,13 +111,3 @@ ndblas_binding ndblas_system_find(const char *symbol, const void *caller) {
     (void)dlerror(); /* the misses are not the program's to find */
     return binding;
 }
-
-int ndblas_system_threads(void) {
-    int (*get)(void) = (int (*)(void))find_from(openblas, RTLD_NOLOAD, "openblas_get_num_threads");
-    return get ? get() : 0;
-}
-
-void ndblas_system_set_threads(int count) {
-    void (*set)(int) = (void (*)(int))find_from(openblas, RTLD_NOLOAD, "openblas_set_num_threads");
-    if (set && count > 0 && count != ndblas_system_threads()) set(count);
-}

@@ -17,8 +17,4 @@ typedef struct ndblas_binding {
  * symbol, this says so and ends the process, as the loader would have. */
 ndblas_binding ndblas_system_find(const char *symbol, const void *caller);
 
-/* The thread count of an OpenBLAS that is loaded; 0 if none is. */
-int ndblas_system_threads(void);
-void ndblas_system_set_threads(int count);
-
 #endif

@@ -4,8 +4,6 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-enum { INFO_LOST = -1000 };
-
 void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *,
             const double *, const int *, const double *, const int *, const double *, double *,
             const int *);
@@ -33,16 +31,13 @@ const char *multiply(int m, int n, int k, double beta) {
         for (int l = 0; l < k; l++) b[j * k + l] = j + 1;
     for (int i = 0; i < m * n; i++) c[i] = 1;
     dgemm_("N", "N", &m, &n, &k, &one, a, &m, b, &k, &beta, c, &m);
-    int right = 0, lost = 0;
+    int right = 0;
     for (int j = 0; j < n; j++)
-        for (int i = 0; i < m; i++) {
-            right += c[j * m + i] == (i + 1.0) * (j + 1) * k + beta;
-            lost += isnan(c[j * m + i]) != 0;
-        }
+        for (int i = 0; i < m; i++) right += c[j * m + i] == (i + 1.0) * (j + 1) * k + beta;
     free(a);
     free(b);
     free(c);
-    return right == m * n ? "right" : lost == m * n ? "lost" : "wrong";
+    return right == m * n ? "right" : "wrong";
 }
 
 /* I + 1 1', whose eigenvalues are 1 and n + 1. With `uplo`, the other triangle is NaN. */
@@ -56,8 +51,7 @@ static double *matrix(int n, char uplo) {
     return a;
 }
 
-static const char *judge(bool is_right, int info, double value) {
-    if (info == INFO_LOST && isnan(value)) return "lost";
+static const char *judge(bool is_right, int info) {
     return is_right && info == 0 ? "right" : "wrong";
 }
 
@@ -73,7 +67,7 @@ static const char *solve(int n, char uplo) {
     bool is_right = is_near(a[n * n - 1], uplo ? sqrt(last_pivot) : last_pivot) &&
                     is_near(a[uplo == 'U' ? n * n - n : n - 1], uplo ? sqrt(0.5) : 0.5);
     for (int i = 0; i < n; i++) is_right = is_right && is_near(x[i], 1);
-    const char *verdict = judge(is_right, info, x[0]);
+    const char *verdict = judge(is_right, info);
     for (int i = 0; i < n && !uplo; i++)
         if (pivots[i] != i + 1) verdict = "wrong";
     free(a);
@@ -99,7 +93,7 @@ static const char *decompose(int n, bool is_svd) {
     for (int i = 0; i < n; i++)
         is_right = is_right && is_near(values[i], i == largest ? n + 1 : 1) &&
                    is_near(fabs(a[largest * n + i]), 1 / sqrt(n));
-    const char *verdict = judge(is_right, info, values[0]);
+    const char *verdict = judge(is_right, info);
     free(integers);
     free(a);
     free(values);

@@ -1,5 +1,4 @@
-/* Calls whose right answers are known. Each returns "right", "wrong", or "lost" for a result that
- * is marked as docs/ndblas.md says. */
+/* Calls whose right answers are known. Each returns "right" or "wrong". */
 #ifndef NDBLAS_TEST_PROBLEMS_H
 #define NDBLAS_TEST_PROBLEMS_H
 

@@ -149,48 +149,46 @@ class Process(unittest.TestCase):
 
 
 class Failures(unittest.TestCase):
-    def sweep(self, step):
-        """Every fault at every point. Returns the words that a lost device led to."""
-        words, last = set(), 1
+    def lose_device_at_every_point(self, step):
+        """Returns how many points there are."""
+        last = 1
         while (outcome := run(step, sim_lose_device=last)).messages:
             self.assertIn("the device is lost", outcome.messages[-1])
-            words.add(self.check(outcome, step, last))
+            self.check(outcome, step, last)
             last += 1
         self.assertEqual(outcome.words, ["right"])
+        return last
+
+    def sweep(self, step):
+        """Every fault at every point."""
+        last = self.lose_device_at_every_point(step)
         for fault in ("fail_copy", "fail_launch", "fail_event", "fail_allocation"):
             for number in range(1, last + 1):
-                outcome = run(step, **{f"sim_{fault}": number})
-                self.assertEqual(self.check(outcome, step, fault, number), "right")
-        return words
+                self.check(run(step, **{f"sim_{fault}": number}), step, fault, number)
 
     def check(self, outcome, *case):
-        (word,), ((_, offloaded, _),) = outcome.words, outcome.report
-        said = " ".join(outcome.messages)
-        self.assertIn(word, ("right", "lost"), (case, outcome))
-        self.assertEqual("has lost its result" in said, word == "lost", (case, outcome))
-        self.assertEqual("on the CPU" in said, not offloaded or word == "lost", (case, outcome))
-        return word
+        ((_, offloaded, _),) = outcome.report
+        self.assertEqual(outcome.words, ["right"], (case, outcome))
+        self.assertEqual("on the CPU" in " ".join(outcome.messages), not offloaded, (case, outcome))
 
     def test_a_small_result_is_never_lost(self):
         for step in ("gemm 9", "gesv 9", "posv_lower 9", "syevd 9", "gesdd 9"):
-            self.assertEqual(self.sweep(step), {"right"}, step)
+            self.sweep(step)
 
     def test_a_result_that_overwrites_no_input_is_never_lost(self):
-        self.assertEqual(self.sweep("wide_product 300"), {"right"})
+        self.sweep("wide_product 300")
 
-    def test_a_large_result_may_be_lost_but_not_silently(self):
+    def test_an_input_that_is_half_overwritten_is_put_back(self):
         for step in ("gesv 363", "posv_upper 257"):
-            self.assertEqual(self.sweep(step), {"right", "lost"}, step)
+            self.sweep(step)
+        for step in ("posv_lower 600", "syevd 363"):
+            self.lose_device_at_every_point(step)
 
-    def test_panels_of_a_product_are_ordered_and_lost_together(self):
+    def test_panels_of_a_product_are_ordered_and_put_back_together(self):
         for seed in range(1, 4):
             outcome = run("wide_update 2100", sim_schedule="random", sim_seed=seed)
             self.assertEqual(outcome, clean(1, ("dgemm", 1, 0)))
-        words, number = set(), 1
-        while (outcome := run("wide_update 1300", sim_lose_device=number)).messages:
-            words.add(self.check(outcome, number))
-            number += 1
-        self.assertEqual(words, {"right", "lost"})
+        self.lose_device_at_every_point("wide_update 1300")
 
     def test_after_a_loss_all_is_forwarded(self):
         outcome = run("gemm 8 " * 3, sim_lose_device=1)
