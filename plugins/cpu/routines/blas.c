@@ -26,8 +26,8 @@ static const nd_host_symbols symbols[ND_ENTRY_COUNT] = {
     [ND_ENTRY_AXPY] = {"saxpy_", "daxpy_", "caxpy_", "zaxpy_"},
     [ND_ENTRY_SWAP] = {"sswap_", "dswap_", "cswap_", "zswap_"},
     [ND_ENTRY_ROT] = {"srot_", "drot_", "csrot_", "zdrot_"},
-    [ND_ENTRY_DOT] = {"sdot_", "ddot_", "cdotu_", "zdotu_"},
-    [ND_ENTRY_DOTC] = {"sdot_", "ddot_", "cdotc_", "zdotc_"},
+    [ND_ENTRY_DOT] = {"sdot_", "ddot_"},
+    [ND_ENTRY_DOTC] = {"sdot_", "ddot_"},
     [ND_ENTRY_NRM2] = {"snrm2_", "dnrm2_", "scnrm2_", "dznrm2_"},
     [ND_ENTRY_ASUM] = {"sasum_", "dasum_", "scasum_", "dzasum_"},
     [ND_ENTRY_IAMAX] = {"isamax_", "idamax_", "icamax_", "izamax_"},
@@ -43,14 +43,11 @@ enum { WORDS = 15 };
                                       (w)[7], (w)[8], (w)[9], (w)[10], (w)[11], (w)[12], (w)[13],  \
                                       (w)[14])
 
-/* Complex results come back as gfortran returns them. */
 static void call_for_result(nd_host_function function, const intptr_t words[WORDS],
                             const nd_blas_form *form, void *result) {
     switch (form->c.operand->dtype) {
     case ND_F32: *(float *)result = CALL(float, function, words); break;
     case ND_F64: *(double *)result = CALL(double, function, words); break;
-    case ND_C64: *(float _Complex *)result = CALL(float _Complex, function, words); break;
-    case ND_C128: *(double _Complex *)result = CALL(double _Complex, function, words); break;
     default: {
         /* With a NaN in the vector, a vendor's search may end outside it. */
         int index = CALL(int, function, words);
@@ -141,6 +138,34 @@ static void sum_parts(const nd_host_library *library, const nd_blas_form *form, 
     }
 }
 
+/* Fortran compilers disagree on how a function returns a complex number, so cdotu and its kin are
+ * never called. CBLAS stores the result; without it, the result is a product of 1 x 1. */
+static void dot_complex(const nd_host_library *library, const nd_blas_form *form, int64_t batch) {
+    typedef void cblas_dot(int n, const void *x, int x_step, const void *y, int y_step, void *dot);
+    nd_dtype dtype = form->a.operand->dtype;
+    bool conjugates = form->entry == ND_ENTRY_DOTC;
+    cblas_dot *dot = (cblas_dot *)library->complex_dots[conjugates][dtype == ND_C128];
+    if (dot) {
+        for (int64_t i = 0; i < batch; i++)
+            dot((int)form->n, nd_operand_matrix(form->a.operand, i), 1,
+                nd_operand_matrix(form->b.operand, i), 1, nd_operand_matrix(form->c.operand, i));
+        return;
+    }
+    nd_blas_scalar zero = {{0}}, one = {.wide = {1, 0}};
+    if (dtype == ND_C64) one = (nd_blas_scalar){.narrow = {1, 0}};
+    nd_blas_form product = {
+        ND_ENTRY_GEMM,
+        .m = 1,
+        .n = 1,
+        .k = form->n,
+        .a = {form->a.operand, conjugates ? ND_ADJOINT : ND_TRANSPOSED, form->n},
+        .b = {form->b.operand, ND_AS_STORED, form->n},
+        .c = {form->c.operand, ND_AS_STORED, 1},
+        .alpha = &one,
+        .beta = &zero};
+    call_form(library, &product, batch);
+}
+
 static void call_library(const nd_host_library *library, const nd_call *call, char *workspace) {
     nd_blas_form form;
     nd_blas_to_form(call, &form);
@@ -148,6 +173,8 @@ static void call_library(const nd_host_library *library, const nd_call *call, ch
                        form.entry == ND_ENTRY_TRMV || form.entry == ND_ENTRY_TRSV;
     if (has_vectors && form.a.operand->dtype >= ND_C64)
         call_on_moved_vectors(library, &form, workspace);
+    else if (call->routine == ND_BLAS_DOT && form.a.operand->dtype >= ND_C64)
+        dot_complex(library, &form, call->batch);
     else if (form.entry == ND_ENTRY_ASUM && form.a.operand->dtype == ND_C64 && form.a.pitch == 1)
         sum_parts(library, &form, call->batch);
     else

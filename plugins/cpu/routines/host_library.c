@@ -3,7 +3,6 @@
 #include "provider.h"
 #include "spread.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -12,49 +11,43 @@
 static const char default_library[] = "libopenblas.so.0";
 
 static nd_host_function find(const nd_host_library *library, const char *name) {
-    return (nd_host_function)dlsym(library->handle, name);
+    return nd_vendor_find(library->vendor, library->handle, name);
 }
 
-int nd_host_threads(const nd_host_library *library) {
-    if (!library->get_threads) return 1;
-    return library->is_blis ? (int)((int64_t(*)(void))library->get_threads)()
-                            : ((int (*)(void))library->get_threads)();
+/* Read as 64 bits, this length is negative, and the answer is then 0. */
+static bool takes_wide_integers(const nd_host_library *library) {
+    typedef int search(const int *length, const float *x, const int *increment);
+    search *isamax = (search *)find(library, "isamax_");
+    _Alignas(int64_t) const int length[] = {2, -1}, increment[] = {1, 0};
+    return isamax && isamax(length, (const float[]){1, 2}, increment) != 2;
 }
 
-void nd_host_set_threads(const nd_host_library *library, int count) {
-    if (!library->set_threads) return;
-    if (library->is_blis)
-        ((void (*)(int64_t))library->set_threads)(count);
-    else
-        ((void (*)(int))library->set_threads)(count);
-}
-
-/* Both vendors keep one count for the whole process, so the runtime that loads last decides. */
-static void take_over_threads(nd_host_library *library) {
-    bool blis = library->is_blis = !find(library, "openblas_set_num_threads");
-    library->get_threads =
-        find(library, blis ? "bli_thread_get_num_threads" : "openblas_get_num_threads");
-    library->set_threads =
-        find(library, blis ? "bli_thread_set_num_threads" : "openblas_set_num_threads");
-    nd_host_set_threads(library, nd_thread_pool_limit(library->pool));
-}
-
-/* The library is never unloaded: it may have started threads. */
 static nd_status load_now(nd_host_library *library) {
+    static const char *const complex_dots[2][2] = {{"cblas_cdotu_sub", "cblas_zdotu_sub"},
+                                                   {"cblas_cdotc_sub", "cblas_zdotc_sub"}};
     const nd_services *services = library->services;
     const nd_host_interface *interface = library->interface;
-    library->handle = dlopen(library->name, RTLD_LAZY | RTLD_LOCAL);
-    if (!library->handle)
-        return services->fail(ND_ERROR_MODULE, "%s.%s: cannot open %s", services->backend,
-                              interface->option, dlerror());
+    char key[128];
+    snprintf(key, sizeof key, "%s.%s", services->backend, interface->option);
+    ND_TRY(nd_vendor_load(services, key, library->name, library->threads, &library->handle,
+                          &library->vendor));
     for (size_t i = 0; i < interface->symbol_count; i++)
         for (int precision = 0; precision < ND_PRECISIONS; precision++) {
             const char *symbol = interface->symbols[i][precision];
-            if (!(library->functions[i][precision] = find(library, symbol)))
-                return services->fail(ND_ERROR_MODULE, "%s.%s: %s has no routine %s",
-                                      services->backend, interface->option, library->name, symbol);
+            if (symbol && !(library->functions[i][precision] = find(library, symbol)))
+                return services->fail(ND_ERROR_MODULE, "%s: %s has no routine %s", key,
+                                      library->name, symbol);
         }
-    take_over_threads(library);
+    for (int i = 0; i < 4; i++)
+        library->complex_dots[i / 2][i % 2] = find(library, complex_dots[i / 2][i % 2]);
+    if (takes_wide_integers(library))
+        return services->fail(ND_ERROR_MODULE, "%s: %s takes 64-bit integers, and ndrt passes 32",
+                              key, library->name);
+
+    int asked = library->threads ? 0 : nd_vendor_threads_from_environment(library->vendor);
+    library->batch_threads =
+        (int)nd_smaller(nd_smaller(nd_thread_pool_limit(library->pool), asked ? asked : INT_MAX),
+                        library->vendor->gate.capacity);
     atomic_store_explicit(&library->loaded, true, memory_order_release);
     return ND_OK;
 }
@@ -86,12 +79,15 @@ nd_status nd_host_library_open(const nd_services *services, const nd_host_interf
     library->services = services;
     library->interface = interface;
     library->name = named ? name.text : default_library;
-    if (!(library->pool = nd_thread_pool_open((int)nd_smaller(threads.integer, INT_MAX)))) {
+    library->threads = (int)nd_smaller(threads.integer, ND_MAX_THREADS);
+    if (!(library->pool = nd_thread_pool_open(library->threads))) {
         free(library);
         return nd_no_memory(services);
     }
     pthread_mutex_init(&library->loading, NULL);
     nd_status status = named ? load(library) : ND_OK;
+    /* The name is not at fault, and there may be room by the first call. */
+    if (status == ND_ERROR_OUT_OF_MEMORY) status = ND_OK;
     if (status == ND_OK)
         *state = library;
     else
@@ -106,31 +102,14 @@ void nd_host_library_close(void *state) {
     free(library);
 }
 
-typedef struct vendor_facts {
-    const char *name, *kernels;
-} vendor_facts;
-
-static vendor_facts identify(const nd_host_library *library) {
-    nd_host_function kernels = find(library, "openblas_get_corename");
-    if (kernels) return (vendor_facts){"OPENBLAS", ((char *(*)(void))kernels)()};
-
-    kernels = find(library, "bli_arch_string");
-    nd_host_function chosen = find(library, "bli_arch_query_id");
-    if (kernels && chosen)
-        return (vendor_facts){"BLIS", ((char *(*)(int))kernels)(((int (*)(void))chosen)())};
-
-    /* The reference library has no mark of its own. */
-    return (vendor_facts){"GENERIC", NULL};
-}
-
 nd_status nd_host_library_properties(void *state, nd_property_visitor visit, void *user) {
     nd_host_library *library = state;
     ND_TRY(load(library));
-    vendor_facts vendor = identify(library);
-    nd_visit_text(visit, user, "blas.vendor", vendor.name);
+    const nd_vendor *vendor = library->vendor;
+    nd_visit_text(visit, user, "blas.vendor", vendor->name);
     nd_visit_text(visit, user, "blas.library", library->name);
-    nd_visit_integer(visit, user, "blas.threads", nd_host_threads(library));
-    if (vendor.kernels) nd_visit_text(visit, user, "blas.kernels", vendor.kernels);
+    nd_visit_integer(visit, user, "blas.threads", nd_vendor_threads(vendor, library->threads));
+    if (vendor->kernels) nd_visit_text(visit, user, "blas.kernels", vendor->kernels);
     return ND_OK;
 }
 
@@ -170,6 +149,17 @@ static const nd_routine_row *find_row(const nd_host_library *library, const nd_c
     return nd_routine_find(library->interface->rows, library->interface->row_count, call);
 }
 
+static nd_status supports_call(void *state, int device, const nd_call *call, nd_plan *plan) {
+    (void)device, (void)plan;
+    return find_row(state, call) ? check_narrowing(state, call) : ND_DECLINED;
+}
+
+static nd_status prepare_call(void *state, nd_preparation *preparation, const nd_call *call,
+                              nd_plan *plan) {
+    (void)preparation, (void)call, (void)plan;
+    return load(state);
+}
+
 static nd_status plan_call(void *state, nd_context *context, const nd_call *call, nd_plan *plan) {
     (void)context;
     const nd_routine_row *row = find_row(state, call);
@@ -181,7 +171,7 @@ static nd_status plan_call(void *state, nd_context *context, const nd_call *call
     nd_host_count_calls(library, 1);
     nd_status status = row->plan(state, call, plan);
     nd_host_count_calls(library, -1);
-    if (status == ND_OK) nd_spread_plan(library->pool, call, plan);
+    if (status == ND_OK) nd_spread_plan(library, call, plan);
     return status;
 }
 
@@ -196,5 +186,9 @@ static nd_status warm_up(void *state, nd_context *context) {
     return load(state);
 }
 
-const nd_routine_vtable nd_host_library_vtable = {
-    .size = sizeof(nd_routine_vtable), .plan = plan_call, .run = run_call, .warm_up = warm_up};
+const nd_routine_vtable nd_host_library_vtable = {.size = sizeof(nd_routine_vtable),
+                                                  .supports = supports_call,
+                                                  .prepare = prepare_call,
+                                                  .plan = plan_call,
+                                                  .run = run_call,
+                                                  .warm_up = warm_up};

@@ -7,11 +7,10 @@
 
 #include "routines/routine_table.h"
 #include "thread_pool.h"
+#include "vendor.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
-
-typedef void (*nd_host_function)(void);
 
 /* A routine's s, d, c and z symbols. */
 typedef const char *const nd_host_symbols[ND_PRECISIONS];
@@ -30,12 +29,15 @@ typedef struct nd_host_library {
     const nd_services *services;
     const nd_host_interface *interface;
     const char *name;
+    int threads; /* as configured: 0 is the default */
     nd_thread_pool *pool;
     pthread_mutex_t loading;
     atomic_bool loaded; /* publishes what follows */
     void *handle;
-    nd_host_function get_threads, set_threads;   /* NULL if it has none */
-    bool is_blis;                                /* as opposed to OpenBLAS, for those two */
+    nd_vendor *vendor;
+    int batch_threads; /* the most that a batch is spread over */
+    /* CBLAS's cdotu, zdotu, cdotc and zdotc, by conjugation and precision; NULL if it has none. */
+    nd_host_function complex_dots[2][2];
     nd_host_function functions[][ND_PRECISIONS]; /* in the order of the interface's symbols */
 } nd_host_library;
 
@@ -44,10 +46,6 @@ typedef struct nd_host_library {
 nd_status nd_host_library_open(const nd_services *services, const nd_host_interface *interface,
                                void **state);
 void nd_host_library_close(void *state);
-
-/* The threads of a loaded library's own, which the whole process shares. */
-int nd_host_threads(const nd_host_library *library);
-void nd_host_set_threads(const nd_host_library *library, int count);
 
 /* Brackets calls into the library, whose own calls a library such as libndblas may intercept. */
 static inline void nd_host_count_calls(const nd_host_library *library, int change) {

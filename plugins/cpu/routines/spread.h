@@ -1,12 +1,12 @@
 /* A library's own threads do nothing for a small matrix, so a batch of them is cut into chunks that
- * run side by side. */
+ * run side by side. This also decides how many of the library's threads a call gets. */
 #ifndef ND_CPU_SPREAD_H
 #define ND_CPU_SPREAD_H
 
 #include "host_library.h"
 
 /* After the row's plan: widens the workspace to one for each thread. */
-void nd_spread_plan(const nd_thread_pool *pool, const nd_call *call, nd_plan *plan);
+void nd_spread_plan(const nd_host_library *library, const nd_call *call, nd_plan *plan);
 
 /* In place of the row's run. */
 nd_status nd_spread_run(nd_host_library *library, const nd_routine_row *row, const nd_call *call,
