@@ -188,9 +188,8 @@ static nd_status read_file(const char *path, char *text, size_t capacity, size_t
     int cause = errno;
     if (file) fclose(file);
     if (!failed) return ND_OK;
-    char buffer[128];
     return nd_fail(ND_ERROR_CONFIG, "cannot read the configuration '%s': %s", path,
-                   strerror_r(cause, buffer, sizeof buffer));
+                   strerror(cause));
 }
 
 nd_status nd_settings_add_file(nd_settings *settings, nd_arena *arena, const char *path) {

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -183,7 +184,7 @@ static record record_of_thread(int process) {
     static _Thread_local int blank_process;
     if (blank_process != process) {
         blank_process = process;
-        blank.thread = gettid();
+        blank.thread = (pid_t)syscall(SYS_gettid);
         pthread_getname_np(pthread_self(), blank.thread_name, sizeof blank.thread_name);
     }
     return blank;
@@ -223,9 +224,7 @@ void nd_timeline_add_memory(nd_timeline_file *self, int device, int64_t time,
 const char *nd_timeline_finish(nd_timeline_file *self) {
     nd_spool_finish(self->spool);
     bool cut = atomic_exchange(&self->ended, true);
-    char buffer[128];
-    const char *cause = self->file.error ? strerror_r(self->file.error, buffer, sizeof buffer)
-                                         : "trace.file_max is reached";
+    const char *cause = self->file.error ? strerror(self->file.error) : "trace.file_max is reached";
     snprintf(self->outcome, sizeof self->outcome, "the trace is in %s%s%s", self->file.path,
              cut ? ", and ends early: " : "", cut ? cause : "");
     self->services->log(self->services, cut ? ND_LOG_WARNING : ND_LOG_INFO, "%s", self->outcome);

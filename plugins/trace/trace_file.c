@@ -51,9 +51,8 @@ static int append(const char *text, size_t bytes, void *user) {
 }
 
 static nd_status fail_errno(const nd_services *services, const char *path, int error) {
-    char cause[128];
     return services->fail(ND_ERROR_IO, "trace.file: cannot write %.1024s: %s", path,
-                          strerror_r(error, cause, sizeof cause));
+                          strerror(error));
 }
 
 nd_status nd_trace_file_create(nd_trace_file *file, const nd_services *services, const char *path) {

@@ -31,17 +31,33 @@ const char *gauge_name(gauge which) { return gauges[which].name; }
 /* Left to itself, glibc lets each thread's arena keep up to 64 MiB that malloc_trim cannot reach.
  */
 void gauges_prepare(void) {
+#ifdef __GLIBC__
     mallopt(M_TRIM_THRESHOLD, 128 * KIB);
     mallopt(M_MMAP_THRESHOLD, 32 * MIB);
+#endif
+}
+
+/* Before 2.33, glibc counts the heap modulo 4 GiB. musl does not count it. */
+static inline int64_t trim_and_measure_heap(void) {
+#ifdef __GLIBC__
+    malloc_trim(0); /* or free memory that malloc keeps would hide a leak's first megabytes */
+#if __GLIBC_PREREQ(2, 33)
+    struct mallinfo2 heap = mallinfo2();
+    return (int64_t)(heap.uordblks + heap.hblkhd);
+#else
+    struct mallinfo heap = mallinfo();
+    return (int64_t)(unsigned)heap.uordblks + (unsigned)heap.hblkhd;
+#endif
+#else
+    return UNKNOWN;
+#endif
 }
 
 /* A sanitizer replaces malloc, and holds on to freed memory. */
 static void measure_process(sample *taken) {
     taken->bytes[RESIDENT] = taken->bytes[HEAP] = UNKNOWN;
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-    malloc_trim(0); /* or free memory that malloc keeps would hide a leak's first megabytes */
-    struct mallinfo2 heap = mallinfo2();
-    taken->bytes[HEAP] = (int64_t)(heap.uordblks + heap.hblkhd);
+    taken->bytes[HEAP] = trim_and_measure_heap();
     FILE *file = fopen("/proc/self/statm", "re");
     if (!file) return;
     char line[256];

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { MOST_CONTEXTS = 64, WAITERS = 5 };
@@ -125,7 +126,7 @@ typedef struct waiter {
 static void *wait_in_line(void *argument) {
     waiter *w = argument;
     nd_context *context = NULL;
-    w->id = gettid();
+    w->id = (pid_t)syscall(SYS_gettid);
     w->status = try_lease(&context);
     w->place = s.served++;
     release(context);
