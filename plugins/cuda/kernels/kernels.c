@@ -97,4 +97,5 @@ const nd_provider nd_cuda_kernels = {
     .open = open_kernels,
     .close = close_kernels,
     .counters = counters,
+    .launches_through_device = true,
 };

@@ -71,10 +71,12 @@ static void pack_argument(const nd_launch *launch, const nd_kernel_call *call,
 static nd_status submit(const nd_services *services, CUfunction function, uint64_t blocks,
                         unsigned rows, kernel_argument *argument, CUstream stream) {
     void *arguments[] = {argument};
-    return nd_cu_check(services,
-                       nd_cu.cuLaunchKernel(function, (unsigned)blocks, rows, 1, ND_BLOCK_THREADS,
-                                            1, 1, 0, stream, arguments, NULL),
-                       "cuLaunchKernel");
+    nd_launch_call launch = {.size = sizeof launch,
+                             .function = function,
+                             .grid = {(unsigned)blocks, rows, 1},
+                             .block = {ND_BLOCK_THREADS, 1, 1},
+                             .arguments = arguments};
+    return services->device->launch(services->device_state, stream, &launch);
 }
 
 nd_status nd_launch_submit(const nd_services *services, const nd_launch *launch,
