@@ -21,6 +21,8 @@ has_package() {
     ninja-build) has_command ninja ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
     libzip-dev) has_command pkg-config && pkg-config --exists libzip ;;
+    zlib1g-dev) has_command pkg-config && pkg-config --exists zlib ;;
+    libcsv-dev) has_command cc && cc -E -include csv.h -x c /dev/null &>/dev/null ;;
     openmpi-bin) has_command mpirun ;;
     libopenmpi-dev) has_command mpicc && mpicc -E -include mpi.h -x c /dev/null &>/dev/null ;;
     locales) [[ -d /usr/share/i18n/charmaps ]] ;;
@@ -61,7 +63,8 @@ pip_install() {
 # Also installs the packages that are given.
 set_up_build() {
     need_packages build-essential meson ninja-build pkg-config python3 libinih-dev \
-        libjansson-dev libopenblas-dev liblapacke-dev libsleef-dev libzip-dev "$@"
+        libjansson-dev libopenblas-dev liblapacke-dev libsleef-dev libzip-dev zlib1g-dev "$@"
+    (need_packages libcsv-dev) || say 'Without libcsv, this build will not read CSV and TSV files'
     printf '%s\n' 1.0.1 "$(meson --version)" | sort --check=quiet --version-sort ||
         pip_install 'meson>=1.0.1'
 }

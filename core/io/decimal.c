@@ -36,6 +36,42 @@ bool nd_decimal_to_i64(const char *text, const char *end, int64_t *value) {
            !__builtin_mul_overflow(magnitude, negative ? -1 : 1, value);
 }
 
+static bool read_whole_magnitude(const char *text, const char *end, uint64_t *value) {
+    if (read_magnitude(text, end, value)) return true;
+    const char *mark = text;
+    while (mark < end && !is_exponent_mark(*mark)) mark++;
+    const char *point = memchr(text, '.', (size_t)(mark - text));
+    int64_t places = 0; /* digits yet to come before the point */
+    if (mark - text == (point ? 1 : 0)) return false;
+    if (mark < end && !nd_decimal_to_i64(mark + 1, end, &places)) return false;
+    if (__builtin_add_overflow(places, (point ? point : mark) - text, &places)) return false;
+    *value = 0;
+    for (const char *at = text; at < mark; at++) {
+        if (at == point) continue;
+        if (!is_digit(*at) || (places <= 0 && *at != '0')) return false;
+        if (places <= 0) continue;
+        places--;
+        if (__builtin_mul_overflow(*value, 10, value) ||
+            __builtin_add_overflow(*value, *at - '0', value))
+            return false;
+    }
+    for (; places > 0 && *value != 0; places--)
+        if (__builtin_mul_overflow(*value, 10, value)) return false;
+    return true;
+}
+
+bool nd_decimal_whole_to_u64(const char *text, const char *end, uint64_t *value) {
+    bool negative = take_sign(&text, end);
+    return read_whole_magnitude(text, end, value) && (!negative || *value == 0);
+}
+
+bool nd_decimal_whole_to_i64(const char *text, const char *end, int64_t *value) {
+    bool negative = take_sign(&text, end);
+    uint64_t magnitude;
+    return read_whole_magnitude(text, end, &magnitude) &&
+           !__builtin_mul_overflow(magnitude, negative ? -1 : 1, value);
+}
+
 /* Both factors are exact in a 64-bit significand, so the product is rounded once. Rounding it again
  * to a double can go wrong only from a point midway between two doubles, which is declined. */
 static bool scale_exactly(uint64_t digits, int64_t exponent, double *value) {

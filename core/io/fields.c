@@ -81,7 +81,7 @@ nd_status nd_fields_start(nd_fields *text, const nd_input *input) {
     text->input = input;
     text->count = 0;
     ND_TRY(restart(text, 0, 1));
-    if (strncmp(text->at, "\xef\xbb\xbf", 3) == 0) text->at += 3;
+    if (strncmp(text->at, ND_BYTE_ORDER_MARK, 3) == 0) text->at += 3;
     ND_TRY(skip_blanks(text));
     if (is_line_end(*text->at)) ND_TRY(advance(text, no_comment));
     return split(text, no_comment);

@@ -86,12 +86,16 @@ static nd_status read_elements(npy_file *file, const nd_npy_header *header, uint
     return ND_OK;
 }
 
-/* Only another array may follow, as when numpy.save is called twice on one open file. Anything else
- * means a damaged shape, or bytes inserted on the way. */
+/* Another array follows when numpy.save is called twice on one open file. Anything else means a
+ * damaged shape, or bytes inserted on the way. */
 static nd_status check_rest(const npy_file *file) {
     char next[ND_NPY_MAGIC_BYTES] = {0};
     if (fread(next, 1, sizeof next, file->input->stream) == 0) return ND_OK;
-    if (memcmp(next, ND_NPY_MAGIC, sizeof next) == 0) return ND_OK;
+    if (memcmp(next, ND_NPY_MAGIC, sizeof next) == 0)
+        return nd_fail_at(ND_ERROR_UNSUPPORTED, file->input->name, 0,
+                          "the file holds more than one array, the second from byte %zu; save "
+                          "each to a file of its own, or as a member of a .npz archive",
+                          file->offset);
     return nd_fail_at(ND_ERROR_FORMAT, file->input->name, 0,
                       "corrupt: the file goes on past the %zu bytes that the header calls for",
                       file->offset);

@@ -3,6 +3,7 @@
 #include "shape.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 void nd_set_file_error(nd_status status, const char *name, int64_t line, const char *format, ...) {
@@ -38,10 +39,15 @@ nd_status nd_file_layout_bytes(const nd_input *input, const nd_file_layout *layo
     return ND_OK;
 }
 
-nd_status nd_decode(const nd_input *input, const nd_sink *sink) {
-    int first = getc(input->stream);
-    if (first == EOF && ferror(input->stream)) return nd_fail_errno(input->name, "read");
-    if (first == EOF) return nd_fail_at(ND_ERROR_FORMAT, input->name, 0, "the file is empty");
-    ungetc(first, input->stream);
-    return first == 0x93 ? nd_decode_npy(input, sink) : nd_decode_matrix_market(input, sink);
+bool nd_grow(void *list, size_t *capacity, size_t needed, size_t item_bytes) {
+    if (needed <= *capacity) return true;
+    size_t wanted = needed > *capacity + *capacity / 2 ? needed : *capacity + *capacity / 2, bytes;
+    if (__builtin_mul_overflow(wanted, item_bytes, &bytes)) return false;
+    void *items;
+    memcpy(&items, list, sizeof items);
+    items = realloc(items, bytes);
+    if (!items) return false;
+    memcpy(list, &items, sizeof items);
+    *capacity = wanted;
+    return true;
 }

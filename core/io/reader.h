@@ -8,10 +8,13 @@
 #include <nd/array.h>
 #include <stdio.h>
 
+#define ND_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 typedef struct nd_input {
     FILE *stream;     /* at its first byte */
     const char *name; /* for messages */
     int64_t size;     /* -1 for a stream that cannot seek, such as a pipe */
+    bool is_inflated; /* it comes out of a gzip file */
 } nd_input;
 
 typedef struct nd_file_layout {
@@ -26,13 +29,22 @@ typedef struct nd_file_layout {
 typedef struct nd_sink {
     nd_status (*reserve)(void *user, const nd_file_layout *layout, size_t bytes, void **data);
     void *user;
+    uint64_t limit; /* the most bytes of text that a decoder may hold */
 } nd_sink;
 
-/* Tells the format from the content. */
+/* Tells the format from the content. Text is not taken for a table if the name says otherwise. */
 nd_status nd_decode(const nd_input *input, const nd_sink *sink);
 
 nd_status nd_decode_npy(const nd_input *input, const nd_sink *sink);
 nd_status nd_decode_matrix_market(const nd_input *input, const nd_sink *sink);
+nd_status nd_decode_table(const nd_input *input, const nd_sink *sink);
+nd_status nd_decode_gzip(const nd_input *input, const nd_sink *sink);
+
+/* Whether [text, end) is the word that a Matrix Market file begins with. */
+bool nd_is_matrix_market_tag(const char *text, const char *end);
+
+/* Makes room for `needed` items in a list from malloc, given its address. */
+bool nd_grow(void *list, size_t *capacity, size_t needed, size_t item_bytes);
 
 /* Fails for a shape that no array may have, even an empty one. */
 nd_status nd_file_layout_bytes(const nd_input *input, const nd_file_layout *layout, size_t *bytes);

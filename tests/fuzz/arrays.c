@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_ARRAY_BYTES = 1 << 20, MAX_FORMATTED = 32 };
+enum { MAX_ARRAY_BYTES = 1 << 20, MAX_TEXT_BYTES = 16 << 20, MAX_FORMATTED = 32 };
 
 /* What a decoder wrote to memory of the exact size, where a sanitizer sees every overrun. */
 typedef struct decoded {
@@ -31,7 +31,8 @@ static decoded decode(const char *path, int64_t size) {
     decoded self = {0};
     FILE *stream = fopen(path, "rbe");
     property(stream);
-    self.status = nd_decode(&(nd_input){stream, path, size}, &(nd_sink){reserve, &self});
+    self.status = nd_decode(&(nd_input){stream, path, size, false},
+                            &(nd_sink){reserve, &self, MAX_TEXT_BYTES});
     fclose(stream);
     return self;
 }
@@ -105,15 +106,15 @@ reading check_reading(const uint8_t *data, size_t size, const char *member) {
     static memory_file file;
     const char *path = memory_file_fill(&file, data, size);
     decoded self = {0};
-    if (member || (size >= 2 && memcmp(data, "PK", 2) == 0)) {
-        self.status = nd_decode_npz(path, member, &(nd_sink){reserve, &self});
+    if (member || nd_is_archive(file.descriptor)) {
+        self.status = nd_decode_npz(file.descriptor, path, member, &(nd_sink){reserve, &self, 0});
     } else {
         self = decode(path, (int64_t)size);
         check_as_pipe(path, &self);
     }
     char *name;
     property(asprintf(&name, "%s%s%s", path, member ? ":" : "", member ? member : "") > 0);
-    if (self.bytes <= MAX_ARRAY_BYTES) check_load(path, name, &self);
+    if (self.status != ND_ERROR_OUT_OF_MEMORY) check_load(path, name, &self);
     free(name);
     free(self.data);
     return (reading){self.status, self.bytes};

@@ -3,7 +3,7 @@ has_libfuzzer = '-fsanitize=fuzzer-no-link' in get_option('c_args')
 fuzz_support = static_library('nd_fuzz', 'arrays.c', 'fuzz.c', has_libfuzzer ? [] : 'replay.c',
   dependencies: core_internal_dep.partial_dependency(includes: true, compile_args: true))
 
-foreach name : ['ini', 'npy', 'mtx']
+foreach name : ['ini', 'npy', 'mtx'] + (has_libcsv ? ['csv'] : [])
   target = executable('fuzz_' + name, name + '.c',
     link_with: fuzz_support,
     link_args: has_libfuzzer ? ['-fsanitize=fuzzer'] : [],

@@ -7,13 +7,13 @@ source "$(dirname "${BASH_SOURCE[0]}")/../../tools/setup.sh"
 if [[ ! ${1-600} =~ ^[1-9][0-9]*$ ]]; then
     echo 'usage: tests/fuzz/run.sh [SECONDS [TARGET]...]
 
-Fuzzes each target (ini, npy, mtx) for that long, 600 seconds by default, under ASan and UBSan.
+Fuzzes each target (ini, npy, mtx, csv) for that long, 600 seconds by default, under ASan and UBSan.
 Corpora and failing inputs are kept in build-fuzz/fuzz/.'
     [[ $1 == -h || $1 == --help ]] && exit 0 || exit 2
 fi
 seconds=${1-600}
 targets=("${@:2}")
-((${#targets[@]})) || targets=(ini npy mtx)
+((${#targets[@]})) || targets=(ini npy mtx csv)
 for target in "${targets[@]}"; do
     [[ -f $root/tests/fuzz/$target.dict ]] || die "there is no target named $target"
 done

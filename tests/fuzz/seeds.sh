@@ -6,6 +6,7 @@ data=${ND_TEST_DATA:-$root/../shared/data}
 
 case $1 in
 ini) folders=("$root/config" "$root/tests/conformance/ini") ;;
+csv) folders=("$root/tests/fuzz/tables") ;;
 *) folders=("$data/$1") ;;
 esac
 if [[ ! -d ${folders[0]} ]]; then

@@ -1,4 +1,5 @@
 /* ndrun OP INPUT... [-o FILE]...: runs one operation on arrays in files. */
+#include "checks.h"
 #include "cli.h"
 #include "clock.h"
 #include "operations.h"
@@ -16,15 +17,17 @@ typedef struct request {
     int input_count;
     const char *output_paths[MAX_RESULTS];
     int output_count; /* may be more than were kept */
+    bool trusts_lower_triangle;
     job work;
     size_t steps_begun;
 } request;
 
-enum { OPTION_OUTPUT, OPTION_AXIS };
+enum { OPTION_OUTPUT, OPTION_AXIS, OPTION_LOWER };
 
 static const cli_option options[] = {
-    [OPTION_OUTPUT] = {"output", 'o', "FILE", "write a result as .npy; give one for each result"},
+    [OPTION_OUTPUT] = {"output", 'o', "FILE", "save a result, in the format that FILE names"},
     [OPTION_AXIS] = {"axis", 0, "N", "the axis to work along, for an OP that takes one"},
+    [OPTION_LOWER] = {"lower", 0, NULL, "for cholesky and eigh: use the lower triangle alone"},
 };
 
 static int take_option(void *user, size_t option, const char *argument) {
@@ -32,6 +35,10 @@ static int take_option(void *user, size_t option, const char *argument) {
     if (option == OPTION_OUTPUT) {
         if (self->output_count < MAX_RESULTS) self->output_paths[self->output_count] = argument;
         self->output_count++;
+        return CLI_CONTINUE;
+    }
+    if (option == OPTION_LOWER) {
+        self->trusts_lower_triangle = true;
         return CLI_CONTINUE;
     }
     char *end;
@@ -64,8 +71,9 @@ static char *make_usage(void) {
     FILE *out = open_memstream(&text, &length);
     if (!out) return NULL;
     fputs("OP INPUT... [-o FILE]...\n\n"
-          "Runs one operation on .npy or Matrix Market files, or on FILE.npz:NAME. Prints the\n"
-          "device, the shapes, the time and, without -o, an excerpt of the result.\n\nOPs:\n",
+          "Runs one operation on .npy, .mtx, .csv or .tsv files, which may be in gzip, or on\n"
+          "FILE.npz:NAME. Prints the device, the shapes, the time and, without -o, an excerpt of\n"
+          "the result. Give one -o for each result.\n\nOPs:\n",
           out);
     for (size_t i = 0; i < operation_count; i++)
         fprintf(out, "  %-22s %s\n", describe_call(&operations[i]).text, operations[i].help);
@@ -91,6 +99,8 @@ static int check_request(request *self, const cli_arguments *arguments) {
         return cli_usage_error("%s takes one -o for each result, which is %d, not %d", name,
                                count_results(op), self->output_count);
     if (self->work.has_axis && !op->takes_axis) return cli_usage_error("%s takes no --axis", name);
+    if (self->trusts_lower_triangle && !reads_lower_triangle(op))
+        return cli_usage_error("%s takes no --lower", name);
     return CLI_CONTINUE;
 }
 
@@ -141,6 +151,8 @@ static bool compute(request *self, double *milliseconds) {
     const operation *op = self->op;
     job *work = &self->work;
     begin_step(self, "computing", op->name);
+    if (reads_lower_triangle(op) && !self->trusts_lower_triangle && !check_symmetry(op, work))
+        return false;
     if (op->uses_blas && nd_warm_up(work->rt) != ND_OK) return false;
     if (nd_sync(work->rt) != ND_OK) return false;
     double start = seconds_now();
@@ -151,7 +163,7 @@ static bool compute(request *self, double *milliseconds) {
     *milliseconds = 1e3 * (seconds_now() - start);
     for (int i = 0; i < count_results(op); i++)
         if (nd_check(work->results[i]) != ND_OK) return false;
-    return true;
+    return check_results(op, work);
 }
 
 static bool report_results(request *self, FILE *out, double milliseconds) {

@@ -1,4 +1,4 @@
 tool_parts += {'ndrun': [
-  declare_dependency(sources: files('main.c', 'operations.c', 'report.c', 'solvers.c')),
+  declare_dependency(sources: files('checks.c', 'main.c', 'operations.c', 'report.c', 'solvers.c')),
   cli_dep,
 ]}

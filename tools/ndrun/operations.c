@@ -25,7 +25,7 @@ static void run_max(job *work) {
 const operation operations[] = {
     {
         .name = "copy",
-        .help = "the array as it is; with -o this converts a file to .npy",
+        .help = "the array as it is; with -o this converts a file",
         .inputs = {"A"},
         .results = {"copy"},
         .run = run_copy,
@@ -81,7 +81,7 @@ const operation operations[] = {
     },
     {
         .name = "cholesky",
-        .help = "L such that A = L L^H, from the lower triangle",
+        .help = "L such that A = L L^H, for a symmetric or Hermitian A",
         .inputs = {"A"},
         .results = {"L"},
         .uses_blas = true,
@@ -101,7 +101,7 @@ const operation operations[] = {
     },
     {
         .name = "eigh",
-        .help = "the eigenvalues w and eigenvectors V, from the lower triangle",
+        .help = "the eigenvalues w and eigenvectors V of a symmetric or Hermitian A",
         .inputs = {"A"},
         .results = {"w", "V"},
         .uses_blas = true,

@@ -43,11 +43,41 @@ class Factor(Case):
         for found, expected in zip(self.results("lu", 3, a), scipy.linalg.lu(a), strict=True):
             self.assert_close(found, expected)
 
-    def test_eigh_reads_the_lower_triangle(self):
+    def test_eigh_reads_the_lower_triangle_when_told(self):
         a = random_matrices(5, 5).astype("c8")
-        w, v = self.results("eigh", 2, a)
+        w, v = self.results("eigh", 2, "--lower", a)
         self.assert_close(w, np.linalg.eigvalsh(a), 1e-5)
         self.assert_close(np.abs(v), np.abs(np.linalg.eigh(a)[1]), 1e-4)
+
+    def test_a_matrix_that_is_not_symmetric_is_refused(self):
+        wrong = np.array([[4, 100], [1, 3]])
+        for op, matrix, message in [
+            ("cholesky", wrong, r"not symmetric: element \[0, 1\] differs from \[1, 0\]"),
+            ("eigh", wrong.astype("f4"), "not symmetric"),
+            ("eigh", [1e30 * np.eye(2), 1e-30 * wrong], "at batch index 1 is not symmetric"),
+            ("cholesky", scipy.linalg.block_diag(1e30, wrong), r"element \[1, 2\]"),
+            ("cholesky", [[4, np.nan], [1, 3]], "not symmetric"),
+            ("eigh", [[4, 1j], [1j, 3]], "not Hermitian"),
+            ("eigh", [[4j, 0], [0, 3]], "not Hermitian"),
+        ]:
+            np.save("a.npy", matrix)
+            self.assert_fails(1, message, op, "a.npy", *(["-o", "v.npy"] if op == "eigh" else []))
+
+    def test_rounding_and_a_stored_triangle_pass(self):
+        a = np.array([[4, 1 + 1e-12], [1, 3]])
+        self.assert_close(*self.results("cholesky", 1, a), np.linalg.cholesky(a))
+        np.save("lower.npy", np.tril(a))
+        result = ndrun("cholesky", "lower.npy")
+        self.succeeded(result)
+        self.assertIn("not symmetric, but holds only a lower triangle", result.stderr)
+
+    def test_a_result_that_is_not_finite_fails(self):
+        np.save("eye.npy", np.eye(2))
+        np.save("nan.npy", np.full((2, 2), np.nan))
+        np.save("huge.npy", 1e200 * np.eye(2))
+        self.assert_fails(1, "x holds NaN .* the input b", "solve", "eye.npy", "nan.npy")
+        self.assert_fails(1, "inverse holds NaN .* the input A", "inv", "nan.npy")
+        self.assert_fails(1, "det holds .* too large", "det", "huge.npy")
 
     def test_lstsq_of_a_wide_matrix_without_full_rank(self):
         a = random_matrices(4, 2).real @ random_matrices(2, 7).imag

@@ -63,7 +63,7 @@ class Files(Case):
             scipy.io.mmwrite("a.mtx", store(matrix), symmetry=symmetry)
             self.assert_copies("a.mtx", matrix)
 
-    def test_the_name_does_not_choose_the_format(self):
+    def test_the_content_comes_before_the_name(self):
         with open("a.mtx", "wb") as file:
             np.save(file, np.eye(2))
         scipy.io.mmwrite("b.mtx", np.eye(2))

@@ -7,8 +7,6 @@
 
 #define BANNER "%%MatrixMarket matrix "
 #define REAL BANNER "coordinate real general\n"
-#define REALS(...)                                                                                 \
-    (const double[]) { __VA_ARGS__ }
 
 static nd_array *load(nd_runtime *rt, const char *text) {
     put_file("a.mtx", text, strlen(text));
@@ -39,6 +37,22 @@ static void reads_every_symmetry_and_field(void **state) {
         {BANNER "coordinate unsigned-integer symmetric\n2 2 1\n2 1 18446744073709551615\n", ND_U64,
          (const uint64_t[]){0, UINT64_MAX, UINT64_MAX, 0}},
         {REAL "2 2 3\n1 2 1.5\n2 2 1\n1 2 2\n", ND_F64, REALS(0, 3.5, 0, 1)},
+        {BANNER "coordinate real symmetric\n2 2 4\n1 1 2\n1 2 1\n2 1 1\n2 2 3\n", ND_F64,
+         REALS(2, 1, 1, 3)},
+        {BANNER "coordinate real symmetric\n2 2 3\n2 1 1\n1 2 3\n2 1 2\n", ND_F64,
+         REALS(0, 3, 3, 0)},
+        {BANNER "coordinate real symmetric\n2 2 2\n2 1 1\n2 1 2\n", ND_F64, REALS(0, 3, 3, 0)},
+        {BANNER "coordinate pattern symmetric\n2 2 2\n1 2\n2 1\n", ND_F64, REALS(0, 1, 1, 0)},
+        {BANNER "coordinate complex hermitian\n2 2 2\n2 1 1 2\n1 2 1 -2\n", ND_C128,
+         REALS(0, 0, 1, -2, 1, 2, 0, 0)},
+        {BANNER "coordinate integer skew-symmetric\n2 2 2\n2 1 5\n1 2 -5\n", ND_I64,
+         (const int64_t[]){0, -5, 5, 0}},
+        {BANNER "array real symmetric\n2 2\n2\n1\n1\n3\n", ND_F64, REALS(2, 1, 1, 3)},
+        {BANNER "array real skew-symmetric\n2 2\n0\n5\n-5\n0\n", ND_F64, REALS(0, -5, 5, 0)},
+        {BANNER "array integer general\n2 2\n3.0\n-1.5e3\n9007199254740993.00\n1200e-2\n", ND_I64,
+         (const int64_t[]){3, 9007199254740993, -1500, 12}},
+        {BANNER "coordinate unsigned-integer general\n2.0 2.0 1.0\n2.0e+00 1. 7.\n", ND_U64,
+         (const uint64_t[]){0, 0, 7, 0}},
         {REAL "2 2 0\n", ND_F64, REALS(0, 0, 0, 0)},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
@@ -111,7 +125,10 @@ static void ignores_the_locale(void **state) {
         skip();
     }
     nd_array *matrix = load(*state, BANNER "array real general\n1 2\n1.5\n2.5e-300\n");
+    nd_status saved = nd_save(matrix, "b.mtx");
     setlocale(LC_NUMERIC, "C");
+    require_ok(saved);
+    require_elements(nd_load(*state, "b.mtx"), ND_F64, SHAPE(1, 2), REALS(1.5, 2.5e-300));
     require_elements(matrix, ND_F64, SHAPE(1, 2), REALS(1.5, 2.5e-300));
 }
 
@@ -141,6 +158,13 @@ static void refuses_corrupt_files_by_line(void **state) {
         {REAL "2 2 1\n1 1 0x10\n", "'0x10' is not"},
         {REAL "2 2 1\n1 1 \033[2J\n", "'\\x1b[2J' is not"},
         {REAL "2 2 1\n1 1 1\n2 2 1\n", "a.mtx:4: '2 2 1' follows the 1 entries"},
+        {BANNER "coordinate real symmetric\n2 2 3\n2 1 1\n1 2 4\n2 2 1\n",
+         "a.mtx:4: entry (1, 2) disagrees with entry (2, 1)"},
+        {BANNER "coordinate complex hermitian\n2 2 2\n1 2 1 2\n2 1 1 2\n", "a.mtx:4: entry (2, 1)"},
+        {BANNER "array real skew-symmetric\n2 2\n0\n5\n5\n0\n", "a.mtx:5: entry (1, 2)"},
+        {BANNER "array real skew-symmetric\n2 2\n5\n5\n", "one triangle has 1 and the whole"},
+        {BANNER "array integer general\n1 1\n3.0000000000000000001\n", "not a 64-bit integer"},
+        {BANNER "array integer general\n1 1\n1e19\n", "not a 64-bit integer"},
         {BANNER "array integer general\n1 1\n1.5\n", "'1.5' is not a 64-bit integer"},
         {BANNER "array integer general\n1 1\n9223372036854775808\n", "not a 64-bit integer"},
         {BANNER "array integer skew-symmetric\n2 2\n-9223372036854775808\n", "a.mtx:3: summing"},
@@ -152,7 +176,7 @@ static void refuses_corrupt_files_by_line(void **state) {
         require_error(ND_ERROR_FORMAT, cases[i][1]);
     }
     require(!load(*state, "\x1f\x8b\x08"));
-    require_error(ND_ERROR_UNSUPPORTED, "gzip");
+    require_error(ND_ERROR_FORMAT, "corrupt gzip data: it is truncated");
 }
 
 static void refuses_false_claims_before_allocating(void **state) {

@@ -113,9 +113,10 @@ static void refuses_every_truncation(void **state) {
     }
 }
 
-static void allows_only_another_array_after_the_elements(void **state) {
+static void allows_nothing_after_the_elements(void **state) {
     const char *header = HEADER("|u1", "False", "(2,)");
-    require_elements(load(*state, make_npy(1, header, "ab\x93NUMPY", 8)), ND_U8, SHAPE(2), "ab");
+    require(!load(*state, make_npy(1, header, "ab\x93NUMPY", 8)));
+    require_error(ND_ERROR_UNSUPPORTED, "a.npy: the file holds more than one array");
     require(!load(*state, make_npy(1, header, "abc", 3)));
     require_error(ND_ERROR_FORMAT, "goes on past");
 }
@@ -141,7 +142,7 @@ static const struct CMUnitTest tests[] = {
     scratch_test(reads_empty_arrays),
     scratch_test(refuses_bad_headers_before_allocating),
     scratch_test(refuses_every_truncation),
-    scratch_test(allows_only_another_array_after_the_elements),
+    scratch_test(allows_nothing_after_the_elements),
     scratch_test(names_what_cannot_be_read),
 };
 CONFORMANCE_GROUP(load_npy, tests)

@@ -1,8 +1,10 @@
 #include "scratch.h"
 
-#include <dirent.h>
 #include <fcntl.h>
+#include <math.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -24,12 +26,7 @@ static void require_untouched(void) {
     char text[8] = "";
     get_file("old.npy", text, sizeof text - 1);
     assert_string_equal(text, "old");
-    DIR *folder = opendir(".");
-    require(folder);
-    int entries = 0;
-    while (readdir(folder)) entries++;
-    closedir(folder);
-    assert_int_equal(entries, 3);
+    assert_int_equal(count_files(), 1);
 }
 
 static mode_t mode_of(const char *path) {
@@ -85,6 +82,8 @@ static void a_failure_leaves_the_old_file(void **state) {
     require(nd_save_many(2, arrays, (const char *[]){"old.npy", "absent/a.npy"}) != ND_OK);
     require_error(ND_ERROR_IO, "absent/a.npy: cannot write: No such file");
     require(nd_save_many(2, arrays, (const char *[]){"old.npy", "old.npy"}) != ND_OK);
+    require_error(ND_ERROR_ARGUMENT, "named twice");
+    require(nd_save_many(2, arrays, (const char *[]){"new.npy", ".//new.npy"}) != ND_OK);
     require_error(ND_ERROR_ARGUMENT, "named twice");
     assert_int_equal(nd_save(singular, NULL), ND_ERROR_ARGUMENT);
     assert_int_equal(nd_save(singular, ""), ND_ERROR_IO);
@@ -152,6 +151,113 @@ static void writes_into_a_pipe(void **state) {
     require(S_ISFIFO(mode_of("pipe")));
 }
 
+static void knows_one_file_by_two_names(void **state) {
+    nd_array *const arrays[] = {letters(*state), letters(*state)};
+    require(symlink(".", "here") == 0 && symlink("a.npy", "alias") == 0);
+    require(nd_save_many(2, arrays, (const char *[]){"here/a.npy", "alias"}) != ND_OK);
+    require_error(ND_ERROR_ARGUMENT, "alias: the file is named twice, also as here/a.npy");
+    require_ok(nd_save_many(2, arrays, (const char *[]){"/dev/null", "/dev/null"}));
+}
+
+static void saves_more_files_than_may_be_open(void **state) {
+    enum { FILES = 80, SPARE_DESCRIPTORS = 60 };
+    char names[FILES][16];
+    const char *paths[FILES];
+    nd_array *arrays[FILES];
+    for (int i = 0; i < FILES; i++) {
+        snprintf(names[i], sizeof names[i], "%d.npy", i);
+        paths[i] = names[i];
+        arrays[i] = nd_scalar(*state, i);
+    }
+    require_ok(nd_save(arrays[0], paths[0]));
+    int lowest_free = open(".", O_PATH);
+    struct rlimit usual;
+    require(lowest_free >= 0 && close(lowest_free) == 0 && getrlimit(RLIMIT_NOFILE, &usual) == 0);
+    const struct rlimit few = {(rlim_t)lowest_free + SPARE_DESCRIPTORS, usual.rlim_max};
+    require(setrlimit(RLIMIT_NOFILE, &few) == 0);
+    nd_status status = nd_save_many(FILES, arrays, paths);
+    require(setrlimit(RLIMIT_NOFILE, &usual) == 0);
+    require_ok(status);
+    assert_int_equal(count_files(), FILES);
+    for (int i = 0; i < FILES; i++)
+        require_elements(nd_load(*state, paths[i]), ND_F64, 0, NULL, REALS(i));
+}
+
+static void text_holds_exact_values(void **state) {
+    static const char *const paths[] = {"a.mtx", "a.MTX.gz", "a.csv", "a.tsv", "a.csv.gz"};
+    const double reals[] = {0,         1,   2,       0.1,  -0.0,  5e-324, 0x1.fffffffffffffp1023,
+                            -INFINITY, NAN, 1.0 / 3, 1e15, 0x1p60};
+    const int64_t integers[] = {INT64_MIN, INT64_MAX, 9007199254740993};
+    for (size_t i = 0; i < COUNT(paths); i++) {
+        require_ok(nd_save(nd_from_host(*state, ND_F64, SHAPE(4, 3), reals), paths[i]));
+        nd_array *loaded = nd_load(*state, paths[i]);
+        skip_without_library();
+        require_elements(loaded, ND_F64, SHAPE(4, 3), reals);
+        require_ok(nd_save(nd_from_host(*state, ND_C128, SHAPE(3, 2), reals), paths[i]));
+        require_elements(nd_load(*state, paths[i]), ND_C128, SHAPE(3, 2), reals);
+        require_ok(nd_save(nd_from_host(*state, ND_I64, SHAPE(3), integers), paths[i]));
+        require_elements(nd_load(*state, paths[i]), ND_I64, SHAPE(3, 1), integers);
+        require_ok(nd_save(nd_from_host(*state, ND_U64, SHAPE(1, 3), integers), paths[i]));
+        require_elements(nd_load(*state, paths[i]), ND_U64, SHAPE(1, 3), integers);
+        require_ok(nd_save(nd_from_host(*state, ND_F32, 0, NULL, &(float){0.1F}), paths[i]));
+        require_elements(nd_load(*state, paths[i]), ND_F64, SHAPE(1, 1), REALS(0.1F));
+    }
+}
+
+static void text_refuses_shapes_that_it_would_lose(void **state) {
+    assert_int_equal(nd_save(nd_expand_dims(letters(*state), 0), "a.mtx"), ND_ERROR_SHAPE);
+    assert_int_equal(nd_save(nd_expand_dims(letters(*state), 0), "a.csv"), ND_ERROR_SHAPE);
+    assert_int_equal(nd_save(nd_slice(letters(*state), 1, 0, 0, 1), "a.csv"), ND_ERROR_SHAPE);
+    assert_int_equal(count_files(), 0);
+}
+
+static void npy_loads_under_any_name(void **state) {
+    static const char *const paths[] = {"x.npz", "x.mtx", "x.csv", "x.tsv", "x.mtx.gz", "d.npz:x"};
+    for (size_t i = 0; i < COUNT(paths); i++) {
+        require_ok(nd_save(letters(*state), "plain"));
+        require(rename("plain", paths[i]) == 0);
+        require_letters(*state, paths[i]);
+    }
+}
+
+static void *save_and_load_often(void *array) {
+    for (int i = 0; i < 25; i++) {
+        if (nd_save(array, "a.npy") != ND_OK) return NULL;
+        for (int load = 0; load < 8; load++) {
+            nd_array *loaded = nd_load(nd_array_runtime(array), "a.npy");
+            if (!loaded) return NULL;
+            nd_release(loaded);
+        }
+    }
+    return array;
+}
+
+static void threads_always_find_a_whole_file(void **state) {
+    pthread_t threads[8];
+    nd_array *array = letters(*state);
+    for (size_t i = 0; i < COUNT(threads); i++)
+        require(pthread_create(&threads[i], NULL, save_and_load_often, array) == 0);
+    size_t succeeded = 0;
+    for (size_t i = 0; i < COUNT(threads); i++) {
+        void *result;
+        succeeded += pthread_join(threads[i], &result) == 0 && result;
+    }
+    assert_int_equal(succeeded, COUNT(threads));
+    assert_int_equal(count_files(), 1);
+}
+
+static void ignore_signal(int number) { (void)number; }
+
+static void leaves_signal_handlers_as_they_were(void **state) {
+    const struct sigaction once = {.sa_handler = ignore_signal, .sa_flags = (int)SA_RESETHAND};
+    struct sigaction usual, found;
+    require(sigaction(SIGHUP, &once, &usual) == 0);
+    nd_status status = nd_save(letters(*state), "a.npy");
+    require(sigaction(SIGHUP, &usual, &found) == 0);
+    require_ok(status);
+    require(found.sa_handler == ignore_signal);
+}
+
 static const struct CMUnitTest tests[] = {
     scratch_test(writes_the_bytes_that_the_format_gives),
     scratch_test(saves_any_view),
@@ -163,5 +269,12 @@ static const struct CMUnitTest tests[] = {
     scratch_test(follows_links),
     scratch_test(keeps_permissions),
     scratch_test(writes_into_a_pipe),
+    scratch_test(knows_one_file_by_two_names),
+    scratch_test(saves_more_files_than_may_be_open),
+    scratch_test(text_holds_exact_values),
+    scratch_test(text_refuses_shapes_that_it_would_lose),
+    scratch_test(npy_loads_under_any_name),
+    scratch_test(threads_always_find_a_whole_file),
+    scratch_test(leaves_signal_handlers_as_they_were),
 };
 CONFORMANCE_GROUP(save, tests)

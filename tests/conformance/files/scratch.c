@@ -1,5 +1,6 @@
 #include "scratch.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
@@ -27,6 +28,22 @@ int teardown_scratch(void **state) {
     require(fchdir(home) == 0 && close(home) == 0);
     require(nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
     return teardown_runtime(state);
+}
+
+void skip_without_library(void) {
+    if (nd_error_code() != ND_ERROR_UNSUPPORTED || !strstr(nd_error_message(), "built without"))
+        return;
+    print_message("skipped: %s\n", nd_error_message());
+    skip();
+}
+
+int count_files(void) {
+    DIR *current = opendir(".");
+    require(current);
+    int entries = 0;
+    while (readdir(current)) entries++;
+    closedir(current);
+    return entries - 2;
 }
 
 void put_file(const char *path, const void *data, size_t bytes) {

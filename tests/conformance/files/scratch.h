@@ -8,6 +8,15 @@ int setup_scratch(void **state);
 int teardown_scratch(void **state);
 #define scratch_test(test) cmocka_unit_test_setup_teardown(test, setup_scratch, teardown_scratch)
 
+#define REALS(...)                                                                                 \
+    (const double[]) { __VA_ARGS__ }
+
+/* Skips the test if the last call failed because the build lacks libzip or libcsv. */
+void skip_without_library(void);
+
+/* Those of the current folder, hidden ones too. */
+int count_files(void);
+
 void put_file(const char *path, const void *data, size_t bytes);
 
 /* Returns how many bytes the file holds, of at most `capacity`. */
