@@ -2,6 +2,7 @@
 
 #include "provider.h"
 
+#include <nd/plugin/device.h>
 #include <string.h>
 
 /* Room for the largest argument; the driver copies only what the kernel declares. */
