@@ -1,5 +1,6 @@
 system_blas = dependency('openblas', required: false, include_type: 'system')
-if not system_blas.found()
+# The contract's oracle needs dlmopen, which musl lacks.
+if not system_blas.found() or not cc.has_header_symbol('dlfcn.h', 'LM_ID_NEWLM', args: '-D_GNU_SOURCE')
   subdir_done()
 endif
 

@@ -24,7 +24,11 @@ void nd_space_init(nd_space *space, const nd_services *services, int device,
         .thread_block_max = largest_class_within(thread_block_max),
         .thread_cache_max = nd_size_min(THREAD_CACHE_MAX, limits.cache_max / 4),
         .driver_lock = PTHREAD_MUTEX_INITIALIZER,
+#ifdef PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
         .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+#else
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+#endif
     };
     nd_ring_init(&space->thread_caches);
     nd_heap_init(&space->heap, device, paged ? limits.page_bytes : 0,

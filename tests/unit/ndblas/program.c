@@ -95,13 +95,17 @@ static const char *keeps_state(int thread_count) {
     ((void (*)(int))dlsym(openblas, "openblas_set_num_threads"))(thread_count);
     fesetround(FE_UPWARD);
     feclearexcept(FE_ALL_EXCEPT);
+#ifdef __GLIBC__ /* musl cannot enable traps */
     feenableexcept(FE_INVALID | FE_INEXACT);
+#endif
     errno = EDOM;
     double a[] = {2, 1, 1, 2};
     int info = 1;
     dpotrf_("L", &(int){2}, a, &(int){2}, &info);
-    bool is_kept = errno == EDOM && fegetround() == FE_UPWARD && !fetestexcept(FE_ALL_EXCEPT) &&
-                   fegetexcept() == (FE_INVALID | FE_INEXACT);
+    bool is_kept = errno == EDOM && fegetround() == FE_UPWARD && !fetestexcept(FE_ALL_EXCEPT);
+#ifdef __GLIBC__
+    is_kept = is_kept && fegetexcept() == (FE_INVALID | FE_INEXACT);
+#endif
     fesetenv(FE_DFL_ENV);
     int now = ((int (*)(void))dlsym(openblas, "openblas_get_num_threads"))();
     return word(is_kept && now == thread_count && info == 0);
