@@ -1,5 +1,6 @@
 /* Element-wise functions that choose among the table's ops, or combine them. */
 #include "elementwise.h"
+#include "reduce.h"
 
 #include <nd/create.h>
 #include <nd/ops.h>
@@ -128,6 +129,20 @@ nd_array *nd_square(const nd_array *array) {
     return nd_binary("square", ND_OP_MUL, array, array);
 }
 
+/* The exponents are on the device, so a negative one is a late failure. */
+static nd_array *checked_integer_power(const nd_array *a, const nd_array *b) {
+    static const nd_check_kind kind = {
+        "pow", ND_ERROR_DTYPE, "an integer to a negative integer power is no integer", NULL};
+    if (!nd_compose_begin("pow", (const nd_array *[]){a, b}, 2)) return NULL;
+    nd_array *power = nd_binary("pow", ND_OP_POW, a, b);
+    if (power && power->view.shape->size > 0) {
+        nd_array *negative = nd_binary("pow", ND_OP_LESS, b, nd_scalar_int(a->rt, 0));
+        nd_array *code = nd_reduce("pow", negative, ND_REDUCE_MAX, ND_I32, ~0U, false);
+        if (!code || nd_queue_watch(&power, 1, code, &kind) != ND_OK) power = NULL;
+    }
+    return nd_compose_end("pow", a->rt, power);
+}
+
 nd_array *nd_pow(const nd_array *a, const nd_array *b) {
     if (nd_arrays_check("pow", (const nd_array *[]){a, b}, 2) != ND_OK) return NULL;
     const nd_element *exponent = &b->view.buffer->constant;
@@ -136,6 +151,9 @@ nd_array *nd_pow(const nd_array *a, const nd_array *b) {
                      nd_dtype_name(nd_array_dtype(a)));
         return NULL;
     }
+    if (may_be_negative(b) &&
+        nd_dtype_kind(nd_common_dtype((const nd_array *[]){a, b}, 2)) == ND_KIND_INT)
+        return checked_integer_power(a, b);
     /* NumPy's shortcuts, of which the root differs from pow at -0 and -inf. */
     if (b->is_weak && (kind_of(a) & ND_KINDS_INEXACT) && kind_of(b) != ND_KIND_COMPLEX) {
         double power = is_weak_integer(b) ? (double)exponent->integer : exponent->parts[0];

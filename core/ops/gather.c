@@ -7,6 +7,8 @@
 #include <nd/ops.h>
 #include <nd/view.h>
 
+enum { LEAST_DIGIT_BITS = 4, LEAST_TABLE = 1 << 13 };
+
 typedef struct picking {
     const char *name;
     int axis;
@@ -90,7 +92,7 @@ static nd_status scatter(const char *name, nd_array *array, int axis, const nd_a
     return nd_queue_run_pass(&(nd_pass){ND_KERNEL_SCATTER, reduction, values->view.shape, 0,
                                         base->view, name,
                                         nd_view_source(&values->view, array->view.shape->dtype),
-                                        nd_view_source(&offsets->view, ND_I64)});
+                                        .offsets = nd_view_source(&offsets->view, ND_I64)});
 }
 
 static nd_status watch(const picking *self, nd_array *result) {
@@ -111,15 +113,46 @@ nd_array *nd_take(const nd_array *array, const nd_array *indices, int axis) {
     return nd_compose_end("take", array->rt, result);
 }
 
-/* For each index, the position of its last occurrence. */
-static nd_array *last_occurrences(const picking *self, nd_runtime *rt, int device) {
-    nd_array *table =
-        nd_full_ex(rt, ND_I64, 1, &self->extent, nd_scalar_int(rt, 0), ND_ORDER_C, device);
-    nd_geometry vector = {1, {nd_array_size(self->indices)}, {1}};
-    nd_array *positions = nd_offsets(self->name, rt, &vector, device);
-    if (scatter(self->name, table, 0, self->indices, positions, ND_REDUCE_MAX) != ND_OK)
-        return NULL;
-    return gather(self->name, table, 0, self->indices);
+/* For each of the keys, which are less than `bound`, the position of its last occurrence. */
+static nd_array *last_positions(const char *name, const nd_array *keys, int64_t bound, int device) {
+    if (!keys) return NULL;
+    nd_runtime *rt = keys->rt;
+    nd_array *table = nd_full_ex(rt, ND_I64, 1, &bound, nd_scalar_int(rt, 0), ND_ORDER_C, device);
+    nd_array *positions =
+        nd_offsets(name, rt, &(nd_geometry){1, {nd_array_size(keys)}, {1}}, device);
+    nd_array *last = scatter(name, table, 0, keys, positions, ND_REDUCE_MAX) == ND_OK
+                         ? gather(name, table, 0, keys)
+                         : NULL;
+    nd_status status = last ? nd_eval(last) : nd_fail_null(name);
+    nd_release(table);
+    return status == ND_OK ? last : NULL;
+}
+
+static nd_array *with_integer(const char *name, nd_op op, const nd_array *array, int64_t value) {
+    return array ? nd_binary(name, op, array, nd_scalar_int(array->rt, value)) : NULL;
+}
+
+/* For each index, the position of its last occurrence. The table is in proportion to the indices,
+ * so a longer axis takes a few bits at a time: indices that agree in their leading bits share a
+ * position, and that position with the next bits is the key of the next round. */
+static nd_array *last_occurrences(const picking *self, int device) {
+    const char *name = self->name;
+    int64_t count = nd_array_size(self->indices);
+    int digit_bits = LEAST_DIGIT_BITS, shift = 0;
+    while (count << digit_bits < LEAST_TABLE) digit_bits++;
+    int64_t room = count << digit_bits, digit_mask = (INT64_C(1) << digit_bits) - 1;
+    while ((self->extent - 1) >> shift >= room) shift += digit_bits;
+    const nd_array *leading =
+        shift ? with_integer(name, ND_OP_RIGHT_SHIFT, self->indices, shift) : self->indices;
+    nd_array *last = last_positions(name, leading, ((self->extent - 1) >> shift) + 1, device);
+    for (shift -= digit_bits; shift >= 0; shift -= digit_bits) {
+        nd_array *rest = with_integer(name, ND_OP_RIGHT_SHIFT, self->indices, shift);
+        nd_array *keys =
+            nd_binary(name, ND_OP_ADD, with_integer(name, ND_OP_LEFT_SHIFT, last, digit_bits),
+                      with_integer(name, ND_OP_BITWISE_AND, rest, digit_mask));
+        last = last_positions(name, keys, room, device);
+    }
+    return last;
 }
 
 static nd_status put(picking *self, nd_array *array, const nd_array *indices,
@@ -140,9 +173,11 @@ static nd_status put(picking *self, nd_array *array, const nd_array *indices,
     ND_TRY(watch(self, self->indices));
 
     /* Points that meet then store the same value, so the order of the stores does not matter. */
-    nd_array *last = last_occurrences(self, array->rt, array->view.buffer->device);
-    nd_array *stored = nd_choose(name, self->code, gather(name, array, self->axis, self->indices),
-                                 gather(name, spread, self->axis, last));
+    if (indices->view.shape->size > 1)
+        spread =
+            gather(name, spread, self->axis, last_occurrences(self, array->view.buffer->device));
+    nd_array *stored =
+        nd_choose(name, self->code, gather(name, array, self->axis, self->indices), spread);
     return scatter(name, array, self->axis, self->indices, stored, ND_REDUCE_NONE);
 }
 

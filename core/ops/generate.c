@@ -132,8 +132,11 @@ nd_array *nd_linspace_ex(nd_runtime *rt, nd_dtype dtype, double start, double st
     if (!begin(name, rt, dtype)) return NULL;
     int64_t steps = count > 0 ? count - endpoint : 0;
     nd_array *index = positions(name, rt, 1, &count);
-    nd_array *values = ramp(name, index, nd_scalar(rt, start),
-                            nd_scalar(rt, steps > 0 ? (stop - start) / (double)steps : 0));
+    /* Ends whose distance overflows are halved, and the points doubled. */
+    double unit = isinf(stop - start) && isfinite(start) && isfinite(stop) ? 2 : 1;
+    double step = steps > 0 ? (stop / unit - start / unit) / (double)steps : 0;
+    nd_array *values = ramp(name, index, nd_scalar(rt, start / unit), nd_scalar(rt, step));
+    if (unit != 1) values = nd_binary(name, ND_OP_MUL, values, nd_scalar(rt, unit));
     if (endpoint && steps > 0)
         values = nd_choose(name, nd_binary(name, ND_OP_EQUAL, index, nd_scalar_int(rt, steps)),
                            nd_scalar(rt, stop), values);

@@ -11,6 +11,12 @@
 nd_array *nd_reduce(const char *name, const nd_array *array, nd_reduction reduction, nd_dtype dtype,
                     uint32_t axes, bool keep_axes);
 
+/* Inside a scope. As nd_reduce, for a SUM of a float or complex dtype under a form. The result is
+ * real if the form has a power: the parts of a complex square are added before any root. Neither
+ * the terms nor their sum need be within the dtype's range. */
+nd_array *nd_reduce_sum(const char *name, const nd_array *array, nd_sum_form form, nd_dtype dtype,
+                        uint32_t axes, bool keep_axes);
+
 /* The running SUM or PROD along an axis. */
 nd_array *nd_scan(const char *name, const nd_array *array, nd_reduction reduction, nd_dtype dtype,
                   int axis);

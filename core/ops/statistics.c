@@ -2,6 +2,7 @@
 #include "elementwise.h"
 #include "reduce.h"
 
+#include <float.h>
 #include <math.h>
 #include <nd/view.h>
 
@@ -82,29 +83,49 @@ static nd_array *any(const request *self) { return reduce(self, ND_REDUCE_SUM, N
 
 static nd_array *all(const request *self) { return reduce(self, ND_REDUCE_PROD, ND_BOOL); }
 
+static nd_array *sum_as(const request *self, const nd_array *values, nd_sum_form form) {
+    return nd_reduce_sum(self->name, values, form, inexact_dtype(nd_array_dtype(values)),
+                         self->axes, self->keepdims);
+}
+
+/* A form has no divisor of 0, so that division is made apart. */
+static nd_array *divided_sum(const request *self, const nd_array *values, nd_sum_form form) {
+    nd_array *result = sum_as(self, values, form);
+    return form.divisor > 0 ? result : with_scalar(self, ND_OP_DIV, result, 0);
+}
+
 static nd_array *mean(const request *self) {
-    nd_array *total = reduce(self, ND_REDUCE_SUM, inexact_dtype(dtype_of(self)));
-    return with_scalar(self, ND_OP_DIV, total, count_of(self));
+    return divided_sum(self, self->array, (nd_sum_form){.divisor = count_of(self)});
+}
+
+static double degrees_of_freedom(const request *self) {
+    return fmin(fmax(count_of(self) - self->parameter, 0), FLT_MAX);
 }
 
 /* Two passes: the one-pass formula cancels when the mean is large. */
 static nd_array *var(const request *self) {
     request kept = keeping_axes(self);
-    nd_array *deviations = nd_binary(self->name, ND_OP_SUB, self->array, mean(&kept));
-    nd_array *squares = nd_unary(self->name, ND_OP_ABS_SQUARED, deviations);
-    return with_scalar(self, ND_OP_DIV, reduce_terms(self, ND_REDUCE_SUM, squares),
-                       fmax(count_of(self) - self->parameter, 0));
+    return divided_sum(self, nd_binary(self->name, ND_OP_SUB, self->array, mean(&kept)),
+                       (nd_sum_form){2, degrees_of_freedom(self), false});
 }
 
-static nd_array *std(const request *self) { return nd_unary(self->name, ND_OP_SQRT, var(self)); }
+/* A deviation may overflow where their root mean square does not, so this works on halves. */
+static nd_array *std(const request *self) {
+    request kept = keeping_axes(self);
+    nd_array *half_mean =
+        divided_sum(&kept, self->array, (nd_sum_form){.divisor = 2 * count_of(self)});
+    nd_array *x = nd_convert(self->name, self->array, inexact_dtype(dtype_of(self)));
+    nd_array *halves = with_scalar(self, ND_OP_MUL, x, 0.5);
+    return divided_sum(self, nd_binary(self->name, ND_OP_SUB, halves, half_mean),
+                       (nd_sum_form){2, degrees_of_freedom(self) / 4, true});
+}
 
 static nd_array *norm(const request *self) {
     const char *name = self->name;
-    double order = self->parameter;
+    /* No dtype tells a norm of such an order from the extreme. */
+    double order = fabs(self->parameter) > 0x1p60 ? self->parameter * INFINITY : self->parameter;
+    if (order == 2) return sum_as(self, self->array, (nd_sum_form){2, 0, true});
     nd_array *x = nd_convert(name, self->array, inexact_dtype(dtype_of(self)));
-    if (order == 2)
-        return nd_unary(name, ND_OP_SQRT,
-                        reduce_terms(self, ND_REDUCE_SUM, nd_unary(name, ND_OP_ABS_SQUARED, x)));
     nd_array *sizes = nd_unary(name, ND_OP_ABS, x);
     if (order == 1 || (order == INFINITY && count_of(self) == 0))
         return reduce_terms(self, ND_REDUCE_SUM, sizes);
@@ -114,8 +135,7 @@ static nd_array *norm(const request *self) {
                                        nd_convert(name, nd_convert(name, sizes, ND_BOOL), ND_I64));
         return nd_convert(name, count, nd_array_dtype(sizes));
     }
-    nd_array *powers = with_scalar(self, ND_OP_POW, sizes, order);
-    return with_scalar(self, ND_OP_POW, reduce_terms(self, ND_REDUCE_SUM, powers), 1 / order);
+    return sum_as(self, sizes, (nd_sum_form){order, 0, true});
 }
 
 /* What to subtract so that no exponential overflows. */

@@ -1,9 +1,10 @@
 #include "advance.h"
 
-#include "group.h"
+#include "tiles.h"
 
 static void set_claimed(nd_queue *queue, const nd_group *group, bool leased, bool claimed) {
-    for (int i = 0; i < group->member_count; i++) group->members[i]->claimed = claimed;
+    for (; group; group = group->stages)
+        for (int i = 0; i < group->member_count; i++) group->members[i]->claimed = claimed;
     if (!leased) queue->unleased_claims += claimed ? 1 : -1;
     if (!claimed) nd_signal_all(&queue->unclaimed);
 }
@@ -17,9 +18,17 @@ static void abandon(nd_queue *queue, nd_node *node) {
     queue->abandoned++;
 }
 
-/* Fused steps need all their inputs at once, and may fit one by one. Returns whether any was fused.
- */
+/* Fused steps need all their inputs at once, and may fit one by one. Returns whether that is worth
+ * trying. Where it cannot help, its failure would name a step that nobody asked to store. */
 static bool unfuse(const nd_group *group, const nd_node *root) {
+    const nd_buffer *output = group->output.buffer;
+    uint64_t limit =
+        nd_engine_place(output->engine, nd_work_place(output->engine, output->device))->limit;
+    if (output->bytes > limit) return false;
+    for (int i = 0; i < group->member_count; i++) {
+        const nd_node *member = group->members[i];
+        if (member->is_inflated || member->output.buffer->bytes > limit) return false;
+    }
     for (int i = 0; i < group->member_count; i++) group->members[i]->stays_alone = true;
     return group->member_count > (root != NULL);
 }
@@ -33,7 +42,9 @@ static void allow_fusion_again(const nd_queue *queue) {
 static nd_status settle(nd_queue *queue, const nd_group *group, nd_node *root, nd_need need,
                         nd_status status) {
     if (status == ND_OK) {
-        for (int i = 0; i < group->member_count; i++) group->members[i]->fused_before = true;
+        for (; group; group = group->stages)
+            for (int i = 0; i < group->member_count; i++)
+                group->members[i]->fusions += group->members[i]->fusions < UINT8_MAX;
         if (root) nd_node_remove(queue, root);
         return ND_OK;
     }
@@ -59,7 +70,7 @@ static nd_status run_group(nd_queue *queue, nd_group *group, nd_node *root, nd_n
     nd_queue_unlock(queue);
     nd_error error;
     nd_error_save(&error);
-    nd_status status = nd_group_launch(group);
+    nd_status status = group->stages ? nd_group_launch_tiles(group) : nd_group_launch(group);
 
     nd_lock_take(&queue->lock);
     set_claimed(queue, group, leased, false);
@@ -123,9 +134,13 @@ nd_status nd_queue_advance_pass(nd_queue *queue, const nd_pass *pass, uint64_t s
     if (queue->open_brackets > 0)
         ND_TRY(nd_fail_in(pass->name, lease_first(queue, pass->output.buffer, &lease)));
     nd_group group;
-    nd_node *blocker = nd_group_of_pass(queue, pass, sequence, &group);
-    nd_status status =
-        blocker ? ND_DECLINED : run_group(queue, &group, NULL, ND_NEED_RESULT, lease);
+    nd_node *blocker = nd_group_of_pass(queue, pass, sequence, false, &group);
+    nd_status status = blocker && blocker->is_cut && pass->kind == ND_KERNEL_REDUCE
+                           ? nd_stages_of_pass(queue, pass, sequence, &group, &blocker)
+                           : ND_OK;
+    if (status == ND_OK)
+        status = blocker ? ND_DECLINED : run_group(queue, &group, NULL, ND_NEED_RESULT, lease);
+    nd_stages_free(&group);
     if (lease) nd_lease_return(lease);
     if (blocker) ND_TRY(nd_queue_advance(queue, blocker, ND_NEED_RESULT));
     return status;

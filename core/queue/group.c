@@ -1,10 +1,14 @@
 #include "group.h"
 
+enum { MOST_REPEATS = 8 };
+
 typedef struct builder {
+    const nd_queue *queue;
     nd_group *group;
     uint64_t visit;
     const nd_node *root; /* NULL for a pass */
     nd_node *blocker;
+    bool reduces, in_tiles;
     bool overlaps_target; /* an input has the output's elements at other points */
 } builder;
 
@@ -26,26 +30,33 @@ static int cast(builder *self, int index, nd_dtype dtype) {
     return emit(self, ND_OP_CAST, dtype, index, 0, 0);
 }
 
-static bool is_same_view(const nd_view *a, const nd_view *b) {
-    return a->buffer == b->buffer && a->shape == b->shape && a->offset == b->offset;
-}
-
 static int add_input(builder *self, const nd_view *view, bool gathered) {
     nd_group *group = self->group;
     if (view->buffer == group->output.buffer)
-        self->overlaps_target |= gathered || (!is_same_view(view, &group->output) &&
+        self->overlaps_target |= gathered || (!nd_views_are_same(view, &group->output) &&
                                               nd_views_may_overlap(view, &group->output));
     group->inputs[group->call.input_count] = *view;
     group->gathered |= (uint32_t)gathered << group->call.input_count;
     return group->call.input_count++;
 }
 
+/* A kernel counts from its tile's first point. The room for this is that of a second expression. */
+static int index_from_origin(builder *self, const nd_view *view) {
+    nd_kernel_call *call = &self->group->call;
+    int input = add_input(self, view, false), origin = call->scalar_count++;
+    self->group->origins[input] = (uint8_t)origin;
+    call->scalars[origin] = (nd_element){0};
+    int index = emit(self, ND_OP_INDEX, ND_I64, input, 0, 0);
+    return emit(self, ND_OP_ADD, ND_I64, index, emit(self, ND_OP_SCALAR, ND_I64, origin, 0, 0), 0);
+}
+
 static int load(builder *self, const nd_view *view) {
     const nd_kernel_call *call = &self->group->call;
+    if (self->in_tiles && !view->buffer) return index_from_origin(self, view);
     nd_op op = view->buffer ? ND_OP_LOAD : ND_OP_INDEX;
     for (int i = 0; i < call->instruction_count; i++)
         if (call->instructions[i].op == op &&
-            is_same_view(&self->group->inputs[call->instructions[i].args[0]], view))
+            nd_views_are_same(&self->group->inputs[call->instructions[i].args[0]], view))
             return i;
     return emit(self, op, view->buffer ? view->shape->dtype : ND_I64, add_input(self, view, false),
                 0, 0);
@@ -57,21 +68,26 @@ static nd_node *pending_writer(const nd_view *view, uint64_t sequence) {
     return writer && writer->sequence < sequence ? writer : NULL;
 }
 
-static bool is_fill(const nd_node *node) {
-    return node->step.op == ND_OP_CAST && !node->step.sources[0].view.shape;
+/* Reducing an inflated step again is better than storing it, until that has happened often and
+ * there is plenty of room. */
+static bool is_worth_repeating(const builder *self, const nd_node *node) {
+    return node->is_inflated && self->reduces &&
+           (node->fusions < MOST_REPEATS ||
+            node->output.buffer->bytes > self->queue->max_orphan_bytes);
 }
 
 static bool can_fuse(const builder *self, const nd_node *writer, const nd_view *view,
                      uint64_t sequence) {
     if (!writer->defines || writer->claimed || writer->stays_alone) return false;
-    if (!is_same_view(view, &writer->output)) return false;
+    if (!nd_views_are_same(view, &writer->output)) return false;
     if (writer->recorder != self->group->task.recorder) return false;
     if (writer->next_writer && writer->next_writer->sequence < sequence) return false;
-    if (is_fill(writer) || writer->visit == self->visit) return true;
+    if (nd_node_is_fill(writer) || writer->visit == self->visit) return true;
     /* Neither at every point that it is broadcast to, nor again for each later reader: a result
      * that is wanted a second time is stored, with its own inputs fused in. */
     if (view->shape->size != self->group->space->size) return false;
-    return !writer->fused_before || (self->root && self->root->fused_before);
+    return !writer->fusions || (self->root && self->root->fusions) ||
+           is_worth_repeating(self, writer);
 }
 
 static value lower_node(builder *self, nd_node *node);
@@ -86,12 +102,15 @@ static value lower_source(builder *self, const nd_source *source, uint64_t seque
         result.index = emit(self, ND_OP_SCALAR, source->dtype, call->scalar_count++, 0, 0);
     } else if (!writer) {
         result.index = load(self, view);
-    } else if (view->buffer != self->group->output.buffer &&
-               can_fuse(self, writer, view, sequence)) {
+    } else if (view->buffer == self->group->output.buffer || (writer->is_cut && !self->in_tiles) ||
+               !can_fuse(self, writer, view, sequence)) {
+        self->blocker = writer;
+    } else if (writer->is_cut) {
+        result.index = load(self, view);
+        self->group->staged |= 1U << call->instructions[result.index].args[0];
+    } else {
         result = lower_node(self, writer);
         writer->group_reads++;
-    } else {
-        self->blocker = writer;
     }
     if (!self->blocker) result.index = cast(self, result.index, source->cast_to);
     return result;
@@ -129,14 +148,16 @@ static builder begin(nd_queue *queue, nd_group *group, const nd_view *output,
                      const nd_shape *space) {
     group->space = space;
     group->output = *output;
-    group->axes = group->gathered = 0;
+    group->axes = group->gathered = group->staged = 0;
+    group->stages = NULL;
     group->member_count = 0;
     nd_kernel_call *call = &group->call;
     call->size = sizeof *call;
     call->kind = ND_KERNEL_MAP;
     call->reduction = ND_REDUCE_NONE;
+    call->sum = (nd_sum_form){0};
     call->instruction_count = call->input_count = call->scalar_count = call->scatter_offset = 0;
-    return (builder){.group = group, .visit = ++queue->last_visit};
+    return (builder){.queue = queue, .group = group, .visit = ++queue->last_visit};
 }
 
 /* Whatever was asked for before an assignment must not see it. A member is exempt only if nothing
@@ -177,16 +198,28 @@ nd_node *nd_group_of_node(nd_queue *queue, nd_node *root, nd_group *group) {
     return find_earlier_reader(queue, &self);
 }
 
-nd_node *nd_group_of_pass(nd_queue *queue, const nd_pass *pass, uint64_t sequence,
+nd_node *nd_group_of_pass(nd_queue *queue, const nd_pass *pass, uint64_t sequence, bool in_tiles,
                           nd_group *group) {
     builder self = begin(queue, group, &pass->output, pass->space);
+    self.reduces = pass->kind == ND_KERNEL_REDUCE;
+    self.in_tiles = in_tiles;
     group->task.name = pass->name;
     group->task.recorder = nd_recorder_of(pass->output.buffer->engine);
     group->axes = pass->axes;
     group->call.kind = pass->kind;
     group->call.reduction = pass->reduction;
+    group->call.sum = pass->sum;
     group->call.result = lower_source(&self, &pass->value, sequence + 1).index;
     if (pass->kind == ND_KERNEL_SCATTER && !self.blocker)
         group->call.scatter_offset = lower_source(&self, &pass->offsets, sequence + 1).index;
+    return self.blocker;
+}
+
+nd_node *nd_group_of_cut(nd_queue *queue, nd_node *cut, const nd_pass *pass, nd_group *group) {
+    builder self = begin(queue, group, &cut->output, pass->space);
+    self.reduces = self.in_tiles = true;
+    group->task.name = cut->step.name;
+    group->task.recorder = cut->recorder;
+    group->call.result = lower_node(&self, cut).index;
     return self.blocker;
 }

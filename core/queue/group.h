@@ -27,12 +27,21 @@ typedef struct nd_group {
     nd_node *members[ND_MAX_INSTRUCTIONS];
     int member_count;
     bool blocked_by_reader; /* the node to run first is in the way, and not an input */
+
+    /* For tiles. The staged inputs are cuts, which the groups in this list compute, in order. */
+    struct nd_group *stages;
+    uint32_t staged;
+    uint8_t origins[ND_MAX_INPUTS]; /* of an INDEX input: the scalar that is added to it */
 } nd_group;
 
 /* Under the queue's lock. These return NULL once the group is built, or else an earlier node that
  * has to be run first. `sequence` is the last node that a pass comes after. */
 nd_node *nd_group_of_node(nd_queue *queue, nd_node *root, nd_group *group);
-nd_node *nd_group_of_pass(nd_queue *queue, const nd_pass *pass, uint64_t sequence, nd_group *group);
+nd_node *nd_group_of_pass(nd_queue *queue, const nd_pass *pass, uint64_t sequence, bool in_tiles,
+                          nd_group *group);
+
+/* A stage of a pass that runs in tiles. */
+nd_node *nd_group_of_cut(nd_queue *queue, nd_node *cut, const nd_pass *pass, nd_group *group);
 
 /* Fills in the call's extents and operands, with as few dimensions as there can be. */
 void nd_group_plan_strides(nd_group *group);

@@ -28,6 +28,17 @@ static nd_status fail_plan(nd_engine *engine, const char *name, nd_status status
                    engine->kernels->provider.name);
 }
 
+/* The flow provides for the uses in order, and then for the workspace. */
+ND_RARE static nd_status name_shortage(const nd_group *group) {
+    const nd_view *view = group->uses[0].data ? NULL : &group->output;
+    for (int i = 0, use = 1; !view && i < group->call.input_count; i++)
+        if (group->inputs[i].buffer && !group->uses[use++].data) view = &group->inputs[i];
+    if (!view) return ND_ERROR_OUT_OF_MEMORY;
+    return nd_fail(ND_ERROR_OUT_OF_MEMORY, "%s, for %s, %s of shape %s", nd_error_message(),
+                   view == &group->output ? "the result" : "an input",
+                   nd_dtype_name(view->shape->dtype), nd_shape_text(view->shape).text);
+}
+
 nd_status nd_group_launch(nd_group *group) {
     nd_engine *engine = group->output.buffer->engine;
     const char *name = group->task.name;
@@ -50,5 +61,6 @@ nd_status nd_group_launch(nd_group *group) {
     add_use(group, &group->output, scatters ? ND_ACCESS_READ_WRITE : ND_ACCESS_WRITE, place);
     for (int i = 0; i < group->call.input_count; i++)
         if (group->inputs[i].buffer) add_use(group, &group->inputs[i], ND_ACCESS_READ, place);
-    return nd_flow_run(engine, &group->task);
+    nd_status status = nd_flow_run(engine, &group->task);
+    return status == ND_ERROR_OUT_OF_MEMORY ? name_shortage(group) : status;
 }

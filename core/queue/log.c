@@ -87,6 +87,7 @@ void nd_node_remove(nd_queue *queue, nd_node *node) {
     if (!node->next_writer) buffer->queued.last_writer = NULL;
     nd_list_remove(&node->link);
     queue->length--;
+    queue->inflated_count -= node->is_inflated;
     for (int i = 0; i < node->step.source_count; i++) {
         const nd_view *view = &node->step.sources[i].view;
         if (has_own_shape(node, view)) nd_shape_release(view->shape);

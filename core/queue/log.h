@@ -4,9 +4,11 @@
 
 #include "queue.h"
 
-/* What a step comes to with its pending inputs fused in. Shared inputs count each time. */
+/* What a step comes to with its pending inputs fused in. An input that several steps share
+ * counts for each. */
 typedef struct nd_weight {
     int instructions, inputs, scalars;
+    bool has_cuts;
 } nd_weight;
 
 /* The queue holds one reference to each buffer that any node mentions. */
@@ -19,11 +21,16 @@ typedef struct nd_node {
     nd_recorder *recorder; /* of the body that logged it */
     bool defines;          /* the whole of a new buffer; otherwise it is an assignment */
     bool claimed;          /* a thread is submitting it, alone or fused into another */
-    bool fused_before;
-    bool stays_alone; /* there was no memory to run it fused */
+    uint8_t fusions;       /* how often it has been computed as part of other work */
+    bool stays_alone;      /* there was no memory to run it fused */
+
+    /* Broadcasting makes it far larger than all that it is computed from, so it is stored only as
+     * a last resort. Where its chain is too long it is a cut: it stays pending, and its readers
+     * weigh it as an input. */
+    bool is_inflated, is_cut;
 
     /* Notes of the group being built. */
-    uint64_t visit;
+    uint64_t visit, wanted;
     int value, group_reads;
     bool reads_target;
 
@@ -35,7 +42,8 @@ typedef struct nd_queue {
     nd_lock lock;
     nd_signal unclaimed;
     nd_link log; /* in order of sequence */
-    int length;
+    int length, inflated_count;
+    int64_t least_inflated_size; /* in elements */
     uint64_t last_sequence, last_visit;
     nd_node *spare;     /* kept for reuse, through `next_writer` */
     nd_buffer *dropped; /* whose last references nd_queue_unlock releases */
@@ -50,6 +58,14 @@ typedef struct nd_queue {
 } nd_queue;
 
 static inline nd_node *nd_node_of(const nd_link *link) { return ND_CONTAINER(link, nd_node, link); }
+
+static inline bool nd_node_is_fill(const nd_node *node) {
+    return node->step.op == ND_OP_CAST && !node->step.sources[0].view.shape;
+}
+
+static inline bool nd_views_are_same(const nd_view *a, const nd_view *b) {
+    return a->buffer == b->buffer && a->shape == b->shape && a->offset == b->offset;
+}
 
 /* Returns NULL if memory is short. */
 nd_node *nd_node_append(nd_queue *queue, const nd_view *output, const nd_step *step);

@@ -5,7 +5,11 @@
 
 #include <stdlib.h>
 
-enum { MAX_LOG_LENGTH = 256 };
+/* Inflated steps count only towards the second length. */
+enum { MAX_LOG_LENGTH = 256, MAX_INFLATED_LOG_LENGTH = 2048 };
+
+/* An inflated step has this many times the elements of each array that it is computed from. */
+enum { INFLATION = 16, LEAST_INFLATED_SIZE = 1 << 20 };
 
 static void release_buffer(nd_buffer *buffer) {
     if (!nd_is_queued(buffer)) {
@@ -34,6 +38,9 @@ nd_status nd_queue_create(nd_runtime *rt) {
     *queue = (nd_queue){.fuses = fuse.integer,
                         .checks_finite = check_finite.integer,
                         .max_orphan_bytes = nd_engine_place(&rt->engine, 0)->limit / 8};
+    size_t part_of_limit = queue->max_orphan_bytes / 32;
+    queue->least_inflated_size =
+        part_of_limit < LEAST_INFLATED_SIZE ? (int64_t)part_of_limit : LEAST_INFLATED_SIZE;
     nd_list_init(&queue->log);
     rt->queue = queue;
     rt->release_buffer = release_buffer;
@@ -55,25 +62,40 @@ void nd_queue_clear(nd_runtime *rt) {
     nd_queue_unlock(queue);
 }
 
-static nd_node *definition_of(const nd_source *source) {
-    nd_node *writer = source->view.buffer ? source->view.buffer->queued.first_writer : NULL;
-    return writer && writer->defines ? writer : NULL;
+/* The pending step that may be fused in, where the view is read at `size` points. */
+static nd_node *definition_of(const nd_view *view, int64_t size) {
+    nd_node *writer = view->buffer ? view->buffer->queued.first_writer : NULL;
+    return writer && writer->defines && nd_views_are_same(view, &writer->output) &&
+                   (view->shape->size == size || nd_node_is_fill(writer))
+               ? writer
+               : NULL;
 }
 
-/* Sets `heaviest` to a pending input to run first if the step is too large for one kernel. */
+/* Sets `heaviest` to a pending input to leave out if the step is too large for one kernel. */
 static nd_weight weigh(const nd_view *output, const nd_step *step, nd_node **heaviest) {
     nd_weight total = {.instructions = 1 + (step->dtype != output->shape->dtype)};
     *heaviest = NULL;
+    const nd_node *previous = NULL;
     for (int i = 0; i < step->source_count; i++) {
         const nd_source *source = &step->sources[i];
-        nd_node *definition = definition_of(source);
+        nd_node *definition = definition_of(&source->view, output->shape->size);
         bool is_scalar = !source->view.shape;
-        nd_weight own = definition ? definition->weight : (nd_weight){1, !is_scalar, is_scalar};
-        total.instructions += own.instructions + (source->dtype != source->cast_to);
-        total.inputs += own.inputs == 0 && !is_scalar ? 1 : own.inputs; /* it may be run first */
-        total.scalars += own.scalars;
-        if (definition && (!*heaviest || own.instructions > (*heaviest)->weight.instructions))
-            *heaviest = definition;
+        total.instructions += source->dtype != source->cast_to;
+        if (!definition || definition->is_cut) {
+            total.instructions++;
+            total.inputs += !is_scalar;
+            total.scalars += is_scalar;
+            total.has_cuts |= definition != NULL;
+        } else if (definition != previous || step->op == ND_OP_GATHER) {
+            const nd_weight *own = &definition->weight;
+            total.instructions += own->instructions;
+            total.inputs += own->inputs == 0 ? 1 : own->inputs; /* it may be run first */
+            total.scalars += own->scalars;
+            total.has_cuts |= own->has_cuts;
+            if (!*heaviest || own->instructions > (*heaviest)->weight.instructions)
+                *heaviest = definition;
+        }
+        previous = definition;
     }
     if (total.instructions <= ND_MAX_FUSED_INSTRUCTIONS && total.inputs <= ND_MAX_FUSED_INPUTS &&
         total.scalars <= ND_MAX_FUSED_SCALARS)
@@ -81,23 +103,63 @@ static nd_weight weigh(const nd_view *output, const nd_step *step, nd_node **hea
     return total;
 }
 
+static bool is_inflated(const nd_queue *queue, const nd_view *output, const nd_step *step) {
+    int64_t size = output->shape->size;
+    if (size < queue->least_inflated_size || step->op == ND_OP_GATHER) return false;
+    bool spreads = false;
+    for (int i = 0; i < step->source_count; i++) {
+        const nd_shape *shape = step->sources[i].view.shape;
+        const nd_node *definition = definition_of(&step->sources[i].view, size);
+        if (!shape || (definition && nd_node_is_fill(definition))) continue;
+        bool is_small = shape->size <= size / INFLATION ||
+                        shape->max_offset - shape->min_offset < size / INFLATION;
+        if (!is_small && !(definition && definition->is_inflated)) return false;
+        spreads = true;
+    }
+    return spreads;
+}
+
+bool nd_queue_needs_tiles(const nd_view *view) {
+    if (view->buffer->queued.writers == 0) return false;
+    nd_queue *queue = ((nd_runtime *)view->buffer->engine)->queue;
+    nd_lock_take(&queue->lock);
+    const nd_node *definition = definition_of(view, view->shape->size);
+    bool has_cuts = definition && (definition->is_cut || definition->weight.has_cuts);
+    nd_lock_give(&queue->lock);
+    return has_cuts;
+}
+
+/* The step to run if the log is full, or NULL. */
+static nd_node *find_overdue(const nd_queue *queue) {
+    if (queue->length < MAX_LOG_LENGTH) return NULL;
+    nd_node *oldest = nd_node_of(queue->log.next);
+    if (queue->length >= MAX_INFLATED_LOG_LENGTH) return nd_first_wanted(queue, oldest);
+    if (queue->length - queue->inflated_count < MAX_LOG_LENGTH) return NULL;
+    while (oldest->is_inflated) oldest = nd_node_of(oldest->link.next);
+    nd_node *wanted = nd_first_wanted(queue, oldest);
+    return wanted->is_inflated ? oldest : wanted;
+}
+
 static nd_status append(nd_queue *queue, const nd_view *output, const nd_step *step, bool defines) {
     nd_recorder *recorder = nd_recorder_of(output->buffer->engine);
     /* A definition may yet be fused into work on the recording's device. */
     if (recorder && !defines) ND_TRY(nd_recorder_use_device(recorder, output->buffer->device));
     for (;;) {
-        nd_node *heaviest;
+        nd_node *heaviest, *overdue;
         nd_weight weight = weigh(output, step, &heaviest);
-        if (heaviest) {
+        if (heaviest && heaviest->is_inflated) {
+            heaviest->is_cut = true;
+        } else if (heaviest) {
             ND_TRY(nd_queue_advance(queue, heaviest, ND_NEED_RESULT));
-        } else if (queue->length >= MAX_LOG_LENGTH) {
-            nd_node *oldest = nd_first_wanted(queue, nd_node_of(queue->log.next));
-            ND_TRY(nd_queue_advance(queue, oldest, ND_NEED_GONE));
+        } else if ((overdue = find_overdue(queue))) {
+            ND_TRY(nd_queue_advance(queue, overdue, ND_NEED_GONE));
         } else {
             nd_node *node = nd_node_append(queue, output, step);
             if (!node) return nd_fail_no_memory();
             node->weight = weight;
             node->defines = defines;
+            node->is_inflated = defines && is_inflated(queue, output, step);
+            queue->inflated_count += node->is_inflated;
             node->recorder = recorder;
             return ND_OK;
         }

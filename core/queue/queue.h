@@ -52,9 +52,13 @@ typedef struct nd_pass {
     const char *name;
     nd_source value;
     nd_source offsets; /* of a scatter */
+    nd_sum_form sum;   /* all 0 unless the kernels provider takes such forms */
 } nd_pass;
 
 nd_status nd_queue_run_pass(const nd_pass *pass);
+
+/* Whether a reduction of the view would run in tiles. Each has all the points along its axes. */
+bool nd_queue_needs_tiles(const nd_view *view);
 
 nd_status nd_queue_resolve_pending(nd_buffer *buffer, nd_access_mode mode);
 

@@ -30,7 +30,7 @@ static nd_node *first_keeper_of_orphan(const nd_queue *queue, const nd_buffer *a
     for (nd_link *link = queue->log.next; link != &queue->log; link = link->next) {
         if (!reads_orphan(nd_node_of(link))) continue;
         nd_node *wanted = nd_first_wanted(queue, nd_node_of(link));
-        if (wanted->output.buffer != asked_for) return wanted;
+        if (wanted->output.buffer != asked_for && !wanted->is_inflated) return wanted;
     }
     return NULL;
 }

@@ -8,7 +8,7 @@ typedef struct shares {
     int64_t chains; /* in each task */
 } shares;
 
-static void run_share(void *job, int seat, int64_t index) {
+static void run_share(void *job, int slot, int64_t index) {
     const shares *self = job;
     const nd_aggregate_call *call = self->call;
     void (*run_chain)(const nd_aggregate_call *, uint32_t, uint32_t) =
@@ -17,15 +17,15 @@ static void run_share(void *job, int seat, int64_t index) {
                                 : nd_run_chain_f64;
     int64_t first = index * self->chains;
     for (int64_t chain = first; chain < first + self->chains && chain < call->chain_count; chain++)
-        run_chain(call, (uint32_t)chain, (uint32_t)seat);
+        run_chain(call, (uint32_t)chain, (uint32_t)slot);
 }
 
-void nd_run_aggregate(nd_workers *workers, const nd_aggregate_call *call) {
+void nd_run_aggregate(nd_thread_pool *pool, const nd_aggregate_call *call) {
     /* A race is undefined in C, so chains that would race run in turn. */
-    int threads = call->chains_race ? 1 : nd_deserved_threads(workers, call->work);
+    int threads = call->chains_race ? 1 : nd_deserved_threads(pool, call->work);
     if ((uint32_t)threads > call->seat_count) threads = (int)call->seat_count;
     shares self = {call,
                    threads > 1 ? nd_task_size(call->chain_count, threads) : call->chain_count};
-    nd_workers_run(workers, threads, run_share, &self,
-                   nd_divide_up(call->chain_count, self.chains));
+    nd_thread_pool_run(pool, threads, run_share, &self,
+                       nd_divide_up(call->chain_count, self.chains));
 }

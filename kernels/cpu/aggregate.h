@@ -2,10 +2,10 @@
 #ifndef ND_CPU_AGGREGATE_H
 #define ND_CPU_AGGREGATE_H
 
-#include "workers.h"
+#include "thread_pool.h"
 
 #include <nd/plugin/aggregate.h>
 
-void nd_run_aggregate(nd_workers *workers, const nd_aggregate_call *call);
+void nd_run_aggregate(nd_thread_pool *pool, const nd_aggregate_call *call);
 
 #endif

@@ -3,24 +3,24 @@
 #define ND_CPU_ENGINE_H
 
 #include "program.h"
-#include "workers.h"
+#include "thread_pool.h"
 
-typedef struct nd_engine {
+typedef struct nd_cpu_engine {
     nd_loops loops;
-    nd_workers *workers;
-} nd_engine;
+    nd_thread_pool *pool;
+} nd_cpu_engine;
 
 /* Thread-safe. Returns ND_ERROR_UNSUPPORTED or ND_ERROR_OUT_OF_MEMORY, with nothing written and no
  * message set, or ND_OK. */
-nd_status nd_engine_run(const nd_engine *engine, const nd_kernel_call *call);
+nd_status nd_cpu_engine_run(const nd_cpu_engine *engine, const nd_kernel_call *call);
 
 /* `work` counts simple operations. */
-int nd_deserved_threads(const nd_workers *workers, double work);
+int nd_deserved_threads(const nd_thread_pool *pool, double work);
 
 /* The kinds. `threads` is how many the work deserves, and never changes a result. */
-nd_status nd_run_map(const nd_program *program, nd_workers *workers, int threads);
-nd_status nd_run_reduction(const nd_program *program, nd_workers *workers, int threads);
-nd_status nd_run_scan(const nd_program *program, nd_workers *workers, int threads);
+nd_status nd_run_map(const nd_program *program, nd_thread_pool *pool, int threads);
+nd_status nd_run_reduction(const nd_program *program, nd_thread_pool *pool, int threads);
+nd_status nd_run_scan(const nd_program *program, nd_thread_pool *pool, int threads);
 
 /* The items in each task, such that a thread that falls behind holds up the others only a little.
  */
@@ -28,27 +28,27 @@ static inline int64_t nd_task_size(int64_t items, int threads) {
     return threads == 1 ? items : nd_divide_up(items, 16 * (int64_t)threads);
 }
 
-/* Aligned memory for a job: a part that its threads share, and a part for each seat. */
+/* Aligned memory for a job: a part that its threads share, and a part for each slot. */
 typedef struct nd_scratch {
     void *allocation; /* for free() */
-    char *shared, *seats;
-    size_t seat_bytes;
+    char *shared, *slots;
+    size_t slot_bytes;
 } nd_scratch;
 
-bool nd_scratch_allocate(nd_scratch *scratch, size_t shared_bytes, size_t seat_bytes, int seats);
+bool nd_scratch_allocate(nd_scratch *scratch, size_t shared_bytes, size_t slot_bytes, int slots);
 
-static inline char *nd_scratch_seat(const nd_scratch *scratch, int seat) {
-    return scratch->seats + (size_t)seat * scratch->seat_bytes;
+static inline char *nd_scratch_slot(const nd_scratch *scratch, int slot) {
+    return scratch->slots + (size_t)slot * scratch->slot_bytes;
 }
 
 /* The tiling of a reduction or scan, which sees a tile as lines: one for each of its kept points.
  */
 typedef struct nd_line_tiling {
     nd_tiling tiling;
-    nd_span kept, along;
+    nd_axis_range kept, along;
     bool contiguous; /* each line is; otherwise the lines lie side by side */
     int64_t groups;  /* of lines: the tiles over the kept axes */
-    int64_t pieces;  /* of a line: the tiles along it */
+    int64_t chunks;  /* of a line: the tiles along it */
     int64_t width;   /* the lines of a full tile */
     int64_t capacity;
 } nd_line_tiling;

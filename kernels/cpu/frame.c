@@ -21,7 +21,7 @@ void nd_frame_begin(nd_frame *frame, const nd_program *program, int64_t capacity
     frame->slots = scratch;
     frame->slot_bytes = slot_bytes(program, capacity);
     for (int i = 0; i < program->step_count; i++) {
-        const nd_step *step = &program->steps[i];
+        const nd_tile_step *step = &program->steps[i];
         if (step->kind != ND_STEP_SCALAR) continue;
         size_t size = nd_dtype_describe(step->dtype)->bytes;
         nd_plane spread = {.rows = 1, .columns = capacity, .target_column = (int64_t)size};
@@ -31,7 +31,7 @@ void nd_frame_begin(nd_frame *frame, const nd_program *program, int64_t capacity
     }
 }
 
-static nd_span whole(const nd_tile *tile) { return (nd_span){0, tile->tiling->rank}; }
+static nd_axis_range whole(const nd_tile *tile) { return (nd_axis_range){0, tile->tiling->rank}; }
 
 static void find_offsets(const nd_tile *tile, const nd_kernel_operand *operand, int64_t *offsets) {
     nd_footprint footprint;
@@ -62,7 +62,8 @@ static inline void copy_element(char *target, int64_t to, const char *source, in
     }
 }
 
-static void gather(const nd_frame *frame, const nd_tile *tile, const nd_step *step, void *out) {
+static void gather(const nd_frame *frame, const nd_tile *tile, const nd_tile_step *step,
+                   void *out) {
     const nd_kernel_operand *input = &frame->program->call->inputs[step->source];
     const int64_t *offsets = shifted_offsets(frame, tile, input, frame->values[step->args[0]]);
     int64_t count = nd_tile_points(tile, whole(tile));
@@ -101,7 +102,7 @@ const void *nd_frame_run(nd_frame *frame, const nd_tile *tile, void *target) {
     const nd_program *program = frame->program;
     int64_t count = nd_tile_points(tile, whole(tile));
     for (int i = 0; i < program->step_count; i++) {
-        const nd_step *step = &program->steps[i];
+        const nd_tile_step *step = &program->steps[i];
         if (step->kind == ND_STEP_SCALAR) continue;
         void *out = target && i == program->result ? target : slot_at(frame, step->slot);
         frame->values[i] = out;

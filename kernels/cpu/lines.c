@@ -42,15 +42,17 @@ void nd_line_tiling_choose(nd_line_tiling *lines, const nd_kernel_call *call, in
     }
     lines->contiguous =
         kept_rank == 0 || (runs_along(call, kept_rank - 1, rank - 1) && length >= shortest);
-    lines->kept = lines->contiguous ? (nd_span){0, kept_rank} : (nd_span){rank - kept_rank, rank};
-    lines->along = lines->contiguous ? (nd_span){kept_rank, rank} : (nd_span){0, rank - kept_rank};
+    lines->kept =
+        lines->contiguous ? (nd_axis_range){0, kept_rank} : (nd_axis_range){rank - kept_rank, rank};
+    lines->along =
+        lines->contiguous ? (nd_axis_range){kept_rank, rank} : (nd_axis_range){0, rank - kept_rank};
     lines->tiling.rank = rank;
     for (int d = 0; d < rank; d++)
         lines->tiling
             .axes[d < kept_rank ? lines->kept.begin + d : lines->along.begin + d - kept_rank] =
             axes[d];
     lines->groups = nd_tiling_tiles(&lines->tiling, lines->kept);
-    lines->pieces = nd_tiling_tiles(&lines->tiling, lines->along);
+    lines->chunks = nd_tiling_tiles(&lines->tiling, lines->along);
     lines->width = nd_tiling_capacity(&lines->tiling, lines->kept);
     lines->capacity = lines->width * length;
 }

@@ -43,7 +43,7 @@ static void choose_tiling(nd_tiling *tiling, const nd_program *program) {
     }
 }
 
-static void map_tile(nd_frame *frame, const nd_tile *tile, nd_span all) {
+static void map_tile(nd_frame *frame, const nd_tile *tile, nd_axis_range all) {
     const nd_program *program = frame->program;
     const nd_kernel_operand *output = &program->call->output;
     if (program->call->kind == ND_KERNEL_SCATTER) {
@@ -58,13 +58,13 @@ static void map_tile(nd_frame *frame, const nd_tile *tile, nd_span all) {
     if (results != target) nd_footprint_store(&footprint, program->loops, output, results);
 }
 
-static void map_task(void *argument, int seat, int64_t index) {
+static void map_task(void *argument, int slot, int64_t index) {
     const map_job *job = argument;
-    nd_span all = {0, job->tiling.rank};
+    nd_axis_range all = {0, job->tiling.rank};
     nd_frame frame;
     nd_tile tile;
     tile.tiling = &job->tiling;
-    nd_frame_begin(&frame, job->program, job->capacity, nd_scratch_seat(&job->scratch, seat));
+    nd_frame_begin(&frame, job->program, job->capacity, nd_scratch_slot(&job->scratch, slot));
     nd_tile_seek(&tile, all, index * job->task_size);
     for (int64_t left = nd_least(job->task_size, job->tiles - index * job->task_size); left > 0;
          left--) {
@@ -79,8 +79,8 @@ typedef struct copy_job {
     int64_t bytes, task_size;
 } copy_job;
 
-static void copy_task(void *argument, int seat, int64_t index) {
-    (void)seat;
+static void copy_task(void *argument, int slot, int64_t index) {
+    (void)slot;
     const copy_job *job = argument;
     int64_t first = index * job->task_size;
     memmove(job->target + first, job->source + first,
@@ -88,29 +88,29 @@ static void copy_task(void *argument, int seat, int64_t index) {
 }
 
 /* Given a long run, the C library fills whole cache lines without reading them first. */
-static bool copy_in_runs(const nd_kernel_call *call, nd_workers *workers, int threads) {
+static bool copy_in_runs(const nd_kernel_call *call, nd_thread_pool *pool, int threads) {
     const nd_instruction *result = &call->instructions[call->result];
     if (call->kind != ND_KERNEL_MAP || call->rank != 1 || result->op != ND_OP_LOAD) return false;
     const nd_kernel_operand *input = &call->inputs[result->args[0]];
     if (input->strides[0] != 1 || call->output.strides[0] != 1) return false;
     int64_t bytes = call->extents[0] * (int64_t)nd_dtype_describe(input->dtype)->bytes;
     copy_job job = {call->output.data, input->data, bytes, nd_task_size(bytes, threads)};
-    nd_workers_run(workers, threads, copy_task, &job, nd_divide_up(bytes, job.task_size));
+    nd_thread_pool_run(pool, threads, copy_task, &job, nd_divide_up(bytes, job.task_size));
     return true;
 }
 
-nd_status nd_run_map(const nd_program *program, nd_workers *workers, int threads) {
-    if (copy_in_runs(program->call, workers, threads)) return ND_OK;
+nd_status nd_run_map(const nd_program *program, nd_thread_pool *pool, int threads) {
+    if (copy_in_runs(program->call, pool, threads)) return ND_OK;
     map_job job;
     job.program = program;
     choose_tiling(&job.tiling, program);
-    nd_span all = {0, job.tiling.rank};
+    nd_axis_range all = {0, job.tiling.rank};
     job.capacity = nd_tiling_capacity(&job.tiling, all);
     job.tiles = nd_tiling_tiles(&job.tiling, all);
     job.task_size = nd_task_size(job.tiles, threads);
     if (!nd_scratch_allocate(&job.scratch, 0, nd_frame_bytes(program, job.capacity), threads))
         return ND_ERROR_OUT_OF_MEMORY;
-    nd_workers_run(workers, threads, map_task, &job, nd_divide_up(job.tiles, job.task_size));
+    nd_thread_pool_run(pool, threads, map_task, &job, nd_divide_up(job.tiles, job.task_size));
     free(job.scratch.allocation);
     return ND_OK;
 }

@@ -31,8 +31,8 @@ loop_libraries += static_library('nd_cpu_aggregate', 'aggregate.c',
 
 cpu_engine_dep = declare_dependency(
   link_with: static_library('nd_cpu_engine',
-    'engine.c', 'frame.c', 'lines.c', 'map.c', 'program.c', 'reduce.c', 'scan.c',
-    'tile.c', 'workers.c', 'loops/choose.c', 'loops/scans.c',
+    'engine.c', 'frame.c', 'lines.c', 'map.c', 'program.c', 'reduce.c', 'refold.c', 'scan.c',
+    'tile.c', 'loops/choose.c', 'loops/scans.c',
     link_with: loop_libraries,
     include_directories: cpu_kernel_includes,
     dependencies: system_deps),

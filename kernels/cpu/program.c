@@ -7,12 +7,12 @@ static const uint8_t arities[ND_OP_SLOTS] = {ND_OP_TABLE(ARITY)};
 
 static bool is_half(nd_dtype dtype) { return dtype == ND_F16 || dtype == ND_BF16; }
 
-static int add_step(nd_program *program, nd_step_kind kind, nd_dtype dtype, int source) {
+static int add_step(nd_program *program, nd_tile_step_kind kind, nd_dtype dtype, int source) {
     int index = program->step_count++;
-    program->steps[index] = (nd_step){.kind = (uint8_t)kind,
-                                      .dtype = (uint8_t)dtype,
-                                      .source = (uint8_t)source,
-                                      .last_use = (uint16_t)index};
+    program->steps[index] = (nd_tile_step){.kind = (uint8_t)kind,
+                                           .dtype = (uint8_t)dtype,
+                                           .source = (uint8_t)source,
+                                           .last_use = (uint16_t)index};
     size_t bytes = nd_dtype_describe(dtype)->bytes;
     if (bytes > program->widest) program->widest = bytes;
     program->cost += kind != ND_STEP_SCALAR;
@@ -20,7 +20,7 @@ static int add_step(nd_program *program, nd_step_kind kind, nd_dtype dtype, int 
 }
 
 static int add_argument(nd_program *program, int index, int argument) {
-    nd_step *step = &program->steps[index];
+    nd_tile_step *step = &program->steps[index];
     step->args[step->arity++] = (uint16_t)argument;
     program->steps[argument].last_use = (uint16_t)index;
     return index;
@@ -41,7 +41,7 @@ static int add_cast(nd_program *program, int value, nd_dtype target) {
 }
 
 static bool is_scalar_two(const nd_program *program, int value) {
-    const nd_step *step = &program->steps[value];
+    const nd_tile_step *step = &program->steps[value];
     if (step->kind != ND_STEP_SCALAR) return false;
     union {
         nd_element element;
@@ -100,12 +100,12 @@ static void assign_slots(nd_program *program) {
     program->steps[program->result].last_use = PINNED;
     program->steps[program->scatter_offset].last_use = PINNED;
     for (int i = 0; i < program->step_count; i++) {
-        nd_step *step = &program->steps[i];
+        nd_tile_step *step = &program->steps[i];
         if (step->kind == ND_STEP_SCALAR) step->last_use = PINNED;
         bool reuses = vacancies > 0 && step->kind != ND_STEP_SCALAR;
         step->slot = reuses ? vacant[--vacancies] : (uint16_t)program->slot_count++;
         for (int j = 0; j < step->arity; j++) {
-            nd_step *argument = &program->steps[step->args[j]];
+            nd_tile_step *argument = &program->steps[step->args[j]];
             if (argument->last_use != i) continue;
             vacant[vacancies++] = argument->slot;
             argument->last_use = PINNED; /* it may be the next argument too */

@@ -7,23 +7,23 @@
 /* The longest instruction has two halves to widen, the operation, and a half to narrow. */
 enum { ND_MAX_STEPS = 4 * ND_MAX_INSTRUCTIONS, ND_SCRATCH_ALIGNMENT = 64 };
 
-typedef enum nd_step_kind {
+typedef enum nd_tile_step_kind {
     ND_STEP_LOOP,
     ND_STEP_LOAD,
     ND_STEP_SCALAR,
     ND_STEP_INDEX,
     ND_STEP_GATHER
-} nd_step_kind;
+} nd_tile_step_kind;
 
 /* Step i defines value i. */
-typedef struct nd_step {
+typedef struct nd_tile_step {
     nd_map_loop loop;
     uint8_t kind, dtype;
     uint8_t source; /* the input or scalar */
     uint8_t arity;
     uint16_t args[3];
     uint16_t last_use, slot;
-} nd_step;
+} nd_tile_step;
 
 typedef struct nd_program {
     const nd_kernel_call *call;
@@ -32,7 +32,7 @@ typedef struct nd_program {
     int result, scatter_offset; /* steps */
     int cost;                   /* of a point, in simple operations */
     size_t widest;              /* the bytes of the largest value */
-    nd_step steps[ND_MAX_STEPS];
+    nd_tile_step steps[ND_MAX_STEPS];
 } nd_program;
 
 /* False if some instruction has no loop for its dtype. */

@@ -12,11 +12,11 @@ typedef struct scan_job {
     nd_scratch scratch;
 } scan_job;
 
-static void scan_task(void *argument, int seat, int64_t index) {
+static void scan_task(void *argument, int slot, int64_t index) {
     const scan_job *job = argument;
     const nd_line_tiling *lines = &job->lines;
     const nd_kernel_operand *output = &job->program->call->output;
-    char *scratch = nd_scratch_seat(&job->scratch, seat);
+    char *scratch = nd_scratch_slot(&job->scratch, slot);
     char *results = scratch + job->frame_bytes, *carries = results + job->results_bytes;
     nd_frame frame;
     nd_tile tile = {.tiling = &lines->tiling};
@@ -25,11 +25,11 @@ static void scan_task(void *argument, int seat, int64_t index) {
     nd_tile_seek(&tile, lines->along, 0);
     for (int64_t left = nd_least(job->task_size, lines->groups - index * job->task_size); left > 0;
          left--) {
-        for (int64_t piece = 0; piece < lines->pieces; piece++) {
+        for (int64_t chunk = 0; chunk < lines->chunks; chunk++) {
             nd_footprint footprint;
-            nd_footprint_find(&footprint, &tile, (nd_span){0, lines->tiling.rank}, output);
+            nd_footprint_find(&footprint, &tile, (nd_axis_range){0, lines->tiling.rank}, output);
             void *target = nd_footprint_dense(&footprint, output);
-            nd_lines at = nd_lines_of(lines, &tile, piece == 0);
+            nd_lines at = nd_lines_of(lines, &tile, chunk == 0);
             job->scan(target ? target : results, carries, nd_frame_run(&frame, &tile, NULL), &at);
             if (!target) nd_footprint_store(&footprint, job->program->loops, output, results);
             nd_tile_advance(&tile, lines->along);
@@ -38,7 +38,7 @@ static void scan_task(void *argument, int seat, int64_t index) {
     }
 }
 
-nd_status nd_run_scan(const nd_program *program, nd_workers *workers, int threads) {
+nd_status nd_run_scan(const nd_program *program, nd_thread_pool *pool, int threads) {
     const nd_kernel_call *call = program->call;
     scan_job job = {.program = program};
     if (call->reduction <= ND_REDUCE_PROD)
@@ -48,11 +48,11 @@ nd_status nd_run_scan(const nd_program *program, nd_workers *workers, int thread
     job.task_size = nd_task_size(job.lines.groups, threads);
     job.frame_bytes = nd_frame_bytes(program, job.lines.capacity);
     job.results_bytes = nd_scratch_round((size_t)job.lines.capacity * program->widest);
-    size_t seat_bytes =
+    size_t slot_bytes =
         job.frame_bytes + job.results_bytes + (size_t)job.lines.width * ND_CARRY_BYTES;
-    if (!nd_scratch_allocate(&job.scratch, 0, seat_bytes, threads)) return ND_ERROR_OUT_OF_MEMORY;
-    nd_workers_run(workers, threads, scan_task, &job,
-                   nd_divide_up(job.lines.groups, job.task_size));
+    if (!nd_scratch_allocate(&job.scratch, 0, slot_bytes, threads)) return ND_ERROR_OUT_OF_MEMORY;
+    nd_thread_pool_run(pool, threads, scan_task, &job,
+                       nd_divide_up(job.lines.groups, job.task_size));
     free(job.scratch.allocation);
     return ND_OK;
 }

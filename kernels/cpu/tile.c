@@ -5,14 +5,14 @@ int64_t nd_axis_take(nd_axis *axis, int64_t budget) {
     return axis->block == budget ? 1 : (int)budget / (int)axis->block;
 }
 
-int64_t nd_tiling_tiles(const nd_tiling *tiling, nd_span span) {
+int64_t nd_tiling_tiles(const nd_tiling *tiling, nd_axis_range span) {
     int64_t tiles = 1;
     for (int i = span.begin; i < span.end; i++)
         tiles *= nd_divide_up(tiling->axes[i].extent, tiling->axes[i].block);
     return tiles;
 }
 
-int64_t nd_tiling_capacity(const nd_tiling *tiling, nd_span span) {
+int64_t nd_tiling_capacity(const nd_tiling *tiling, nd_axis_range span) {
     int64_t points = 1;
     for (int i = span.begin; i < span.end; i++) points *= tiling->axes[i].block;
     return points;
@@ -24,7 +24,7 @@ static void place(nd_tile *tile, int i, int64_t origin) {
     tile->counts[i] = nd_least(axis->block, axis->extent - origin);
 }
 
-void nd_tile_seek(nd_tile *tile, nd_span span, int64_t index) {
+void nd_tile_seek(nd_tile *tile, nd_axis_range span, int64_t index) {
     for (int i = span.end - 1; i >= span.begin; i--) {
         const nd_axis *axis = &tile->tiling->axes[i];
         int64_t tiles = nd_divide_up(axis->extent, axis->block);
@@ -33,7 +33,7 @@ void nd_tile_seek(nd_tile *tile, nd_span span, int64_t index) {
     }
 }
 
-void nd_tile_advance(nd_tile *tile, nd_span span) {
+void nd_tile_advance(nd_tile *tile, nd_axis_range span) {
     for (int i = span.end - 1; i >= span.begin; i--) {
         int64_t next = tile->origin[i] + tile->counts[i];
         bool wraps = next == tile->tiling->axes[i].extent;
@@ -42,13 +42,13 @@ void nd_tile_advance(nd_tile *tile, nd_span span) {
     }
 }
 
-int64_t nd_tile_points(const nd_tile *tile, nd_span span) {
+int64_t nd_tile_points(const nd_tile *tile, nd_axis_range span) {
     int64_t points = 1;
     for (int i = span.begin; i < span.end; i++) points *= tile->counts[i];
     return points;
 }
 
-void nd_footprint_find(nd_footprint *footprint, const nd_tile *tile, nd_span span,
+void nd_footprint_find(nd_footprint *footprint, const nd_tile *tile, nd_axis_range span,
                        const nd_kernel_operand *operand) {
     int rank = 0;
     int64_t offset = 0;

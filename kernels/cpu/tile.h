@@ -16,9 +16,9 @@ typedef struct nd_tiling {
 } nd_tiling;
 
 /* Axes `begin` to `end - 1` of a tiling. */
-typedef struct nd_span {
+typedef struct nd_axis_range {
     int begin, end;
-} nd_span;
+} nd_axis_range;
 
 typedef struct nd_tile {
     const nd_tiling *tiling;
@@ -32,14 +32,15 @@ static inline int64_t nd_divide_up(int64_t a, int64_t b) { return a <= b ? 1 : (
 /* Gives an axis the largest block within `budget` points, and returns what is left for others. */
 int64_t nd_axis_take(nd_axis *axis, int64_t budget);
 
-int64_t nd_tiling_tiles(const nd_tiling *tiling, nd_span span);
-int64_t nd_tiling_capacity(const nd_tiling *tiling, nd_span span); /* the points of a full tile */
+int64_t nd_tiling_tiles(const nd_tiling *tiling, nd_axis_range span);
+int64_t nd_tiling_capacity(const nd_tiling *tiling,
+                           nd_axis_range span); /* the points of a full tile */
 
 /* These move a tile along the axes of `span` only, which number their tiles in C order. */
-void nd_tile_seek(nd_tile *tile, nd_span span, int64_t index);
-void nd_tile_advance(nd_tile *tile, nd_span span);
+void nd_tile_seek(nd_tile *tile, nd_axis_range span, int64_t index);
+void nd_tile_advance(nd_tile *tile, nd_axis_range span);
 
-int64_t nd_tile_points(const nd_tile *tile, nd_span span);
+int64_t nd_tile_points(const nd_tile *tile, nd_axis_range span);
 
 /* Where an operand's elements lie for one tile, with the axes merged that can be. */
 typedef struct nd_footprint {
@@ -48,7 +49,7 @@ typedef struct nd_footprint {
     int64_t counts[ND_MAX_RANK], strides[ND_MAX_RANK];
 } nd_footprint;
 
-void nd_footprint_find(nd_footprint *footprint, const nd_tile *tile, nd_span span,
+void nd_footprint_find(nd_footprint *footprint, const nd_tile *tile, nd_axis_range span,
                        const nd_kernel_operand *operand);
 
 /* The operand's own memory if its elements lie as a tile's values do, else NULL. */

@@ -38,7 +38,7 @@ ND_DEVICE nd_c128 nd_bound(nd_c128, bool upper) {
 template <class T, T (*Merge)(T, T), T (*Identity)(), bool Compensated> struct nd_fold_values {
     using state = T;
     using result = T;
-    static constexpr bool compensated = Compensated;
+    static constexpr bool compensated = Compensated, refolds = false;
     static ND_DEVICE T identity() { return Identity(); }
     static ND_DEVICE T lift(T value, nd_u64) { return value; }
     static ND_DEVICE T merge(T a, T b) { return Merge(a, b); }
@@ -52,7 +52,7 @@ struct nd_fold_positions {
         Index position;
     };
     using result = nd_i64;
-    static constexpr bool compensated = false;
+    static constexpr bool compensated = false, refolds = false;
     static ND_DEVICE state identity() { return {nd_bound(T(), !Largest), ~(Index)0}; }
     static ND_DEVICE state lift(T value, Index position) { return {value, position}; }
     static ND_DEVICE nd_i64 finish(state a) { return (nd_i64)a.position; }
@@ -135,7 +135,13 @@ struct nd_team {
         __syncthreads();
     }
 
-    /* Every thread of the block calls this together. */
+    /* Whether this holds for any of the threads that have to call `scan` together. */
+    ND_DEVICE bool any(bool own) const {
+        if (size == 1) return own;
+        return step * size > warp ? __syncthreads_or(own) : __any_sync(~0U, own);
+    }
+
+    /* Every thread of the block calls this together, or all those for which `any` was true. */
     template <class Fold, class State> ND_DEVICE nd_team_scan<State> scan(State own) const {
         nd_team_scan<State> scan = {Fold::identity(), own};
         if (size == 1) return scan;

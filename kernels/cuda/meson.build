@@ -1,4 +1,4 @@
 cuda_kernel_headers = files('fold.cuh', 'map.cuh', 'operands.cuh', 'parameters.h', 'points.cuh',
-  'reduce.cuh', 'scan.cuh')
+  'reduce.cuh', 'refold.cuh', 'scan.cuh')
 cuda_builtin_source = files('builtin.cu')
 cuda_kernel_includes = include_directories('.')

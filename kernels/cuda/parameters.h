@@ -23,15 +23,21 @@ enum {
 #define ND_TILE_SIDE(bytes) ((bytes) <= 8 ? 64 : 32)
 enum { ND_TILE_MAX_BYTES = 40 };
 
+/* What a float sum adds up, and the room for a partial one in an extended range. */
+enum { ND_TERMS_VALUES, ND_TERMS_SQUARES, ND_TERMS_POWERS };
+enum { ND_EXTENDED_BYTES = 40 };
+
 typedef struct nd_geometry {
     unsigned long long counts[2]; /* of packs in each space; for tiles, the plane's extents */
     unsigned long long lane_extent;
     unsigned long long chunk; /* packs that one block of a scan covers */
     void *partials;           /* [split][kept pack][lane] */
+    double power, divisor;    /* of a float sum; 1 if it has none */
     unsigned splits;
     unsigned char team_shift;   /* 2^this threads of a block share a kept pack */
     unsigned char kept_fastest; /* neighbouring threads are in different teams */
     unsigned char totals_only;  /* the first pass of a split scan */
+    unsigned char takes_root;   /* of a float sum */
 } nd_geometry;
 
 typedef struct nd_operand_place {

@@ -3,7 +3,7 @@
  * Nothing depends on timing, so results repeat. */
 #pragma once
 
-#include "fold.cuh"
+#include "refold.cuh"
 
 /* The running results of one kept pack. */
 template <class P> struct nd_results {
@@ -41,32 +41,107 @@ template <class P> struct nd_results {
         }
     }
 
+    static ND_DEVICE typename P::value term(const typename P::parameters &p, typename P::value x) {
+        if constexpr (fold::refolds) x = fold::term(p.geometry, x);
+        return x;
+    }
+
     static ND_DEVICE state fold_pack(const typename P::parameters &p, const nd_batch<P> &batch,
                                      int u, int w) {
         const typename P::point &pack = batch.points[u];
-        state sum = fold::lift(batch.evaluate(p, u, w), pack.position);
+        state sum = fold::lift(term(p, batch.evaluate(p, u, w)), pack.position);
 #pragma unroll
         for (int lane = 1; lane < P::lanes / width; lane++) {
-            state next = fold::lift(batch.evaluate(p, u, lane), pack.position + lane);
+            state next = fold::lift(term(p, batch.evaluate(p, u, lane)), pack.position + lane);
             if (lane < pack.count) sum = fold::merge(sum, next);
         }
         return sum;
     }
 
-    ND_DEVICE void deliver(const typename P::parameters &p, const nd_team &team, bool partial) {
+    /* Returns a bit for each result that is not sound, and is the same for all of a team. */
+    ND_DEVICE unsigned deliver(const typename P::parameters &p, const nd_team &team, bool partial) {
         state sums[width];
-        typename fold::result values[width];
+        unsigned unsound = 0;
 #pragma unroll
         for (int w = 0; w < width; w++) {
             sums[w] = team.scan<fold>(totals[w].value).all;
-            values[w] = fold::finish(sums[w]);
+            if constexpr (fold::refolds) unsound |= !fold::is_sound(p.geometry, sums[w]) << w;
         }
-        if (team.member != 0 || !at.live) return;
-        if (!partial) return P::output::store(p, at, values);
+        if (team.member == 0 && at.live) store(p, sums, partial);
+        return at.live ? unsound : 0;
+    }
+
+    ND_DEVICE void store(const typename P::parameters &p, const state (&sums)[width],
+                         bool partial) const {
+        typename fold::result values[width];
 #pragma unroll
-        for (int w = 0; w < width; w++) partials(p.geometry, blockIdx.y)[w] = sums[w];
+        for (int w = 0; w < width; w++) {
+            if (partial)
+                partials(p.geometry, blockIdx.y)[w] = sums[w];
+            else if constexpr (fold::refolds)
+                values[w] = nd_finish_sum(sums[w], fold::rule(p.geometry));
+            else
+                values[w] = fold::finish(sums[w]);
+        }
+        if (!partial) P::output::store(p, at, values);
+    }
+
+    /* This member's share of the packs, as nd_reduce_batches deals them out. */
+    ND_DEVICE nd_extended extend_share(const typename P::parameters &p, const nd_team &team,
+                                       unsigned depth, int w) const {
+        nd_extended total = fold::extended::identity();
+#pragma unroll 1
+        for (nd_u64 step = 0;; step++) {
+            nd_u64 batch = step / depth * gridDim.y + blockIdx.y;
+            nd_u64 index = (batch * depth + step % depth) * team.size + team.member;
+            if (index >= p.geometry.counts[1]) break;
+            nd_lone_pack<P> pack(p, at, (typename P::index)index);
+            int end = P::lane_space == 0 ? w + 1 : pack.at.count;
+#pragma unroll 1
+            for (int lane = w; lane < end; lane++)
+                total = fold::extended::merge(
+                    total, fold::extend_term(p.geometry, pack.evaluate(p, lane)));
+        }
+        return total;
+    }
+
+    ND_DEVICE void store_extended(const typename P::parameters &p, int w, nd_extended total,
+                                  bool partial) const {
+        if (partial)
+            fold::extended_partial(p.geometry, width,
+                                   (blockIdx.y * p.geometry.counts[0] + kept) * width + w) = total;
+        else if (w == 0 || w < at.count)
+            ((state *)p.places[0].data)[P::lane_offset(p, at, 0, w)] =
+                fold::narrow(p.geometry, total);
     }
 };
+
+/* Computes again the results of `Kept` packs that have a bit in `unsound`: from the operands, or if
+ * `Joins` from the partial results. */
+template <class P, int Kept, bool Joins>
+ND_SELDOM void nd_refold(const typename P::parameters &p, unsigned unsound) {
+    using fold = typename P::fold;
+    constexpr int width = nd_results<P>::width;
+    nd_team team(p.geometry);
+#pragma unroll 1
+    for (int i = 0; i < Kept * width; i++) {
+        bool is_mine = unsound >> i & 1;
+        if (!team.any(is_mine)) continue;
+        int w = i % width;
+        nd_results<P> results;
+        results.start(p, ((typename P::index)blockIdx.x * Kept + i / width) * team.teams +
+                             team.number);
+        nd_extended total = fold::extended::identity();
+        if constexpr (Joins)
+            total = fold::extend_partials(p.geometry, team, width, (nd_u64)results.kept * width + w,
+                                          is_mine ? p.geometry.splits : 0);
+        else if (is_mine)
+            total = results.extend_share(p, team, P::unroll / Kept, w);
+        total = fold::extended::scan(team, total).all;
+        if (is_mine && team.member == 0)
+            results.store_extended(p, w, total, Kept == 1 && gridDim.y > 1);
+    }
+}
 
 /* A batch spans `Kept` kept packs, and as many folded ones as that leaves room for. */
 template <class P, int Kept> ND_DEVICE void nd_reduce_batches(const typename P::parameters &p) {
@@ -90,8 +165,14 @@ template <class P, int Kept> ND_DEVICE void nd_reduce_batches(const typename P::
 #pragma unroll
         for (int k = 0; k < Kept; k++) results[k].add(p, batch, k * depth, (k + 1) * depth);
     }
+    static_assert(Kept * nd_results<P>::width <= 32, "each result has a bit");
+    unsigned unsound = 0;
 #pragma unroll
-    for (int k = 0; k < Kept; k++) results[k].deliver(p, team, Kept == 1 && gridDim.y > 1);
+    for (int k = 0; k < Kept; k++)
+        unsound |= results[k].deliver(p, team, Kept == 1 && gridDim.y > 1)
+                   << k * nd_results<P>::width;
+    if constexpr (P::fold::refolds)
+        if (team.any(unsound)) nd_refold<P, Kept, false>(p, unsound);
 }
 
 template <class P> ND_DEVICE void nd_reduce_long(const typename P::parameters &p) {
@@ -113,5 +194,7 @@ template <class P> ND_DEVICE void nd_reduce_partials(const typename P::parameter
 #pragma unroll
         for (int w = 0; w < results.width; w++)
             results.totals[w].add(results.partials(p.geometry, split)[w]);
-    results.deliver(p, team, false);
+    unsigned unsound = results.deliver(p, team, false);
+    if constexpr (P::fold::refolds)
+        if (team.any(unsound)) nd_refold<P, 1, true>(p, unsound);
 }

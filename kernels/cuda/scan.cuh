@@ -2,7 +2,7 @@
  * into several chunks, the kernel runs twice, and the first time only totals each chunk. */
 #pragma once
 
-#include "fold.cuh"
+#include "refold.cuh"
 
 template <class P> struct nd_row_scan {
     using index = typename P::index;
@@ -13,6 +13,7 @@ template <class P> struct nd_row_scan {
     index kept;
     typename P::point row;
     nd_total<fold> carry;
+    bool is_sound = true; /* all that this thread has stored */
 
     ND_DEVICE explicit nd_row_scan(const typename P::parameters &parameters)
         : p(parameters), team(p.geometry), kept((index)blockIdx.x * team.teams + team.number),
@@ -46,9 +47,52 @@ template <class P> struct nd_row_scan {
         for (int lane = 0; lane < P::lanes; lane++)
             if (pack > 0) running[lane] = fold::merge(before, running[lane]);
         P::output::store(p, at, running);
+        if constexpr (fold::refolds) {
+#pragma unroll
+            for (int lane = 0; lane < P::lanes; lane++)
+                is_sound &=
+                    !at.live || lane >= at.count || fold::is_sound(p.geometry, running[lane]);
+        }
         carry.add(scan.all);
     }
 };
+
+/* Goes over a chunk again in an extended range. The threads with `is_mine` store what they find. */
+template <class P>
+ND_SELDOM void nd_rescan(const typename P::parameters &p, typename P::index begin,
+                         typename P::index end, bool is_mine) {
+    using fold = typename P::fold;
+    using extended = typename fold::extended;
+    const nd_geometry &geometry = p.geometry;
+    const nd_row_scan<P> scan(p);
+    const nd_team &team = scan.team;
+    unsigned earlier = scan.row.live && !geometry.totals_only ? blockIdx.y : 0;
+    nd_extended carry =
+        extended::scan(team, fold::extend_partials(geometry, team, 1, scan.kept, earlier)).all;
+#pragma unroll 1
+    for (typename P::index first = begin; first < end; first += team.size) {
+        nd_lone_pack<P> pack(p, scan.row, first + team.member);
+        typename P::value values[P::lanes];
+        nd_extended running = extended::identity();
+#pragma unroll 1
+        for (int lane = 0; lane < P::lanes; lane++) {
+            values[lane] = pack.evaluate(p, lane);
+            running = extended::merge(running, fold::extend_term(geometry, values[lane]));
+        }
+        nd_team_scan<nd_extended> sums = extended::scan(team, running);
+        running = extended::merge(carry, sums.before);
+        carry = extended::merge(carry, sums.all);
+        if (!is_mine || geometry.totals_only) continue;
+#pragma unroll 1
+        for (int lane = 0; lane < P::lanes; lane++) {
+            running = extended::merge(running, fold::extend_term(geometry, values[lane]));
+            values[lane] = fold::narrow(geometry, running);
+        }
+        P::output::store(p, pack.at, values);
+    }
+    if (is_mine && geometry.totals_only)
+        fold::extended_partial(geometry, 1, blockIdx.y * geometry.counts[0] + scan.kept) = carry;
+}
 
 template <class P> ND_DEVICE void nd_scan(const typename P::parameters &p) {
     using index = typename P::index;
@@ -59,7 +103,13 @@ template <class P> ND_DEVICE void nd_scan(const typename P::parameters &p) {
 #pragma unroll 1
     for (index first = begin; first < end; first += scan.team.size)
         scan.step(first + scan.team.member);
-    if (!p.geometry.totals_only) return;
-    auto total = scan.team.template scan<typename P::fold>(scan.carry.value).all;
-    if (scan.team.member == 0 && scan.row.live) scan.chunk_total(blockIdx.y) = total;
+    if (p.geometry.totals_only) {
+        auto total = scan.team.template scan<typename P::fold>(scan.carry.value).all;
+        if (scan.team.member == 0 && scan.row.live) {
+            scan.chunk_total(blockIdx.y) = total;
+            if constexpr (P::fold::refolds) scan.is_sound = P::fold::is_sound(p.geometry, total);
+        }
+    }
+    if constexpr (P::fold::refolds)
+        if (scan.team.any(!scan.is_sound)) nd_rescan<P>(p, begin, end, !scan.is_sound);
 }

@@ -10,6 +10,7 @@
 #ifndef ND_SCALAR_H
 #define ND_SCALAR_H
 
+#include "scalar_extended.h"
 #include "scalar_half.h"
 #include "scalar_random.h"
 #include "scalar_types.h"
@@ -45,6 +46,28 @@
 #define ND_TINY 1e-290
 #define ND_LOG_HUGE 708
 #include "scalar_complex.h"
+
+#define ND_T nd_f32
+#define ND_Z nd_c64
+#define ND_FN(op) nd_##op##_f32
+#define ND_Z_FN(op) nd_##op##_c64
+#define ND_LEAST 0x1p-149F
+#define ND_NORMAL 0x1p-126F
+#define ND_GREATEST 0x1.fffffep127F
+#define ND_SMALL_SUM 0x1p-96F
+#define ND_LARGE_MEAN 0x1p80F
+#include "scalar_fold.h"
+
+#define ND_T nd_f64
+#define ND_Z nd_c128
+#define ND_FN(op) nd_##op##_f64
+#define ND_Z_FN(op) nd_##op##_c128
+#define ND_LEAST 0x1p-1074
+#define ND_NORMAL 0x1p-1022
+#define ND_GREATEST 0x1.fffffffffffffp1023
+#define ND_SMALL_SUM 0x1p-960
+#define ND_LARGE_MEAN 0x1p556
+#include "scalar_fold.h"
 
 #include "scalar_bool.h"
 

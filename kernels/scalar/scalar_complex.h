@@ -54,11 +54,21 @@ ND_SCALAR ND_T ND_FN(mul)(ND_T a, ND_T b) {
     return ND_FN(make)(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
 }
 
-/* Smith's method, which squares nothing. Huge operands are halved, so that its sums are finite. */
+/* A power of two whose square takes `a` away from both ends of the range. */
+ND_SCALAR ND_PART ND_FN(safe_root_scale)(ND_T a) {
+    ND_PART size = ND_FN(larger_part)(a);
+    return size > ND_HUGE ? (ND_PART)0.5 : size < ND_TINY ? (ND_PART)4294967296.0 : 1;
+}
+
+ND_SCALAR ND_PART ND_FN(safe_scale)(ND_T a) {
+    ND_PART root = ND_FN(safe_root_scale)(a);
+    return root * root;
+}
+
+/* Smith's method, which squares nothing. Operands are scaled away from the ends of the range. */
 ND_SCALAR ND_T ND_FN(div)(ND_T a, ND_T b) {
     if (b.re == 0 && b.im == 0) return ND_FN(scale)(a, ND_INFINITY);
-    ND_PART a_scale = ND_FN(larger_part)(a) > ND_HUGE ? (ND_PART)0.5 : 1;
-    ND_PART b_scale = ND_FN(larger_part)(b) > ND_HUGE ? (ND_PART)0.5 : 1;
+    ND_PART a_scale = ND_FN(safe_scale)(a), b_scale = ND_FN(safe_scale)(b);
     a = ND_FN(scale)(a, a_scale);
     b = ND_FN(scale)(b, b_scale);
     if (ND_PART_FN(abs)(b.re) < ND_PART_FN(abs)(b.im)) {
@@ -75,15 +85,9 @@ ND_SCALAR ND_T ND_FN(sign)(ND_T a) {
     nd_bool endless_re = ND_PART_FN(isinf)(a.re), endless_im = ND_PART_FN(isinf)(a.im);
     if (endless_re && !endless_im) return ND_FN(make)(ND_PART_FN(sign)(a.re), 0);
     if (endless_im && !endless_re) return ND_FN(make)(0, ND_PART_FN(sign)(a.im));
-    if (ND_FN(larger_part)(a) > ND_HUGE) a = ND_FN(scale)(a, (ND_PART)0.5);
+    a = ND_FN(scale)(a, ND_FN(safe_scale)(a));
     ND_PART length = ND_FN(abs)(a);
     return length == 0 ? ND_FN(make)(0, 0) : ND_FN(make)(a.re / length, a.im / length);
-}
-
-/* A power of two whose square takes `a` away from both ends of the range. */
-ND_SCALAR ND_PART ND_FN(safe_root_scale)(ND_T a) {
-    ND_PART size = ND_FN(larger_part)(a);
-    return size > ND_HUGE ? (ND_PART)0.5 : size < ND_TINY ? (ND_PART)4294967296.0 : 1;
 }
 
 ND_SCALAR ND_T ND_FN(sqrt)(ND_T a) {
@@ -104,7 +108,7 @@ ND_SCALAR ND_T ND_FN(log)(ND_T a) {
         ND_PART other = ND_PART_FN(minimum)(ND_PART_FN(abs)(a.re), ND_PART_FN(abs)(a.im));
         return ND_FN(make)(ND_PART_FN(log1p)((size - 1) * (size + 1) + other * other) / 2, angle);
     }
-    ND_PART root_scale = ND_FN(safe_root_scale)(a), scale = root_scale * root_scale;
+    ND_PART scale = ND_FN(safe_scale)(a);
     ND_PART length = ND_FN(abs)(ND_FN(scale)(a, scale));
     return ND_FN(make)(ND_PART_FN(log)(length) - ND_PART_FN(log)(scale), angle);
 }
@@ -133,6 +137,13 @@ ND_SCALAR ND_T ND_FN(pow)(ND_T a, ND_T b) {
     if (a.re == 0 && a.im == 0) return ND_FN(scale)(one, b.re > 0 ? 0 : ND_NAN);
     if (b.im != 0 || b.re != ND_PART_FN(trunc)(b.re) || ND_PART_FN(abs)(b.re) >= 100)
         return ND_FN(exp)(ND_FN(mul)(b, ND_FN(log)(a)));
+    /* The reciprocal goes first where the power of a large number might overflow. */
+    nd_bool inverts_last = b.re < 0;
+    if (inverts_last && ND_FN(isfinite)(a) &&
+        -b.re * ND_PART_FN(log)(2 * ND_FN(larger_part)(a)) > ND_LOG_HUGE) {
+        a = ND_FN(div)(one, a);
+        inverts_last = 0;
+    }
     int exponent = (int)ND_PART_FN(abs)(b.re);
     for (; !(exponent & 1); exponent >>= 1) a = ND_FN(mul)(a, a);
     ND_T power = a;
@@ -140,7 +151,7 @@ ND_SCALAR ND_T ND_FN(pow)(ND_T a, ND_T b) {
         a = ND_FN(mul)(a, a);
         if (exponent & 1) power = ND_FN(mul)(power, a);
     }
-    return b.re < 0 ? ND_FN(div)(one, power) : power;
+    return inverts_last ? ND_FN(div)(one, power) : power;
 }
 
 /* (cosh x cos y, |sinh x| sin y) or, if `odd`, (|sinh x| cos y, cosh x sin y), for a = x + iy. */

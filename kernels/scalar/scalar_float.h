@@ -56,7 +56,11 @@ ND_SCALAR ND_T ND_FN(asinh)(ND_T a) { return ND_MATH(asinh)(a); }
 ND_SCALAR ND_T ND_FN(acosh)(ND_T a) { return ND_MATH(acosh)(a); }
 ND_SCALAR ND_T ND_FN(atanh)(ND_T a) { return ND_MATH(atanh)(a); }
 ND_SCALAR ND_T ND_FN(erf)(ND_T a) { return ND_MATH(erf)(a); }
-ND_SCALAR ND_T ND_FN(sigmoid)(ND_T a) { return 1 / (1 + ND_MATH(exp)(-a)); }
+
+ND_SCALAR ND_T ND_FN(sigmoid)(ND_T a) {
+    ND_T small = ND_MATH(exp)(-ND_FN(abs)(a));
+    return (a < 0 ? small : 1) / (1 + small);
+}
 
 /* A square is exactly rounded, as NumPy's is. */
 ND_SCALAR ND_T ND_FN(pow)(ND_T a, ND_T b) { return b == 2 ? a * a : ND_MATH(pow)(a, b); }

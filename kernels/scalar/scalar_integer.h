@@ -58,8 +58,8 @@ ND_SCALAR ND_T ND_FN(remainder)(ND_T a, ND_T b) { return (ND_T)(b == 0 ? 0 : a %
 ND_SCALAR nd_u64 ND_FN(widen)(ND_T x) { return x; }
 #endif
 
-/* NumPy refuses a negative exponent, which a kernel cannot. It gives the true power truncated
- * towards zero: 0, unless the base is 1 or -1. */
+/* The core gives the result of a negative exponent a late failure. Under that lies the true power
+ * truncated towards zero: 0, unless the base is 1 or -1. */
 ND_SCALAR ND_T ND_FN(pow)(ND_T a, ND_T b) {
 #if ND_SIGNED
     if (b < 0 && a != 1 && a != -1) return 0;

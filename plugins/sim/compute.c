@@ -280,7 +280,7 @@ static void visit_counters(void *state, nd_property_visitor visit, void *user) {
 }
 
 static const nd_kernels_vtable kernels = {sizeof kernels, plan_kernel, submit_kernel,
-                                          submit_aggregate};
+                                          submit_aggregate, .takes_sum_forms = true};
 static const nd_routine_vtable routines = {.size = sizeof routines,
                                            .plan = plan_routine,
                                            .run = submit_routine,

@@ -35,8 +35,8 @@ conformance_inis = {
 
 # Groups go by the first word of their name. These check numbers, whatever the allocator, pool and
 # placement. ASan runs them on cpu, and on sim-direct, where it sees the bounds of each array.
-numeric_topics = ['accuracy', 'aggregate', 'aggregates', 'batched', 'blas', 'chains', 'finite',
-  'fusion', 'lapack', 'large', 'linalg', 'load', 'matmul', 'programs', 'random', 'save', 'shapes',
+numeric_topics = ['accuracy', 'aggregate', 'aggregates', 'batched', 'blas', 'chains', 'costs', 'finite',
+  'fusion', 'lapack', 'large', 'linalg', 'load', 'matmul', 'programs', 'random', 'range', 'save', 'shapes',
   'solve', 'tall']
 # Of those, TSan runs the ones that start threads or spread a call over the workers.
 threaded_groups = ['accuracy', 'aggregate_rules', 'blas_threads', 'fusion', 'lapack_threads',

@@ -32,19 +32,11 @@ def like_a_ufunc(function):
     return lambda x: function(x.astype(np.float64)).astype(np.cbrt(x).dtype)
 
 
-def power(a, b):
-    """NumPy refuses an array of negative integer exponents; ndrt truncates the true power."""
-    if np.result_type(a, b).kind != "i" or not isinstance(b, np.ndarray):
-        return np.power(a, b)
-    magnitude = np.power(a, np.where(b < 0, b & 1, b).astype(b.dtype))
-    return np.where((b < 0) & (a != 1) & (a != -1), np.zeros_like(magnitude), magnitude)
-
-
 ORACLES = {
     "sub": np.subtract,
     "mul": np.multiply,
     "div": np.divide,
-    "pow": power,
+    "pow": np.power,
     "erf": like_a_ufunc(special.erf),
     "sigmoid": like_a_ufunc(special.expit),
 }
@@ -82,15 +74,27 @@ def tolerance(name, operands):
     if name in INEXACT_UNARY + INEXACT_BINARY:
         # NumPy's own vector routines are within 4 ulps.
         is_half = {x.dtype for x in operands if isinstance(x, Operand)} in ({"f16"}, {"bf16"})
-        # The sigmoid's subnormal results are 0, as SciPy's are.
+        # SciPy's sigmoid gives 0 for subnormal results.
         return {"ulps": 1 if is_half else 6, "scale": 1e-32 if name == "sigmoid" else 0}
     return {"signed_zeros": name not in ("minimum", "maximum", "clip")}
+
+
+def has_negative_integer_exponents(base, exponents):
+    if not isinstance(exponents, Operand) or exponents.dtype[0] != "i":
+        return False
+    dtype = np.result_type(getattr(base, "values", base), exponents.values)
+    return dtype.kind == "i" and (exponents.values < 0).any()
 
 
 def check(name, *operands):
     ours = getattr(rt, name)
     if name in REAL_ONLY and operands[0].dtype[0] == "c":
         return expect_refusal(ours, *uploaded(operands))
+    if name == "pow" and has_negative_integer_exponents(*operands):
+        # The failure is a late one. The other exponents are then compared as usual.
+        expect_refusal(lambda *arrays: ours(*arrays).numpy(), *uploaded(operands))
+        base, exponents = operands
+        operands = base, Operand(np.maximum(exponents.values, 0), exponents.dtype)
     theirs = ORACLES.get(name) or getattr(np, name)
     return agree(ours, theirs, operands, inputs=operands, **tolerance(name, operands))
 

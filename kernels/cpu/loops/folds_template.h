@@ -5,20 +5,22 @@
 
 #if FLOAT_PARTS < 2
 /* Lanes run side by side, taking a small tree of elements at a time, and end as a tree. */
-ND_SPECIALISED T FN(fold_lanes)(T (*op)(T, T), const T *x, int64_t vectors) {
+ND_SPECIALISED T FN(fold_lanes)(T (*op)(T, T), T (*term)(T), const T *x, int64_t vectors) {
     T lanes[LANES];
-    ND_SIMD for (int i = 0; i < LANES; i++) lanes[i] = x[i];
+    ND_SIMD for (int i = 0; i < LANES; i++) lanes[i] = term(x[i]);
     for (x += LANES, vectors--; vectors >= 8; x += 8 * LANES, vectors -= 8) {
         nd_prefetch(x, ND_PREFETCH_DISTANCE, 8);
         ND_SIMD for (int i = 0; i < LANES; i++) {
             const T *at = x + i;
-            T low = op(op(at[0], at[LANES]), op(at[2 * LANES], at[3 * LANES]));
-            T high = op(op(at[4 * LANES], at[5 * LANES]), op(at[6 * LANES], at[7 * LANES]));
+            T low =
+                op(op(term(at[0]), term(at[LANES])), op(term(at[2 * LANES]), term(at[3 * LANES])));
+            T high = op(op(term(at[4 * LANES]), term(at[5 * LANES])),
+                        op(term(at[6 * LANES]), term(at[7 * LANES])));
             lanes[i] = op(lanes[i], op(low, high));
         }
     }
     for (; vectors > 0; x += LANES, vectors--) {
-        ND_SIMD for (int i = 0; i < LANES; i++) lanes[i] = op(lanes[i], x[i]);
+        ND_SIMD for (int i = 0; i < LANES; i++) lanes[i] = op(lanes[i], term(x[i]));
     }
     _Pragma("GCC unroll 6") for (int level = 1; level <= __builtin_ctz(LANES); level++) {
         int half = LANES >> level;
@@ -27,17 +29,20 @@ ND_SPECIALISED T FN(fold_lanes)(T (*op)(T, T), const T *x, int64_t vectors) {
     return lanes[0];
 }
 
-ND_SPECIALISED void FN(fold)(T (*op)(T, T), T *out, const T *x, int64_t rows, int64_t length) {
+ND_SPECIALISED void FN(fold)(T (*op)(T, T), T (*term)(T), T *out, const T *x, int64_t rows,
+                             int64_t length) {
     int64_t vectors = length / LANES, done = vectors ? vectors * LANES : 1;
     for (int64_t row = 0; row < rows; row++, x += length) {
-        T result = (T)(vectors ? FN(fold_lanes)(op, x, vectors) : x[0]);
-        for (int64_t i = done; i < length; i++) result = op(result, x[i]);
+        T result = (T)(vectors ? FN(fold_lanes)(op, term, x, vectors) : term(x[0]));
+        for (int64_t i = done; i < length; i++) result = op(result, term(x[i]));
         out[row] = result;
     }
 }
 
+static inline T FN(itself)(T x) { return x; }
+
 static inline void FN(sum)(void *out, const void *in, int64_t rows, int64_t length) {
-    FN(fold)(FN(nd_add), out, in, rows, length);
+    FN(fold)(FN(nd_add), FN(itself), out, in, rows, length);
 }
 
 static inline T FN(lesser)(T a, T b) { return (T)(a < b ? a : b); }
@@ -50,12 +55,12 @@ ND_SPECIALISED void FN(extreme)(T (*op)(T, T), T (*plain)(T, T), T *out, const T
     T sum;
     FN(sum)(&sum, x, 1, rows * length);
     if (isnan(sum)) {
-        FN(fold)(op, out, x, rows, length);
+        FN(fold)(op, FN(itself), out, x, rows, length);
         return;
     }
 #endif
     (void)op;
-    FN(fold)(plain, out, x, rows, length);
+    FN(fold)(plain, FN(itself), out, x, rows, length);
 }
 
 static void FN(min)(void *out, const void *in, int64_t rows, int64_t length) {
@@ -103,12 +108,19 @@ static void FN(locate)(void *best, int64_t *positions, const void *extremes, con
     }
 }
 
+#if FLOAT_PARTS
+#include "range_template.h"
+#endif
+
 /* Rarer reductions have no fold, and are done by halving. Narrow integers are summed widened. */
 static void FN(install)(nd_loops *loops) {
 #if FLOAT_PARTS < 2
     if (FLOAT_PARTS || sizeof(T) == 8) loops->fold[ND_REDUCE_SUM][DTYPE] = FN(sum);
     loops->fold[ND_REDUCE_MIN][DTYPE] = FN(min);
     loops->fold[ND_REDUCE_MAX][DTYPE] = FN(max);
+#endif
+#if FLOAT_PARTS
+    FN(install_range)(&loops->range[DTYPE]);
 #endif
     loops->locate[DTYPE] = FN(locate);
 }

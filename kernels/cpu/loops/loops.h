@@ -2,6 +2,8 @@
 #ifndef ND_CPU_LOOPS_H
 #define ND_CPU_LOOPS_H
 
+#include "scalar_extended.h"
+
 #include <nd/plugin/dtype_table.h>
 #include <nd/plugin/kernels.h>
 
@@ -9,7 +11,7 @@ enum {
     ND_OP_SLOTS = ND_OP_RANDOM_NORMAL + 1,
     ND_DTYPE_SLOTS = ND_C128 + 1,
     ND_ELEMENT_SIZES = 5, /* 1, 2, 4, 8 and 16 bytes */
-    ND_CARRY_BYTES = 32
+    ND_CARRY_BYTES = 48
 };
 
 /* out[i] = op(args[0][i], ...). `out` may be one of the arguments, but overlaps none otherwise. */
@@ -40,6 +42,15 @@ typedef struct nd_plane {
 } nd_plane;
 typedef void (*nd_copy_loop)(char *target, const char *source, const nd_plane *plane);
 
+/* The loops around scalar_fold.h, for a float or complex dtype. */
+typedef struct nd_range_loops {
+    nd_map_loop square_terms, traced_mul;
+    nd_map_loop keep_traces;   /* real only */
+    nd_fold_loop fold_squares; /* real only */
+    bool (*are_sound)(const void *totals, int64_t count, const nd_sum_rule *rule);
+    void (*finish)(void *out, const void *totals, int64_t count, const nd_sum_rule *rule);
+} nd_range_loops;
+
 /* An entry that does not apply is NULL. */
 typedef struct nd_loops {
     const char *isa_name;
@@ -48,6 +59,7 @@ typedef struct nd_loops {
     nd_fold_loop fold[ND_REDUCE_MAX + 1][ND_DTYPE_SLOTS];
     nd_scan_loop scan[ND_REDUCE_PROD + 1][ND_DTYPE_SLOTS];
     nd_locate_loop locate[ND_DTYPE_SLOTS];
+    nd_range_loops range[ND_DTYPE_SLOTS];
     nd_copy_loop copy[ND_ELEMENT_SIZES]; /* by log2 of the element's size */
 } nd_loops;
 

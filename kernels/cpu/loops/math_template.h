@@ -42,7 +42,13 @@ static VECTOR FN(cosh)(VECTOR x) { return FN(mend)(SLEEF(cosh, u10)(x), x, FN(nd
 static VECTOR FN(asinh)(VECTOR x) { return FN(mend)(SLEEF(asinh, u10)(x), x, FN(nd_asinh)); }
 static VECTOR FN(acosh)(VECTOR x) { return FN(mend)(SLEEF(acosh, u10)(x), x, FN(nd_acosh)); }
 static VECTOR FN(log1p)(VECTOR x) { return FN(mend)(SLEEF(log1p, u10)(x), x, FN(nd_log1p)); }
-static VECTOR FN(sigmoid)(VECTOR x) { return 1 / (1 + SLEEF(exp, u10)(-x)); }
+
+static VECTOR FN(sigmoid)(VECTOR x) {
+    typedef __typeof__(x < 0) bits;
+    bits negative = x < 0;
+    VECTOR zero = {0}, small = SLEEF(exp, u10)((VECTOR)((bits)x | (bits)-zero));
+    return (VECTOR)(((bits)small & negative) | ((bits)(zero + 1) & ~negative)) / (1 + small);
+}
 
 static VECTOR FN(pow)(VECTOR a, VECTOR b) {
     __typeof__(b == 2) square = b == 2, power = (__typeof__(square))SLEEF(pow, u10)(a, b);

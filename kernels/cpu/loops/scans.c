@@ -5,16 +5,52 @@
 /* A sum and what its roundings lost, so that errors do not grow along a line. */
 typedef struct running_sum {
     double sum, lost;
+    bool is_scaled; /* both are 2^-64 of their values, because the sum is near or past overflow */
 } running_sum;
 
-static const running_sum empty_sum = {-0.0, 0};
+static const running_sum empty_sum = {-0.0, 0, false};
 
-static inline double add_to(running_sum *running, double x) {
+static inline double add_plainly(running_sum *running, double x) {
     double sum = running->sum + x, added = sum - running->sum;
     running->lost += (running->sum - (sum - added)) + (x - added);
     running->sum = sum;
     /* Nothing is added to -0, nor the NaN that an infinity leaves in `lost`. */
     return islessgreater(running->lost, 0.0) ? sum + running->lost : sum;
+}
+
+static inline void set_scaled(running_sum *running, bool is_scaled) {
+    if (running->is_scaled == is_scaled) return;
+    double scale = is_scaled ? 0x1p-64 : 0x1p64;
+    *running = (running_sum){running->sum * scale, running->lost * scale, is_scaled};
+}
+
+static inline double add_to(running_sum *running, double x) {
+    if (__builtin_expect(!running->is_scaled && fabs(running->sum + x) < 0x1p1022, 1))
+        return add_plainly(running, x);
+    set_scaled(running, true);
+    double sum = add_plainly(running, x * 0x1p-64);
+    set_scaled(running, !(fabs(running->sum) < 0x1p900));
+    return sum * 0x1p64;
+}
+
+/* value * 2^exponent */
+typedef struct running_product {
+    nd_c128 value;
+    double exponent;
+} running_product;
+
+static const running_product empty_product = {{1, 0}, 0};
+
+static inline nd_c128 multiply_by(running_product *running, nd_c128 x, bool is_real) {
+    nd_c128 next =
+        is_real ? (nd_c128){running->value.re * x.re, 0} : nd_mul_c128(running->value, x);
+    double size = is_real ? fabs(next.re) : fabs(next.re) + fabs(next.im);
+    if (__builtin_expect(running->exponent == 0 && nd_is_moderate(size), 1))
+        return running->value = next;
+    nd_extended product = nd_extended_mul(
+        (nd_extended){running->value, .exponent = running->exponent}, nd_extended_term(x, 1));
+    *running = (running_product){product.high, product.exponent};
+    return nd_extended_product(product);
 }
 
 #define TEMPLATE "scans_template.h"

@@ -1,5 +1,6 @@
 /* Template for each_dtype.h. */
 
+#if !FLOAT_PARTS
 ND_SPECIALISED void FN(scan)(T (*op)(T, T), T *out, T *carries, const T *in, nd_lines lines) {
     for (int64_t line = 0; line < lines.count; line++) {
         int64_t at = line * lines.line_stride;
@@ -13,9 +14,27 @@ ND_SPECIALISED void FN(scan)(T (*op)(T, T), T *out, T *carries, const T *in, nd_
         carries[line] = running;
     }
 }
+#endif
 
 static void FN(running_product)(void *out, void *carries, const void *in, const nd_lines *lines) {
+#if FLOAT_PARTS
+    typedef __typeof__(FN(nd_abs)(*(T *)out)) part;
+    for (int64_t line = 0; line < lines->count; line++) {
+        running_product running = lines->first ? empty_product : ((running_product *)carries)[line];
+        int64_t at = line * lines->line_stride * FLOAT_PARTS;
+        for (int64_t left = lines->length; left > 0;
+             left--, at += lines->element_stride * FLOAT_PARTS) {
+            const part *x = (const part *)in + at;
+            nd_c128 factor = {x[0], FLOAT_PARTS == 2 ? x[FLOAT_PARTS - 1] : 0};
+            nd_c128 product = multiply_by(&running, factor, FLOAT_PARTS == 1);
+            ((part *)out)[at] = (part)product.re;
+            if (FLOAT_PARTS == 2) ((part *)out)[at + 1] = (part)product.im;
+        }
+        ((running_product *)carries)[line] = running;
+    }
+#else
     FN(scan)(FN(nd_mul), out, carries, in, *lines);
+#endif
 }
 
 static void FN(running_sum)(void *out, void *carries, const void *in, const nd_lines *lines) {

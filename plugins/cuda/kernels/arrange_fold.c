@@ -12,6 +12,7 @@ enum {
     STEPS_PER_MEMBER = 8, /* that make joining a team's results a small part of its work */
     STEPS_PER_SPLIT = 16, /* likewise for partial results and the second launch */
     CHUNKS_PER_MEMBER = 32,
+    POWER_COST = 80,
     /* Blocks for each multiprocessor: to keep memory busy, and to even out the end of the work. */
     BUSY_BLOCKS = 4,
     BALANCED_BLOCKS = 16
@@ -88,6 +89,15 @@ static void form_teams(const nd_kernel_call *call, uint64_t multiprocessors,
             (unsigned)least(multiprocessors * BALANCED_BLOCKS / blocks, steps / STEPS_PER_SPLIT);
 }
 
+/* A float sum or product has room for an extended one beside each partial result. */
+static size_t state_bytes(const nd_kernel_call *call) {
+    nd_dtype dtype = call->instructions[call->result].dtype;
+    size_t bytes = (size_t)nd_bytes_of(dtype), padded = nd_divide_up(bytes, 8) * 8;
+    if (call->reduction >= ND_REDUCE_ARGMIN) return padded + 8;
+    return call->reduction <= ND_REDUCE_PROD && dtype >= ND_F32 ? padded + ND_EXTENDED_BYTES
+                                                                : bytes;
+}
+
 static void reserve_partials(nd_arrangement *arrangement, size_t bytes_per_pack) {
     const nd_geometry *geometry = &arrangement->grid.geometry;
     if (geometry->splits > 1)
@@ -114,9 +124,7 @@ static void arrange_reduction(const nd_kernel_call *call, const nd_program_trait
                     fewer_blocks >= multiprocessors * BUSY_BLOCKS;
     form->skeleton = is_short ? ND_SKELETON_REDUCE_SHORT : ND_SKELETON_REDUCE_LONG;
     if (is_short) arrangement->grid.blocks = fewer_blocks;
-    size_t state = (size_t)nd_bytes_of(call->instructions[call->result].dtype);
-    if (call->reduction >= ND_REDUCE_ARGMIN) state = nd_divide_up(state, 8) * 8 + 8;
-    reserve_partials(arrangement, (size_t)width * state);
+    reserve_partials(arrangement, (size_t)width * state_bytes(call));
 }
 
 static void arrange_scan(const nd_kernel_call *call, const nd_program_traits *traits,
@@ -142,7 +150,7 @@ static void arrange_scan(const nd_kernel_call *call, const nd_program_traits *tr
     geometry->chunk = nd_divide_up(steps_of(geometry, geometry->team_shift), splits)
                       << geometry->team_shift;
     geometry->splits = (unsigned)nd_divide_up(geometry->counts[1], geometry->chunk);
-    reserve_partials(arrangement, (size_t)stored);
+    reserve_partials(arrangement, state_bytes(call));
 }
 
 void nd_arrange_fold(const nd_kernel_call *call, const nd_program_traits *traits,
@@ -154,8 +162,17 @@ void nd_arrange_fold(const nd_kernel_call *call, const nd_program_traits *traits
         grid->order[d] =
             (uint8_t)((d < call->kept_rank ? call->kept_rank : call->rank + call->kept_rank) - 1 -
                       d);
+    nd_sum_form sum = nd_kernel_sum_form(call);
+    grid->geometry.power = sum.power;
+    grid->geometry.divisor = sum.divisor;
+    grid->geometry.takes_root = sum.takes_root;
+    arrangement->form.terms = sum.power == 1   ? ND_TERMS_VALUES
+                              : sum.power == 2 ? ND_TERMS_SQUARES
+                                               : ND_TERMS_POWERS;
+    nd_program_traits with_terms = *traits;
+    if (arrangement->form.terms == ND_TERMS_POWERS) with_terms.cost += POWER_COST;
     if (call->kind == ND_KERNEL_REDUCE)
-        arrange_reduction(call, traits, (uint64_t)multiprocessors, arrangement);
+        arrange_reduction(call, &with_terms, (uint64_t)multiprocessors, arrangement);
     else
         arrange_scan(call, traits, (uint64_t)multiprocessors, arrangement);
 }

@@ -23,6 +23,7 @@ typedef struct nd_kernel_form {
     uint8_t skeleton, indexing, lane_space, lanes, unroll, tile_side;
     uint8_t builtin_bytes; /* the element size of a plain copy or fill, else 0 */
     uint8_t reduction, result, scatter_offset, instruction_count, input_count, scalar_count;
+    uint8_t terms;                   /* of a float sum */
     uint8_t access[ND_MAX_OPERANDS]; /* the output first */
 } nd_kernel_form;
 

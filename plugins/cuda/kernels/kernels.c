@@ -85,7 +85,8 @@ static void counters(void *state, nd_property_visitor visit, void *user) {
                      atomic_load(&compiler->loaded_from_disk));
 }
 
-static const nd_kernels_vtable vtable = {sizeof vtable, plan_call, run_call, run_aggregate};
+static const nd_kernels_vtable vtable = {sizeof vtable, plan_call, run_call, run_aggregate,
+                                         .takes_sum_forms = true};
 
 const nd_provider nd_cuda_kernels = {
     .size = sizeof(nd_provider),

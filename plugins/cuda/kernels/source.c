@@ -140,8 +140,21 @@ static void emit_fold(writer *out, nd_dtype dtype) {
         emit(out, "nd_cast_%s_from_f64(%s); }\n", type, reduction == ND_REDUCE_SUM ? zero : "1.0");
     else
         emit(out, "nd_bound(value(), %d); }\n", reduction == ND_REDUCE_MIN);
-    emit(out, "    using fold = nd_fold_values<value, nd_%s_%s, identity, %d>;\n",
-         merges[reduction], type, reduction == ND_REDUCE_SUM && dtype >= ND_F32);
+    if (reduction <= ND_REDUCE_PROD && dtype >= ND_F32)
+        emit(out, "    using fold = nd_fold_floats<value, identity, %d, %d>;\n",
+             reduction == ND_REDUCE_PROD, out->form->terms);
+    else
+        emit(out, "    using fold = nd_fold_values<value, nd_%s_%s, identity, false>;\n",
+             merges[reduction], type);
+}
+
+/* The blocks that a short float fold keeps room for on a multiprocessor, or 0 to leave it open. */
+static int resident_blocks(const nd_kernel_form *form, nd_dtype dtype) {
+    if (form->skeleton < ND_SKELETON_REDUCE_LONG || form->reduction > ND_REDUCE_PROD ||
+        (dtype != ND_F32 && dtype != ND_F64) || form->indexing == ND_INDEXING_GENERAL)
+        return 0;
+    if (form->instruction_count <= 3 && form->terms != ND_TERMS_POWERS) return 5;
+    return form->instruction_count <= 16 ? 4 : 0;
 }
 
 static void emit_program(writer *out) {
@@ -162,8 +175,12 @@ static void emit_program(writer *out) {
     if (form->skeleton >= ND_SKELETON_REDUCE_LONG) emit_fold(out, dtype);
     emit_inputs(out);
     emit_evaluate(out);
-    emit(out, "};\nND_KERNEL(" ND_MAIN_KERNEL ", program, %s)\n",
-         skeletons[form->skeleton].function);
+    const char *function = skeletons[form->skeleton].function;
+    int blocks = resident_blocks(form, dtype);
+    if (blocks > 0)
+        emit(out, "};\nND_LEAN_KERNEL(" ND_MAIN_KERNEL ", program, %s, %d)\n", function, blocks);
+    else
+        emit(out, "};\nND_KERNEL(" ND_MAIN_KERNEL ", program, %s)\n", function);
     if (form->skeleton == ND_SKELETON_REDUCE_LONG)
         emit(out, "ND_KERNEL(" ND_PARTIALS_KERNEL ", program, nd_reduce_partials)\n");
 }

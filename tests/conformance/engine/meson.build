@@ -3,6 +3,8 @@ conformance_groups += {
   'chains': files('chains.c'),
   'programs': files('programs.c'),
   'accuracy': files('accuracy.c'),
+  'range': files('range.c'),
+  'costs': files('costs.c'),
   'random': files('random.c'),
   'finite': files('finite.c'),
   'large': files('large.c'),

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static nd_engine engines[ND_ISA_BEST + 1];
+static nd_cpu_engine engines[ND_ISA_BEST + 1];
 static int engine_count;
 static void *blocks[ND_MAX_INPUTS + 1];
 static int block_count;
@@ -60,19 +60,19 @@ int emit_scalar(nd_kernel_call *call, nd_dtype dtype, number value) {
 int isa_count(void) { return engine_count; }
 
 void run_on(int isa, const nd_kernel_call *call) {
-    require(nd_engine_run(&engines[isa], call) == ND_OK);
+    require(nd_cpu_engine_run(&engines[isa], call) == ND_OK);
 }
 
 int main(void) {
-    nd_workers *workers = nd_workers_create(3);
-    if (!workers) return 1;
+    nd_thread_pool *pool = nd_thread_pool_open(3);
+    if (!pool) return 1;
     for (int isa = 0; isa <= ND_ISA_BEST; isa++) {
-        engines[isa].workers = workers;
+        engines[isa].pool = pool;
         engine_count = (int)nd_loops_choose(&engines[isa].loops, (nd_isa)isa) + 1;
     }
     print_message("testing instruction sets up to %s\n", engines[ND_ISA_BEST].loops.isa_name);
     int failures = run_op_tests() + run_cast_tests() + run_layout_tests() + run_provider_tests() +
                    run_device_tests();
-    nd_workers_destroy(workers);
+    nd_thread_pool_close(pool);
     return failures != 0;
 }

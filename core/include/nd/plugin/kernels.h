@@ -61,7 +61,8 @@ typedef enum nd_kernel_kind {
 
 /* These combine as the ops ADD, MUL, MINIMUM and MAXIMUM do, in the result's dtype, which is not a
  * half type. A float SUM is as accurate as pairwise summation. The order of combining depends only
- * on the call and the device, so results repeat bit for bit. */
+ * on the call and the device, so results repeat bit for bit. A float SUM or PROD that its dtype can
+ * hold is not lost to overflow or underflow on the way. */
 typedef enum nd_reduction {
     ND_REDUCE_NONE = 0,
     ND_REDUCE_SUM = 1,
@@ -72,6 +73,16 @@ typedef enum nd_reduction {
     ND_REDUCE_ARGMIN = 5,
     ND_REDUCE_ARGMAX = 6
 } nd_reduction;
+
+/* What a float or complex SUM of ND_KERNEL_REDUCE does besides adding, to each part of a complex
+ * value separately. Neither the terms nor their sum need be within the dtype's range. */
+typedef struct nd_sum_form {
+    /* Unless it is 0, the terms are the values to this power. Only 2 takes values that are complex
+     * or negative. */
+    double power;
+    double divisor;  /* unless it is 0, the sum is divided by it; it is positive and finite */
+    bool takes_root; /* the result is the `power`th root of that */
+} nd_sum_form;
 
 /* Plain data with no pointers of its own; entries past the counts and the rank are undefined.
  * There is at least one dimension and one point. The core has merged what dimensions it can, and
@@ -92,6 +103,7 @@ typedef struct nd_kernel_call {
     nd_element scalars[ND_MAX_SCALARS];
     nd_kernel_operand output;
     nd_kernel_operand inputs[ND_MAX_INPUTS];
+    nd_sum_form sum; /* all 0 unless the provider `takes_sum_forms` */
 } nd_kernel_call;
 
 /* Plain data, good for any number of runs of the same call until the provider closes. */
@@ -100,6 +112,15 @@ typedef struct nd_kernel_plan {
     size_t workspace_bytes; /* of uninitialised memory where the device's operands live */
     uint64_t notes[16];     /* the provider's own, from plan to run */
 } nd_kernel_plan;
+
+/* The call's form, with 1 for a power or a divisor that it lacks. */
+static inline nd_sum_form nd_kernel_sum_form(const nd_kernel_call *call) {
+    nd_sum_form form = {0, 0, false};
+    if (ND_HAS(call, sum)) form = call->sum;
+    if (form.power == 0) form.power = 1;
+    if (form.divisor == 0) form.divisor = 1;
+    return form;
+}
 
 static inline bool nd_op_is_known(unsigned op) {
 #define ND_OP_MATCHES(NAME, value, name, arity, typing, kinds) || op == (value)
@@ -133,6 +154,10 @@ typedef struct nd_kernels_vtable {
 
     /* Optional. Submits at least one job to the context's stream, under the same rules. */
     nd_status (*aggregate)(void *state, nd_context *context, const nd_aggregate_call *call);
+
+    /* Whether it heeds nd_kernel_call.sum. Otherwise the core makes means, variances and norms of
+     * element-wise ops and plain sums, which may overflow. */
+    bool takes_sum_forms;
 } nd_kernels_vtable;
 
 #endif

@@ -1,0 +1,71 @@
+/* Part of folds_template.h: the nd_range_loops of a float or complex dtype. */
+
+static void FN(square_terms)(void *out, const void *const *args, int64_t count) {
+    const T *x = args[0];
+    ND_SIMD for (int64_t i = 0; i < count; i++)((T *)out)[i] = FN(nd_square_term)(x[i]);
+}
+
+#if FLOAT_PARTS == 1
+static void FN(keep_traces)(void *out, const void *const *args, int64_t count) {
+    const T *x = args[0], *powers = args[1];
+    ND_SIMD for (int64_t i = 0; i < count; i++)((T *)out)[i] = FN(nd_keep_trace)(x[i], powers[i]);
+}
+
+static void FN(fold_squares)(void *out, const void *in, int64_t rows, int64_t length) {
+    FN(fold)(FN(nd_add), FN(nd_square_term), out, in, rows, length);
+}
+
+static bool FN(are_sound)(const void *totals, int64_t count, const nd_sum_rule *rule) {
+    const T *x = totals, least = FN(nd_least_sound)(*rule), most = FN(nd_greatest_sound)(*rule);
+    if (count == 1) return FN(nd_is_within)(FN(nd_abs)(*x), least, most);
+    T marks = 0; /* as wide as the totals, so that no mask is narrowed */
+    _Pragma("omp simd reduction(+ : marks)") for (int64_t i = 0; i < count; i++) {
+        T size = FN(nd_abs)(x[i]), too_small = size < least ? size : 0;
+        marks += size <= most ? too_small : 1;
+    }
+    return marks == 0;
+}
+
+static void FN(finish)(void *out, const void *totals, int64_t count, const nd_sum_rule *rule) {
+    T *results = out, divisor = (T)rule->divisor;
+    ND_SIMD for (int64_t i = 0; i < count; i++) results[i] = ((const T *)totals)[i] / divisor;
+    if (rule->takes_root && rule->power == 2) {
+        ND_SIMD for (int64_t i = 0; i < count; i++) results[i] = FN(nd_sqrt)(results[i]);
+    } else if (rule->takes_root) {
+        for (int64_t i = 0; i < count; i++) results[i] = FN(nd_root)(results[i], rule->power);
+    }
+}
+#else
+static bool FN(are_sound)(const void *totals, int64_t count, const nd_sum_rule *rule) {
+    const nd_sum_rule own = *rule;
+    int sound = 1;
+    _Pragma("omp simd reduction(& : sound)") for (int64_t i = 0; i < count; i++) sound &=
+        FN(nd_is_sound)(((const T *)totals)[i], own);
+    return sound;
+}
+
+static void FN(finish)(void *out, const void *totals, int64_t count, const nd_sum_rule *rule) {
+    (DTYPE == ND_C64 ? finish_f32 : finish_f64)(out, totals, 2 * count, rule);
+}
+#endif
+
+/* As in maps.c, the complex product is compiled only where GCC cannot contract it. */
+#if FLOAT_PARTS == 1 || defined(ND_ISA_IS_BASELINE)
+static void FN(traced_mul)(void *out, const void *const *args, int64_t count) {
+    const T *a = args[0], *b = args[1];
+    ND_SIMD for (int64_t i = 0; i < count; i++)((T *)out)[i] = FN(nd_traced_mul)(a[i], b[i]);
+}
+#endif
+
+static void FN(install_range)(nd_range_loops *loops) {
+    loops->square_terms = FN(square_terms);
+    loops->are_sound = FN(are_sound);
+    loops->finish = FN(finish);
+#if FLOAT_PARTS == 1 || defined(ND_ISA_IS_BASELINE)
+    loops->traced_mul = FN(traced_mul);
+#endif
+#if FLOAT_PARTS == 1
+    loops->keep_traces = FN(keep_traces);
+    loops->fold_squares = FN(fold_squares);
+#endif
+}
