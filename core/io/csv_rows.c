@@ -89,10 +89,14 @@ static nd_status split_line(splitter *self, nd_field line) {
     return csv.error(parser) == CSV_EPARSE ? refuse_quote(self) : nd_fail_no_memory();
 }
 
-static bool is_comment(nd_field line, char delimiter) {
+static bool is_comment(const nd_csv_text *source, nd_field line, int64_t number) {
+    char delimiter = source->delimiter;
+    if (line.start < line.end && *line.start == delimiter && delimiter != ' ') return false;
     line = nd_cell_trim(line);
+    if (line.end - line.start >= 3 && memcmp(line.start, "```", 3) == 0) return true;
     if (line.start == line.end || *line.start != '#') return false;
     const char *stop = memchr(line.start, delimiter, (size_t)(line.end - line.start));
+    if (stop && source->labels_from > 0 && number > source->labels_from) return false;
     nd_field cell = {line.start, stop ? stop : line.end};
     /* Marks alone are a rule drawn across the page, or a number too wide for its column. */
     if (cell.end - cell.start > 2 && cell.end[-1] == '#')
@@ -115,8 +119,7 @@ static nd_status walk(splitter *self, nd_csv_visitor visit, void *user) {
     for (int64_t number = 1; at < source->end; number++) {
         nd_field line = take_line(&at, source->end);
         if (!self->is_open) {
-            bool may_be_comment = line.start < line.end && *line.start != source->delimiter;
-            if (may_be_comment && is_comment(line, source->delimiter)) continue;
+            if (is_comment(source, line, number)) continue;
             self->row = (nd_csv_row){.line = number};
         }
         ND_TRY(split_line(self, line));

@@ -1,5 +1,6 @@
 /* Splits text into rows of cells, through libcsv. Lines end with LF, CRLF or CR. A line that begins
- * with # is a comment, unless that is a spreadsheet's mark of an error, such as #N/A. */
+ * with # is a comment, unless that is a spreadsheet's mark of an error, such as #N/A. So is the
+ * fence of a Markdown code block. */
 #ifndef ND_IO_CSV_ROWS_H
 #define ND_IO_CSV_ROWS_H
 
@@ -10,7 +11,8 @@ enum { ND_CSV_MAX_COLUMNS = 1 << 24 };
 typedef struct nd_csv_text {
     const char *name;
     const char *start, *end;
-    char delimiter; /* a space stands for any number of them */
+    char delimiter;      /* a space stands for any number of them */
+    int64_t labels_from; /* past this line, unless it is 0, a # may begin a row's label */
 } nd_csv_text;
 
 typedef struct nd_csv_row {

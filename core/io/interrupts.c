@@ -32,6 +32,8 @@ static void take_signals(void) {
     for (int i = 0; i < ENDINGS; i++) {
         struct sigaction *old = &displaced[i];
         if (sigaction(endings[i], NULL, old) != 0 || old->sa_handler == SIG_IGN) continue;
+        /* The first process of a container is not ended by a signal that it has no handler for. */
+        if (old->sa_handler == SIG_DFL && getpid() == 1) continue;
         if (old->sa_handler == SIG_DFL)
             fatal |= 1U << i;
         else if (!((unsigned)old->sa_flags & SA_RESETHAND))

@@ -22,6 +22,7 @@ typedef struct table {
     reading under[2];
     nd_table_place ambiguous; /* the first cell that is another number under each mark */
     bool has_later_integer;   /* below the first row */
+    bool has_point_zero;      /* such as 2.0, from a writer that would not have written a bare 0 */
     bool may_be_one_column;   /* so far, each row would read as a number with a decimal comma */
 
     nd_decimal_mark mark;
@@ -36,11 +37,6 @@ static bool is_data(const table *self, const nd_csv_row *row) {
 
 static bool has(nd_field cell, char letter) {
     return memchr(cell.start, letter, (size_t)(cell.end - cell.start)) != NULL;
-}
-
-static nd_status refuse_empty(const table *self, int64_t line, size_t column) {
-    return nd_table_refuse(&self->text, line, column, "%s",
-                           "the cell is empty; write a number, or nan for a missing one");
 }
 
 static bool fits_f64(uint64_t magnitude) {
@@ -69,7 +65,7 @@ static nd_status refuse_mixed_marks(const table *self, const nd_csv_row *row, si
 
 static nd_status check_cell(table *self, const nd_csv_row *row, size_t column) {
     nd_field cell = nd_csv_cell(row, column);
-    if (cell.start == cell.end) return refuse_empty(self, row->line, column);
+    if (cell.start == cell.end) return nd_table_refuse_empty(&self->text, row->line, column);
     bool is_open = !self->under[0].objection.line && !self->under[1].objection.line;
     for (nd_decimal_mark mark = ND_DECIMAL_POINT; mark <= ND_DECIMAL_COMMA; mark++) {
         reading *under = &self->under[mark];
@@ -78,6 +74,7 @@ static nd_status check_cell(table *self, const nd_csv_row *row, size_t column) {
         if (nd_cell_read(cell, mark, &number)) {
             note_number(under, &number);
             self->has_later_integer |= self->rows > 0 && number.is_integer && !has(cell, '.');
+            self->has_point_zero |= cell.end - cell.start > 2 && memcmp(cell.end - 2, ".0", 2) == 0;
             continue;
         }
         if (nd_cell_classify(cell) != ND_CELL_NUMBER)
@@ -95,7 +92,7 @@ static nd_status check_cell(table *self, const nd_csv_row *row, size_t column) {
 static nd_status check_margin(const table *self, const nd_csv_row *row) {
     const nd_table_layout *layout = &self->layout;
     for (size_t column = row->first; column < layout->first; column++) {
-        if (!layout->has_labels) return refuse_empty(self, layout->line, column);
+        if (!layout->has_labels) return nd_table_refuse_empty(&self->text, layout->line, column);
         nd_field cell = nd_csv_cell(row, column);
         nd_cell_number number;
         if (nd_cell_classify(cell) != ND_CELL_NUMBER) continue;
@@ -121,7 +118,7 @@ static nd_status check_width(const table *self, const nd_csv_row *row) {
     if (row->extent <= layout->extent && row->count >= layout->extent) return ND_OK;
     bool is_long = row->extent > layout->extent;
     if (is_long && !layout->has_header && layout->cells >= row->extent)
-        return refuse_empty(self, layout->line, layout->extent);
+        return nd_table_refuse_empty(&self->text, layout->line, layout->extent);
     size_t cells = is_long ? row->extent : row->count;
     return nd_table_refuse(&self->text, row->line, is_long ? layout->extent : cells,
                            "the row has %zu cell%s, but the table has %zu column%s%s", cells,
@@ -159,7 +156,7 @@ static nd_status check_meaning(const table *self) {
                                "this may be one column or two; " ONE_COLUMN_ADVICE
                                ", and if not, name both columns");
     if (layout->starts_with_count && !layout->has_header && self->rows > 1 &&
-        !self->has_later_integer)
+        (!self->has_later_integer || self->has_point_zero))
         return nd_table_refuse(&self->text, layout->line, layout->first, "%s",
                                "the row counts from 0 above rows of decimals, so it may be the "
                                "header that pandas writes; if so, begin its line with #, and if "
@@ -248,8 +245,8 @@ nd_status nd_decode_table(const nd_input *input, const nd_sink *sink) {
     nd_status status = read_text(input, sink->limit, &text, &length);
     if (status == ND_OK) {
         size_t skipped = length >= 3 && memcmp(text, ND_BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
-        status =
-            read_table(input, (nd_csv_text){input->name, text + skipped, text + length, ','}, sink);
+        status = read_table(
+            input, (nd_csv_text){input->name, text + skipped, text + length, ',', 0}, sink);
     }
     free(text);
     return status;

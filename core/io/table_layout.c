@@ -71,7 +71,7 @@ nd_status nd_table_choose_delimiter(nd_csv_text *text) {
 /* The widest of a run of rows that hold text and no number. */
 typedef struct header {
     int64_t line;
-    size_t cells, first, extent;
+    size_t first, extent;
     size_t rows;
     bool is_detached;    /* a blank row follows */
     bool is_numbered;    /* ",0,1,2", as pandas writes for columns without names */
@@ -87,7 +87,7 @@ typedef struct doubt {
 } doubt;
 
 typedef struct search {
-    const nd_csv_text *text;
+    nd_csv_text *text;
     nd_table_layout *layout;
     header header;
     doubt doubt;
@@ -123,7 +123,8 @@ static nd_status take_names(search *self, const nd_csv_row *row) {
     header *names = &self->header;
     if (names->is_detached) *names = (header){0};
     if (row->extent > names->extent || (row->extent == names->extent && row->first < names->first))
-        *names = (header){row->line, row->count, row->first, row->extent, .rows = names->rows};
+        *names = (header){row->line, row->first, row->extent, .rows = names->rows};
+    self->text->labels_from = names->first > 0 ? names->line : 0;
     names->rows++;
     names->last = nd_table_place_of(row, row->first);
     names->last_has_number = has_number_as_word(cell);
@@ -134,12 +135,15 @@ static nd_status take_names(search *self, const nd_csv_row *row) {
 static void take_doubtful(search *self, const nd_csv_row *row, size_t column) {
     doubt *rows = &self->doubt;
     rows->blank_follows = rows->names_follow = false;
-    if (row->extent <= rows->extent) return;
-    rows->extent = row->extent;
+    size_t extent = row->is_empty_cell ? 1 : row->extent;
+    if (extent <= rows->extent) return;
+    rows->extent = extent;
     rows->place = nd_table_place_of(row, column);
 }
 
 static nd_status refuse_text(const search *self, const nd_table_place *place) {
+    if (strcmp(place->quoted.text, "''") == 0)
+        return nd_table_refuse_empty(self->text, place->line, place->column);
     return nd_table_refuse(self->text, place->line, place->column,
                            "%s is not a number; if this row is a title or a header, begin its "
                            "line with #",
@@ -161,7 +165,7 @@ static nd_status check_header(const search *self, const nd_csv_row *row) {
         (names->rows > 1 || names->last_has_number))
         return refuse_text(self, &names->last);
     bool is_short =
-        self->text->delimiter == ' ' ? count + 1 == row->extent : names->cells < row->extent;
+        self->text->delimiter == ' ' ? count + 1 == row->extent : names->extent < row->extent;
     if (count < 2 || !is_short) return ND_OK;
     return nd_table_refuse(self->text, row->line, names->extent,
                            "the row has %zu cells, but line %" PRId64 " names %zu columns; name "
@@ -197,16 +201,14 @@ static nd_status settle(search *self, const nd_csv_row *row) {
 static nd_status search_row(void *user, const nd_csv_row *row) {
     search *self = user;
     header *names = &self->header;
-    if (row->is_empty_cell && names->extent <= 1) {
-        *self->layout = (nd_table_layout){.line = row->line, .cells = 1, .extent = 1};
-        return ND_DECLINED;
-    }
+    if (row->is_empty_cell) take_doubtful(self, row, 0);
     if (row->extent == 0) {
         names->is_detached = self->doubt.blank_follows = true;
         return ND_OK;
     }
     if (row->first == 1 && names->extent < row->extent && counts_from_zero(row)) {
-        *names = (header){row->line, row->count, 1, row->extent, .is_numbered = true};
+        *names = (header){row->line, 1, row->extent, .is_numbered = true};
+        self->text->labels_from = row->line;
         self->doubt.names_follow = true;
         return ND_OK;
     }
@@ -225,7 +227,7 @@ static nd_status search_row(void *user, const nd_csv_row *row) {
     return ND_OK;
 }
 
-nd_status nd_table_find_layout(const nd_csv_text *text, nd_table_layout *layout) {
+nd_status nd_table_find_layout(nd_csv_text *text, nd_table_layout *layout) {
     search self = {.text = text, .layout = layout};
     *layout = (nd_table_layout){0};
     ND_TRY(nd_csv_walk(text, search_row, &self));

@@ -20,7 +20,8 @@ typedef struct nd_table_layout {
 /* Sets the delimiter, and steps past a line such as "sep=;". */
 nd_status nd_table_choose_delimiter(nd_csv_text *text);
 
-nd_status nd_table_find_layout(const nd_csv_text *text, nd_table_layout *layout);
+/* Also sets where labels begin in the text. */
+nd_status nd_table_find_layout(nd_csv_text *text, nd_table_layout *layout);
 
 /* A cell kept for a later message. Its line is 0 until it is set. */
 typedef struct nd_table_place {
@@ -36,5 +37,11 @@ static inline nd_table_place nd_table_place_of(const nd_csv_row *row, size_t col
 #define nd_table_refuse(text, line, column, format, ...)                                           \
     nd_fail_at(ND_ERROR_FORMAT, (text)->name, (line), "column %zu: " format, (size_t)(column) + 1, \
                __VA_ARGS__)
+
+static inline nd_status nd_table_refuse_empty(const nd_csv_text *text, int64_t line,
+                                              size_t column) {
+    return nd_table_refuse(text, line, column, "%s",
+                           "the cell is empty; write a number, or nan for a missing one");
+}
 
 #endif

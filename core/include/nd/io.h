@@ -6,18 +6,23 @@
 
 #include <nd/array.h>
 
-/* Reads a .npy or Matrix Market file, told apart by content, into a new dense array for device 0.
- * A .npy file keeps its dtype and order; Matrix Market gives F order. A file that claims more than
- * it holds, or than a memory limit allows, is refused before the array is allocated. Where no
- * file has the name, "FILE.npz:NAME" is a member of an archive. Blocks. */
+/* Reads a .npy file, a Matrix Market file or a table of numbers (CSV, TSV), plain or in gzip, into
+ * a new dense array for device 0. The content tells the format. A .npy file keeps its dtype and
+ * order; Matrix Market gives a matrix in F order, and a table one in C order. An array that passes
+ * the memory limit is refused before it is allocated. Where no file has the name, "FILE.npz:NAME"
+ * is a member of an archive; the name of an only member may be left out. Blocks. */
 ND_API nd_array *nd_load(nd_runtime *rt, const char *path);
 
-/* Writes a .npy file; bf16, which NumPy lacks, is widened to f32. A regular file is replaced in one
- * step, so any failure, a late one of the array included, leaves it as it was. Symbolic links are
- * followed, permissions are kept, and a pipe or device is written to directly. Blocks. */
+/* Writes the format that the name says, with exact values: .npz, .mtx, .csv, .tsv, or else .npy,
+ * and a further .gz compresses it. "FILE.npz:NAME" adds or replaces one member and keeps the rest,
+ * also against other savers. A regular file is replaced in one step, so any failure, a late one of
+ * the array included, leaves it as it was. Symbolic links are followed, permissions are kept, and
+ * a pipe or device is written to directly. While a temporary file has a name, signals that would
+ * end the process are put off. Blocks. */
 ND_API nd_status nd_save(const nd_array *array, const char *path);
 
-/* Saves arrays[i] to paths[i], replacing no file until all have been written. Blocks. */
+/* Saves arrays[i] to paths[i], replacing no file until all have been written. Members of one
+ * archive are written together. Two paths to one file or member are refused. Blocks. */
 ND_API nd_status nd_save_many(size_t count, nd_array *const *arrays, const char *const *paths);
 
 /* The text that NumPy prints for the array, in any locale, with no final newline. An array of more

@@ -31,6 +31,8 @@ static void reads_tables_as_people_save_them(void **state) {
         "sep=;\nx;y\n1,5;\u22122\n3\u00a0000,25;4\u00a0\n",
         "1.5;-2\n3'000.25;4\n",
         "1.5,-2\n\"3,000.25\",4\n",
+        "```csv\nx,y\n1.5,-2\n3000.25,4\n```\n",
+        ",x,y\n#1,1.5,-2\n# note\n# of cases,3000.25,4\n",
         "1.5|-2\n3000.25|4\n",
         ",x,y\n0,1.5,-2\n1,3000.25,4\n",
         ",x,y\r\r\n7,1.5,-2\r\r\n3,3000.25,4\r\r\n",
@@ -52,9 +54,9 @@ static void reads_tables_as_people_save_them(void **state) {
 
 static void reads_a_single_column(void **state) {
     static const char *const texts[] = {
-        "1.5\n2\n",           "x1\n1.5\n\n2\n",       "Report for 2024\n\nx\n1.5\n2\n",
-        "sep=;\nx\n1,5\n2\n", "x\n\"1,5\"\n2\n",      ",0\n0,1.5\n1,2.0\n",
-        "x;\n1,5;\n2;\n",     "# Sample 1\n1.5\n2\n",
+        "1.5\n2\n",           "x1\n1.5\n\n2\n",           "Report for 2024\n\nx\n1.5\n2\n",
+        "sep=;\nx\n1,5\n2\n", "x\n\"1,5\"\n2\n",          ",0\n0,1.5\n1,2.0\n",
+        "x;\n1,5;\n2;\n",     "Title\n\"\"\nx\n1.5\n2\n", "# Sample 1\n1.5\n2\n",
     };
     for (size_t i = 0; i < COUNT(texts); i++)
         require_elements(load(*state, texts[i]), ND_F64, SHAPE(2, 1), REALS(1.5, 2));
@@ -104,6 +106,8 @@ static void names_the_line_column_and_cause(void **state) {
         {"1;2\n3;1.234\n", "a.csv:2: column 2: the mark in '1.234' may be"},
         {"1,\"1,234\"\n", "a.csv:1: column 2: the mark in '1,234' may be"},
         {"0,1\n1.5,2.0\n", "a.csv:1: column 1: the row counts from 0"},
+        {"0,1\n3,2.0\n", "a.csv:1: column 1: the row counts from 0"},
+        {"y,x,\n1.5,2,0\n", "a.csv:2: column 3: the row has 3 cells, but line 1 names 2"},
         {",y\n1.5,2\n", "a.csv:2: column 1: '1.5' is in a column without a name"},
         {"1,2\n3,\"4\n5,6\n", "a.csv:2: column 2: the closing quote is missing"},
         {"\"Title\" A\n1,2\n\"3\",4\n5,6\n", "a.csv:1: column 1: the closing quote"},
