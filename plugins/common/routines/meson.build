@@ -1,1 +1,1 @@
-common_sources += files('blas_arguments.c', 'blas_form.c')
+common_sources += files('blas_arguments.c', 'blas_form.c', 'substitution.c')

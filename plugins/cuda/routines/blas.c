@@ -4,6 +4,8 @@
 #include "handles.h"
 #include "provider.h"
 #include "routines/blas_arguments.h"
+#include "routines/lapack_form.h"
+#include "solve_guard.h"
 #include "vendor.h"
 
 #include <stdlib.h>
@@ -99,11 +101,19 @@ static const nd_call *as_submitted(const nd_call *call, nd_call *spare) {
     return spare;
 }
 
+enum { NOTE_GUARD };
+
+static bool divides(const nd_call *call) {
+    return call->routine == ND_BLAS_TRSM && !(call->flags & ND_BLAS_UNIT_DIAGONAL);
+}
+
 static nd_status plan_blas(void *handles, const nd_call *call, nd_plan *plan) {
     nd_call spare;
     nd_blas_ask_layouts(as_submitted(call, &spare), plan);
     if (is_batched_trsm(call))
         plan->workspace_bytes = (size_t)nd_smaller(call->batch, BATCH_LIMIT) * 2 * sizeof(void *);
+    if (divides(call))
+        plan->notes[NOTE_GUARD] = nd_reserve(plan, nd_solve_guard_bytes(call, call->batch));
     plan->recordable = true;
     return need_library(handles);
 }
@@ -207,10 +217,8 @@ static nd_status submit(const nd_cuda_handles *handles, const nd_call *call,
     return submit_each(handles, form, call->batch);
 }
 
-static nd_status run_blas(void *state, const nd_call *call, const nd_plan *plan,
-                          const nd_workspace *workspace) {
-    (void)plan;
-    nd_cuda_handles *handles = state;
+static nd_status call_vendor(nd_cuda_handles *handles, const nd_call *call,
+                             const nd_workspace *workspace) {
     ND_TRY(need_library(handles));
     nd_call spare;
     nd_blas_form form;
@@ -224,6 +232,15 @@ static nd_status run_blas(void *state, const nd_call *call, const nd_plan *plan,
     nd_status status = submit(handles, call, &form, workspace);
     code = functions.cublasSetPointerMode(handles->blas, CUBLAS_POINTER_MODE_HOST);
     return status != ND_OK ? status : nd_check_cublas(handles, code, "cublasSetPointerMode");
+}
+
+static nd_status run_blas(void *handles, const nd_call *call, const nd_plan *plan,
+                          const nd_workspace *workspace) {
+    if (!divides(call)) return call_vendor(handles, call, workspace);
+    void *guard = nd_reserved(plan, workspace, NOTE_GUARD);
+    ND_TRY(nd_solve_guard_begin(handles, call, guard));
+    ND_TRY(call_vendor(handles, call, workspace));
+    return nd_solve_guard_end(handles, call, guard);
 }
 
 static const nd_routine_row rows[] = {ND_BLAS_ROWS(plan_blas, run_blas)};
@@ -246,7 +263,17 @@ static nd_status properties(void *state, nd_property_visitor visit, void *user) 
     return ND_OK;
 }
 
+static nd_status prepare(void *state, nd_preparation *preparation, const nd_call *call,
+                         nd_plan *plan) {
+    (void)preparation, (void)call, (void)plan;
+    const nd_services *services = ((const nd_cuda_routines *)state)->services;
+    ND_TRY(nd_cuda_library_load(services, &library));
+    return nd_load_cublas(services);
+}
+
 static const nd_routine_vtable vtable = {.size = sizeof vtable,
+                                         .supports = nd_cuda_routines_supports,
+                                         .prepare = prepare,
                                          .plan = nd_cuda_routines_plan,
                                          .run = nd_cuda_routines_run,
                                          .warm_up = warm_up};

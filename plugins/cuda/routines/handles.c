@@ -194,6 +194,12 @@ nd_status nd_cuda_routines_open(const nd_services *services, const nd_routine_ro
     return ND_OK;
 }
 
+nd_status nd_cuda_routines_supports(void *state, int device, const nd_call *call, nd_plan *plan) {
+    (void)device, (void)plan;
+    const nd_cuda_routines *provider = state;
+    return nd_routine_find(provider->rows, provider->row_count, call) ? ND_OK : ND_DECLINED;
+}
+
 nd_status nd_cuda_routines_plan(void *state, nd_context *context, const nd_call *call,
                                 nd_plan *plan) {
     const nd_cuda_routines *provider = state;

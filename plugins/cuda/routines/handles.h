@@ -30,6 +30,7 @@ typedef struct nd_cuda_handles {
 nd_status nd_cuda_routines_open(const nd_services *services, const nd_routine_row *rows,
                                 size_t row_count, void **state);
 void nd_cuda_routines_close_slot(void *state, void *slot);
+nd_status nd_cuda_routines_supports(void *state, int device, const nd_call *call, nd_plan *plan);
 nd_status nd_cuda_routines_plan(void *state, nd_context *context, const nd_call *call,
                                 nd_plan *plan);
 nd_status nd_cuda_routines_run(void *state, nd_context *context, const nd_call *call,

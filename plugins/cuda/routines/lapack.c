@@ -1,7 +1,7 @@
 /* The cusolver provider. Batches of small matrices mostly go to cuBLAS, which has routines for
  * them. */
+#include "chunks.h"
 #include "cuda_routines.h"
-#include "pieces.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,15 +50,15 @@ static nd_status plan_call(void *state, nd_context *context, const nd_call *call
     return ND_OK;
 }
 
-static nd_status run_in_pieces(void *state, nd_context *context, const nd_call *call,
+static nd_status run_in_chunks(void *state, nd_context *context, const nd_call *call,
                                const nd_plan *plan, const nd_workspace *workspace) {
-    nd_call piece = *call;
-    for (int64_t first = 0; first < call->batch; first += piece.batch) {
-        piece.batch = nd_smaller(call->batch - first, nd_piece_size(plan));
+    nd_call chunk = *call;
+    for (int64_t first = 0; first < call->batch; first += chunk.batch) {
+        chunk.batch = nd_smaller(call->batch - first, nd_chunk_size(plan));
         for (int i = 0; i < ND_MAX_OPERANDS; i++)
             if (call->operands[i].dtype)
-                piece.operands[i].data = nd_operand_matrix(&call->operands[i], first);
-        ND_TRY(nd_cuda_routines_run(state, context, &piece, plan, workspace));
+                chunk.operands[i].data = nd_operand_matrix(&call->operands[i], first);
+        ND_TRY(nd_cuda_routines_run(state, context, &chunk, plan, workspace));
     }
     return ND_OK;
 }
@@ -77,8 +77,21 @@ static nd_status warm_up(void *state, nd_context *context) {
     return nd_need_cusolver(handles);
 }
 
-static const nd_routine_vtable vtable = {
-    .size = sizeof vtable, .plan = plan_call, .run = run_in_pieces, .warm_up = warm_up};
+static nd_status prepare(void *state, nd_preparation *preparation, const nd_call *call,
+                         nd_plan *plan) {
+    (void)preparation, (void)plan;
+    if (call->routine == ND_LAPACK_GETRF && nd_getrf_stays_on_chip(call)) return ND_OK;
+    const nd_services *services = ((const nd_cuda_routines *)state)->services;
+    ND_TRY(nd_load_cublas(services));
+    return nd_load_cusolver(services);
+}
+
+static const nd_routine_vtable vtable = {.size = sizeof vtable,
+                                         .supports = nd_cuda_routines_supports,
+                                         .prepare = prepare,
+                                         .plan = plan_call,
+                                         .run = run_in_chunks,
+                                         .warm_up = warm_up};
 
 const nd_provider nd_cusolver_provider = {
     .size = sizeof(nd_provider),

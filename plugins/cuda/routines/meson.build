@@ -1,15 +1,13 @@
-batch_arguments = custom_target('batch_arguments', input: 'batch_arguments.cu',
-  output: 'batch_arguments.o', depfile: 'batch_arguments.d', command: nvcc_command)
-
-matrix_kernels = custom_target('matrix_kernels', input: 'matrix_kernels.cu',
-  output: 'matrix_kernels.o', depfile: 'matrix_kernels.d', command: nvcc_command)
-
-factor_kernels = custom_target('factor_kernels', input: 'factor_kernels.cu',
-  output: 'factor_kernels.o', depfile: 'factor_kernels.d', command: nvcc_command)
+cuda_routine_kernels = []
+foreach name : ['batch_arguments', 'lu_kernels', 'matrix_kernels', 'qr_kernels', 'solve_kernels',
+    'spectral_kernels']
+  cuda_routine_kernels += custom_target(name, input: name + '.cu', output: name + '.o',
+    depfile: name + '.d', command: nvcc_command)
+endforeach
 
 cuda_routines_dep = declare_dependency(
   link_with: static_library('nd_cuda_routines', 'blas.c', 'handles.c', 'lapack.c', 'lu.c',
-    'cholesky.c', 'qr.c', 'spectra.c', matrix_kernels, factor_kernels,
-    batch_arguments, dependencies: cuda_vendor_dep),
+    'cholesky.c', 'qr.c', 'solve_guard.c', 'spectra.c', cuda_routine_kernels,
+    dependencies: cuda_vendor_dep),
   include_directories: include_directories('.'),
   dependencies: cuda_vendor_dep)

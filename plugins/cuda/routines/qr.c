@@ -1,4 +1,4 @@
-#include "pieces.h"
+#include "chunks.h"
 
 #include <inttypes.h>
 
@@ -25,39 +25,38 @@ nd_status nd_plan_geqrf(void *library, const nd_call *call, nd_plan *plan) {
     if (!nd_lapack_ask_layouts(call, plan)) return ND_OK;
     plan->recordable = true;
     if (geqrf_suits_batched(a, call->batch)) {
-        nd_plan_pieces(call, INT_MAX, 0, plan);
+        nd_plan_chunks(call, INT_MAX, 0, plan);
         return ND_OK;
     }
     ND_TRY(size_geqrf(library, a, plan));
-    nd_reserve_each(plan, ND_NOTE_INTEGERS, (size_t)a->columns * sizeof(int));
+    nd_reserve_repair(plan, a);
     return ND_OK;
 }
 
-static nd_status geqrf_one(nd_cuda_handles *handles, const nd_call *piece, const nd_plan *plan,
+static nd_status geqrf_one(nd_cuda_handles *handles, const nd_call *chunk, const nd_plan *plan,
                            const nd_workspace *workspace) {
-    const nd_operand *a = &piece->operands[ND_GEQRF_A];
+    const nd_operand *a = &chunk->operands[ND_GEQRF_A];
     cudaDataType type = nd_cuda_data_type(a->dtype);
     cusolverStatus_t code = nd_cusolver.cusolverDnXgeqrf(
         handles->solver, handles->solver_params, a->rows, a->columns, type, a->data,
-        nd_column_pitch(a), type, piece->operands[ND_GEQRF_TAU].data, type, workspace->device,
+        nd_column_pitch(a), type, chunk->operands[ND_GEQRF_TAU].data, type, workspace->device,
         plan->notes[ND_NOTE_VENDOR_SIZE], workspace->host, plan->host_workspace_bytes,
         nd_reserved(plan, workspace, ND_NOTE_INFO));
     return nd_check_cusolver(handles, code, "cusolverDnXgeqrf");
 }
 
-/* The vendor does not promise that a column's sum of squares neither overflows nor underflows. */
-nd_status nd_run_geqrf(void *library, const nd_call *piece, const nd_plan *plan,
+/* The vendor's sum of a column's squares can overflow or underflow. */
+nd_status nd_run_geqrf(void *library, const nd_call *chunk, const nd_plan *plan,
                        const nd_workspace *workspace) {
     nd_cuda_handles *handles = library;
-    nd_operand a = piece->operands[ND_GEQRF_A];
+    nd_operand a = chunk->operands[ND_GEQRF_A], tau = chunk->operands[ND_GEQRF_TAU];
     if (nd_is_batched(plan))
-        return nd_launched(
-            handles, nd_factor_qr(handles->stream, piece->batch, a, piece->operands[ND_GEQRF_TAU]));
-    int *shifts = nd_reserved(plan, workspace, ND_NOTE_INTEGERS);
+        return nd_launched(handles, nd_factor_qr(handles->stream, chunk->batch, a, tau));
+    nd_repair repair = nd_repair_of(&a, plan, workspace);
     ND_TRY(nd_need_cusolver(handles));
-    ND_TRY(nd_launched(handles, nd_balance_columns(handles->stream, piece->batch, a, shifts)));
-    ND_TRY(geqrf_one(handles, piece, plan, workspace));
-    return nd_launched(handles, nd_unbalance_triangle(handles->stream, piece->batch, a, shifts));
+    ND_TRY(nd_launched(handles, nd_before_geqrf(handles->stream, a, repair)));
+    ND_TRY(geqrf_one(handles, chunk, plan, workspace));
+    return nd_launched(handles, nd_after_geqrf(handles->stream, a, tau, repair));
 }
 
 /* ORGQR and ORMQR both begin with the reflectors and tau. */
@@ -99,7 +98,7 @@ nd_status nd_plan_orgqr(void *library, const nd_call *call, nd_plan *plan) {
     nd_operand reflectors = reflectors_of(call);
     plan->recordable = true;
     if (suits_kernel(call)) {
-        nd_plan_pieces(call, INT_MAX, nd_matrix_bytes(&reflectors), plan);
+        nd_plan_chunks(call, INT_MAX, nd_matrix_bytes(&reflectors), plan);
         nd_reserve_each(plan, ND_NOTE_COPY, nd_matrix_bytes(&reflectors));
         return ND_OK;
     }
@@ -114,24 +113,24 @@ nd_status nd_plan_orgqr(void *library, const nd_call *call, nd_plan *plan) {
     return nd_check_cusolver(handles, code, "cuSOLVER orgqr_bufferSize");
 }
 
-static nd_status copy_reflectors(const nd_cuda_handles *handles, const nd_call *piece,
+static nd_status copy_reflectors(const nd_cuda_handles *handles, const nd_call *chunk,
                                  const nd_plan *plan, const nd_workspace *workspace,
                                  nd_operand *copy) {
-    nd_operand reflectors = reflectors_of(piece);
+    nd_operand reflectors = reflectors_of(chunk);
     *copy = nd_copy_like(&reflectors, plan, workspace);
     return nd_launched(
-        handles, nd_copy_matrices(handles->stream, piece->batch, *copy, reflectors, ND_COPY_ALL));
+        handles, nd_copy_matrices(handles->stream, chunk->batch, *copy, reflectors, ND_COPY_ALL));
 }
 
-nd_status nd_run_orgqr(void *library, const nd_call *piece, const nd_plan *plan,
+nd_status nd_run_orgqr(void *library, const nd_call *chunk, const nd_plan *plan,
                        const nd_workspace *workspace) {
     nd_cuda_handles *handles = library;
-    nd_operand a = piece->operands[ND_ORGQR_A], tau = piece->operands[ND_ORGQR_TAU], copy;
+    nd_operand a = chunk->operands[ND_ORGQR_A], tau = chunk->operands[ND_ORGQR_TAU], copy;
     if (nd_is_batched(plan)) {
-        ND_TRY(copy_reflectors(handles, piece, plan, workspace, &copy));
-        ND_TRY(nd_launched(handles, nd_set_identities(handles->stream, piece->batch, a)));
+        ND_TRY(copy_reflectors(handles, chunk, plan, workspace, &copy));
+        ND_TRY(nd_launched(handles, nd_set_identities(handles->stream, chunk->batch, a)));
         return nd_launched(handles,
-                           nd_apply_reflectors(handles->stream, piece->batch, copy, tau, a, 0));
+                           nd_apply_reflectors(handles->stream, chunk->batch, copy, tau, a, 0));
     }
     ND_TRY(nd_need_cusolver(handles));
     cusolverStatus_t code = nd_cusolver.orgqr[nd_precision(a.dtype)](
@@ -157,7 +156,7 @@ nd_status nd_plan_ormqr(void *library, const nd_call *call, nd_plan *plan) {
     nd_operand reflectors = reflectors_of(call);
     plan->recordable = true;
     if (suits_kernel(call)) {
-        nd_plan_pieces(call, INT_MAX, 0, plan);
+        nd_plan_chunks(call, INT_MAX, 0, plan);
         return ND_OK;
     }
     ND_TRY(ask_narrow_layouts(handles, call, plan));
@@ -175,18 +174,18 @@ nd_status nd_plan_ormqr(void *library, const nd_call *call, nd_plan *plan) {
     return ND_OK;
 }
 
-nd_status nd_run_ormqr(void *library, const nd_call *piece, const nd_plan *plan,
+nd_status nd_run_ormqr(void *library, const nd_call *chunk, const nd_plan *plan,
                        const nd_workspace *workspace) {
     nd_cuda_handles *handles = library;
-    nd_operand c = piece->operands[ND_ORMQR_C], tau = piece->operands[ND_ORMQR_TAU], copy;
+    nd_operand c = chunk->operands[ND_ORMQR_C], tau = chunk->operands[ND_ORMQR_TAU], copy;
     if (nd_is_batched(plan))
         return nd_launched(handles,
-                           nd_apply_reflectors(handles->stream, piece->batch, reflectors_of(piece),
-                                               tau, c, piece->flags));
+                           nd_apply_reflectors(handles->stream, chunk->batch, reflectors_of(chunk),
+                                               tau, c, chunk->flags));
     ND_TRY(nd_need_cusolver(handles));
-    ND_TRY(copy_reflectors(handles, piece, plan, workspace, &copy));
+    ND_TRY(copy_reflectors(handles, chunk, plan, workspace, &copy));
     cusolverStatus_t code = nd_cusolver.ormqr[nd_precision(c.dtype)](
-        handles->solver, side_of(piece), operation_of(piece), (int)c.rows, (int)c.columns,
+        handles->solver, side_of(chunk), operation_of(chunk), (int)c.rows, (int)c.columns,
         (int)tau.rows, copy.data, (int)copy.rows, tau.data, c.data, (int)nd_column_pitch(&c),
         workspace->device, nd_vendor_elements(plan), nd_reserved(plan, workspace, ND_NOTE_INFO));
     return nd_check_cusolver(handles, code, "cuSOLVER ormqr");

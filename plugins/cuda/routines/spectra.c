@@ -1,6 +1,7 @@
 /* Eigenvalues and singular values. cuSOLVER's iterations are driven from the host, and promise
- * nothing about NaN or about extreme scales, so they see only finite matrices scaled to near 1. */
-#include "pieces.h"
+ * nothing about NaN or about extreme scales, so they see only finite matrices scaled to near 1.
+ * Their results are checked, and made once more from a disturbed matrix if they fail. */
+#include "chunks.h"
 
 enum {
     SPECTRAL_BATCH_LIMIT = 16384, /* XsyevBatched fails from about twice this */
@@ -8,10 +9,46 @@ enum {
     SYEV_BATCHED_MAX_BYTES = 1 << 30,
     GESVDJ_MAX_ORDER = 32
 };
-enum { NOTE_U = ND_FIRST_OWN_NOTE, NOTE_V };
+enum { NOTE_U = ND_FIRST_OWN_NOTE, NOTE_V = ND_NOTE_LISTS /* of which these have none */ };
 
-static void reserve_exponents(const nd_operand *a, nd_plan *plan) {
-    nd_reserve_each(plan, ND_NOTE_INTEGERS, (size_t)(a->columns + 1) * sizeof(int));
+/* For the copy of each matrix, and for nd_spectral_notes. */
+static void reserve_for_checks(const nd_operand *a, nd_plan *plan) {
+    nd_reserve_each(plan, ND_NOTE_COPY, nd_matrix_bytes(a));
+    nd_reserve_each(plan, ND_NOTE_CHECKS, (size_t)a->columns * sizeof(double));
+    nd_reserve_each(plan, ND_NOTE_INTEGERS, (size_t)(a->columns + 3) * sizeof(int));
+}
+
+/* Runs the vendor's routine on the normalised matrices `a`. */
+typedef nd_status decomposition(nd_cuda_handles *handles, const nd_call *chunk, const nd_operand *a,
+                                const nd_plan *plan, const nd_workspace *workspace);
+
+static nd_status read_flag(const nd_cuda_handles *handles, const int *on_device, int *flag) {
+    cudaError_t error =
+        cudaMemcpyAsync(flag, on_device, sizeof *flag, cudaMemcpyDefault, handles->stream);
+    if (error == cudaSuccess) error = cudaStreamSynchronize(handles->stream);
+    return nd_cuda_check(handles->provider->services, error, "checking cuSOLVER's results");
+}
+
+static nd_status run_checked(nd_cuda_handles *handles, const nd_call *chunk, const nd_plan *plan,
+                             const nd_workspace *workspace, decomposition *decompose,
+                             const nd_spectral_input *input, const nd_spectra *results) {
+    ND_TRY(nd_need_cusolver(handles));
+    int64_t count = chunk->batch;
+    int *integers = nd_reserved(plan, workspace, ND_NOTE_INTEGERS), failed = 0;
+    nd_spectral_notes notes = {.column_squares = nd_reserved(plan, workspace, ND_NOTE_CHECKS),
+                               .any_failed = integers,
+                               .failed = integers + 1,
+                               .exponents = integers + 1 + count,
+                               .column_exponents = integers + 1 + 2 * count};
+    for (bool again = false;; again = true) {
+        ND_TRY(nd_launched(handles,
+                           nd_normalize_matrices(handles->stream, count, *input, notes, again)));
+        ND_TRY(decompose(handles, chunk, &input->target, plan, workspace));
+        ND_TRY(nd_launched(handles,
+                           nd_restore_spectra(handles->stream, count, *results, notes, again)));
+        if (!again) ND_TRY(read_flag(handles, notes.any_failed, &failed));
+        if (again || !failed) return ND_OK;
+    }
 }
 
 static cusolverEigMode_t eig_mode(bool vectors) {
@@ -45,18 +82,18 @@ static nd_status size_syevd(const nd_cuda_handles *handles, const nd_call *call,
         handles, code, count ? "cusolverDnXsyevBatched_bufferSize" : "cusolverDnXsyevd_bufferSize");
 }
 
-/* XsyevBatched's workspace can be far larger than its matrices, so pieces shrink until it is not.
+/* XsyevBatched's workspace can be far larger than its matrices, so chunks shrink until it is not.
  */
 static nd_status reserve_for_syevd(const nd_cuda_handles *handles, const nd_call *call,
                                    nd_plan *plan) {
     size_t bytes;
-    uint64_t *count = &plan->notes[ND_NOTE_PIECE];
+    uint64_t *count = &plan->notes[ND_NOTE_CHUNK];
     for (;; *count = (*count + 1) / 2) {
         bytes = plan->host_workspace_bytes = 0;
         ND_TRY(size_syevd(handles, call, (int64_t)*count, &bytes, &plan->host_workspace_bytes));
         if (bytes <= SYEV_BATCHED_MAX_BYTES || *count <= 1) break;
     }
-    int64_t last = call->batch % nd_piece_size(plan);
+    int64_t last = call->batch % nd_chunk_size(plan);
     if (last) ND_TRY(size_syevd(handles, call, last, &bytes, &plan->host_workspace_bytes));
     nd_reserve_for_vendor(plan, bytes);
     return ND_OK;
@@ -73,28 +110,26 @@ nd_status nd_plan_syevd(void *library, const nd_call *call, nd_plan *plan) {
     if (batched) plan->layouts[ND_SYEVD_A] = plan->layouts[ND_SYEVD_W] = ND_LAYOUT_PACKED;
     if (!wants_eigenvectors(call)) plan->layouts[ND_SYEVD_A] = ND_LAYOUT_ANY;
     if (!nd_has_layouts(call, plan)) return ND_OK;
-    if (batched) nd_plan_pieces(call, SPECTRAL_BATCH_LIMIT, nd_matrix_bytes(a), plan);
+    if (batched) nd_plan_chunks(call, SPECTRAL_BATCH_LIMIT, nd_matrix_bytes(a), plan);
     ND_TRY(reserve_for_syevd(library, call, plan));
-    reserve_exponents(a, plan);
-    if (!wants_eigenvectors(call)) nd_reserve_each(plan, ND_NOTE_COPY, nd_matrix_bytes(a));
+    reserve_for_checks(a, plan);
     return ND_OK;
 }
 
-static nd_status call_syevd(const nd_cuda_handles *handles, const nd_call *piece,
-                            const nd_operand *a, const nd_plan *plan,
-                            const nd_workspace *workspace) {
-    const nd_operand *w = &piece->operands[ND_SYEVD_W];
+static nd_status call_syevd(nd_cuda_handles *handles, const nd_call *chunk, const nd_operand *a,
+                            const nd_plan *plan, const nd_workspace *workspace) {
+    const nd_operand *w = &chunk->operands[ND_SYEVD_W];
     cudaDataType type = nd_cuda_data_type(a->dtype), real = nd_cuda_data_type(w->dtype);
-    cusolverEigMode_t mode = eig_mode(wants_eigenvectors(piece));
+    cusolverEigMode_t mode = eig_mode(wants_eigenvectors(chunk));
     size_t bytes = plan->notes[ND_NOTE_VENDOR_SIZE];
-    int *info = piece->operands[ND_SYEVD_INFO].data;
+    int *info = chunk->operands[ND_SYEVD_INFO].data;
     if (nd_is_batched(plan))
         return nd_check_cusolver(handles,
                                  nd_cusolver.cusolverDnXsyevBatched(
                                      handles->solver, handles->solver_params, mode,
                                      CUBLAS_FILL_MODE_LOWER, a->rows, type, a->data, a->rows, real,
                                      w->data, type, workspace->device, bytes, workspace->host,
-                                     plan->host_workspace_bytes, info, piece->batch),
+                                     plan->host_workspace_bytes, info, chunk->batch),
                                  "cusolverDnXsyevBatched");
     cusolverStatus_t code = nd_cusolver.cusolverDnXsyevd(
         handles->solver, handles->solver_params, mode, CUBLAS_FILL_MODE_LOWER, a->rows, type,
@@ -103,20 +138,19 @@ static nd_status call_syevd(const nd_cuda_handles *handles, const nd_call *piece
     return nd_check_cusolver(handles, code, "cusolverDnXsyevd");
 }
 
-nd_status nd_run_syevd(void *library, const nd_call *piece, const nd_plan *plan,
+nd_status nd_run_syevd(void *library, const nd_call *chunk, const nd_plan *plan,
                        const nd_workspace *workspace) {
-    nd_cuda_handles *handles = library;
-    ND_TRY(nd_need_cusolver(handles));
-    nd_operand stored = piece->operands[ND_SYEVD_A];
-    nd_operand a = wants_eigenvectors(piece) ? stored : nd_copy_like(&stored, plan, workspace);
-    nd_stored_part part = piece->flags & ND_LAPACK_UPPER ? ND_STORED_UPPER : ND_STORED_LOWER;
-    int *exponents = nd_reserved(plan, workspace, ND_NOTE_INTEGERS);
-    ND_TRY(nd_launched(
-        handles, nd_normalize_matrices(handles->stream, piece->batch, a, stored, part, exponents)));
-    ND_TRY(call_syevd(handles, piece, &a, plan, workspace));
-    nd_spectra results = {piece->operands[ND_SYEVD_W], {a}, piece->operands[ND_SYEVD_INFO].data};
-    return nd_launched(handles,
-                       nd_restore_spectra(handles->stream, piece->batch, results, exponents));
+    nd_operand a = chunk->operands[ND_SYEVD_A], copy = nd_copy_like(&a, plan, workspace);
+    nd_stored_part part = chunk->flags & ND_LAPACK_UPPER ? ND_STORED_UPPER : ND_STORED_LOWER;
+    nd_spectral_input input = {.source = a, .target = copy, .part = part};
+    nd_spectra results = {.values = chunk->operands[ND_SYEVD_W],
+                          .info = chunk->operands[ND_SYEVD_INFO].data,
+                          .rows = a.rows};
+    if (wants_eigenvectors(chunk)) {
+        input.kept = copy;
+        input.target = results.vectors[0] = a;
+    }
+    return run_checked(library, chunk, plan, workspace, call_syevd, &input, &results);
 }
 
 /* gesvd needs m >= n. The transpose of A has the factors VH^T and U^T, with nothing conjugated, so
@@ -154,8 +188,8 @@ static nd_status plan_gesvd_one(const nd_cuda_handles *handles, const tall_svd *
     size_t bytes = 0;
     cusolverStatus_t code = nd_cusolver.cusolverDnXgesvd_bufferSize(
         handles->solver, handles->solver_params, u.job, vh.job, a->rows, a->columns, type, NULL,
-        nd_column_pitch(a), nd_cuda_data_type(svd->s.dtype), NULL, type, NULL, u.pitch, type, NULL,
-        vh.pitch, type, &bytes, &plan->host_workspace_bytes);
+        a->rows, nd_cuda_data_type(svd->s.dtype), NULL, type, NULL, u.pitch, type, NULL, vh.pitch,
+        type, &bytes, &plan->host_workspace_bytes);
     nd_reserve_for_vendor(plan, bytes);
     return nd_check_cusolver(handles, code, "cusolverDnXgesvd_bufferSize");
 }
@@ -190,13 +224,12 @@ static nd_status plan_gesvdj(nd_cuda_handles *handles, const nd_call *call, cons
     ND_TRY(need_jacobi(handles));
     int m = (int)svd->a.rows, n = (int)svd->a.columns, elements = 0;
     size_t bytes = nd_element_bytes(&svd->a);
-    nd_plan_pieces(call, SPECTRAL_BATCH_LIMIT, (size_t)(m * n + m * m + n * n) * bytes, plan);
+    nd_plan_chunks(call, SPECTRAL_BATCH_LIMIT, (size_t)(m * n + m * m + n * n) * bytes, plan);
     cusolverStatus_t code = nd_cusolver.gesvdj_size[nd_precision(svd->a.dtype)](
         handles->solver, eig_mode(svd->u.dtype || svd->vh.dtype), m, n, NULL, m, NULL, NULL, m,
-        NULL, n, &elements, handles->jacobi, (int)nd_piece_size(plan));
+        NULL, n, &elements, handles->jacobi, (int)nd_chunk_size(plan));
     ND_TRY(nd_check_cusolver(handles, code, "cuSOLVER gesvdjBatched_bufferSize"));
     nd_reserve_vendor_elements(plan, elements, &svd->a);
-    nd_reserve_each(plan, ND_NOTE_COPY, (size_t)(m * n) * bytes);
     nd_reserve_each(plan, NOTE_U, (size_t)(m * m) * bytes);
     nd_reserve_each(plan, NOTE_V, (size_t)(n * n) * bytes);
     return ND_OK;
@@ -234,23 +267,24 @@ nd_status nd_plan_gesvd(void *library, const nd_call *call, nd_plan *plan) {
     if (!nd_has_layouts(call, plan)) return ND_OK;
     ND_TRY(nd_need_cusolver(library));
     ND_TRY(batched ? plan_gesvdj(library, call, &svd, plan) : plan_gesvd_one(library, &svd, plan));
-    reserve_exponents(&svd.a, plan);
+    reserve_for_checks(&svd.a, plan);
     return ND_OK;
 }
 
-nd_status nd_run_gesvd(void *library, const nd_call *piece, const nd_plan *plan,
+static nd_status call_gesvd(nd_cuda_handles *handles, const nd_call *chunk, const nd_operand *a,
+                            const nd_plan *plan, const nd_workspace *workspace) {
+    tall_svd svd = tall_form(chunk);
+    svd.a = *a;
+    return nd_is_batched(plan) ? gesvdj(handles, &svd, chunk->batch, plan, workspace)
+                               : gesvd_one(handles, &svd, plan, workspace);
+}
+
+nd_status nd_run_gesvd(void *library, const nd_call *chunk, const nd_plan *plan,
                        const nd_workspace *workspace) {
-    nd_cuda_handles *handles = library;
-    ND_TRY(nd_need_cusolver(handles));
-    tall_svd svd = tall_form(piece);
-    nd_operand stored = svd.a;
-    if (nd_is_batched(plan)) svd.a = nd_copy_like(&stored, plan, workspace);
-    int *exponents = nd_reserved(plan, workspace, ND_NOTE_INTEGERS);
-    ND_TRY(nd_launched(handles, nd_normalize_matrices(handles->stream, piece->batch, svd.a, stored,
-                                                      ND_STORED_WHOLE, exponents)));
-    ND_TRY(nd_is_batched(plan) ? gesvdj(handles, &svd, piece->batch, plan, workspace)
-                               : gesvd_one(handles, &svd, plan, workspace));
-    nd_spectra results = {svd.s, {svd.u, svd.vh}, svd.info};
-    return nd_launched(handles,
-                       nd_restore_spectra(handles->stream, piece->batch, results, exponents));
+    tall_svd svd = tall_form(chunk);
+    nd_spectral_input input = {
+        .source = svd.a, .target = nd_copy_like(&svd.a, plan, workspace), .part = ND_STORED_WHOLE};
+    nd_spectra results = {
+        svd.s, {svd.u, nd_transposed(svd.vh)}, svd.info, svd.a.rows, nd_is_batched(plan)};
+    return run_checked(library, chunk, plan, workspace, call_gesvd, &input, &results);
 }
