@@ -49,6 +49,9 @@ nd_array *nd_array_create(nd_runtime *rt, const nd_shape *shape, int device) {
 nd_array *nd_array_view(const nd_array *array, const nd_geometry *geometry, int64_t offset) {
     const nd_shape *shape = nd_shape_intern(array->rt->shapes, array->view.shape->dtype, geometry);
     if (!shape) return NULL;
+    nd_anchor *anchor = array->view.buffer->anchor;
+    if (anchor && shape->size < array->view.shape->size)
+        anchor->part_width = nd_dtype_bytes(shape->dtype);
     offset = shape->size == 0 ? 0 : array->view.offset + offset;
     nd_view view = {nd_buffer_retain(array->view.buffer), shape, offset};
     return array->is_read_only ? nd_array_read_only(array->rt, view)

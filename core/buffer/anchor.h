@@ -38,6 +38,7 @@ typedef struct nd_anchor {
     /* Of a wrap. */
     bool is_wrap;
     nd_partner owner;
+    atomic_size_t part_width; /* the element size, once a view of only some elements was made */
     nd_deferred_call release;
     void (*callback)(void *user);
     void *user;

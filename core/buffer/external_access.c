@@ -70,8 +70,11 @@ static nd_status follow_partners(const nd_external_access *access, const nd_task
 static nd_status copy_elements(nd_external_access *access, const nd_task *task,
                                nd_access_mode mode) {
     const nd_anchor *anchor = access->buffer->anchor;
-    const nd_block *target = mode == ND_ACCESS_WRITE ? &anchor->memory : access->block;
-    const nd_block *source = mode == ND_ACCESS_WRITE ? access->block : &anchor->memory;
+    nd_block outside = anchor->memory;
+    if (access->original)
+        outside.data = access->original + (mode == ND_ACCESS_WRITE) * outside.bytes;
+    const nd_block *target = mode == ND_ACCESS_WRITE ? &outside : access->block;
+    const nd_block *source = mode == ND_ACCESS_WRITE ? access->block : &outside;
     nd_status status = nd_runs_copy(&anchor->runs, access->stream,
                                     (nd_copy_call){.target = target->data,
                                                    .source = source->data,
@@ -86,6 +89,16 @@ static nd_status copy_elements(nd_external_access *access, const nd_task *task,
     return status;
 }
 
+/* Meanwhile the host may change the elements outside the view, so only those that the task changes
+ * may be written back. The block is filled from a snapshot, which shows which they are. */
+static nd_status take_snapshot(nd_external_access *access) {
+    const nd_anchor *anchor = access->buffer->anchor;
+    if (!(access->original = malloc(2 * anchor->memory.bytes))) return nd_fail_no_memory();
+    nd_runs_copy_on_host(&anchor->runs, access->original, anchor->memory.data, NULL, 0);
+    access->is_filled = false;
+    return ND_OK;
+}
+
 nd_status nd_external_access_prepare(nd_external_access *access, const nd_task *task, nd_use *use) {
     nd_buffer *buffer = use->buffer;
     int home = buffer->anchor->place;
@@ -97,15 +110,24 @@ nd_status nd_external_access_prepare(nd_external_access *access, const nd_task *
     nd_lock_give(&buffer->lock);
     ND_TRY(status);
     if (use->mode & ND_ACCESS_WRITE) access->is_written = true;
+    if (access->block && use->mode == ND_ACCESS_READ_WRITE && buffer->anchor->part_width &&
+        !access->original && buffer->anchor->memory.device == ND_PAGEABLE)
+        ND_TRY(take_snapshot(access));
     if (!access->block || access->is_filled || !(use->mode & ND_ACCESS_READ)) return ND_OK;
     access->is_filled = true;
     return copy_elements(access, task, ND_ACCESS_READ);
 }
 
 nd_status nd_external_accesses_write_back(const nd_task *task) {
-    for (nd_external_access *access = task->external_accesses; access; access = access->next)
-        if (access->block && access->is_written)
-            ND_TRY(copy_elements(access, task, ND_ACCESS_WRITE));
+    for (nd_external_access *access = task->external_accesses; access; access = access->next) {
+        if (!access->block || !access->is_written) continue;
+        ND_TRY(copy_elements(access, task, ND_ACCESS_WRITE));
+        const nd_anchor *anchor = access->buffer->anchor;
+        if (access->original)
+            nd_runs_copy_on_host(&anchor->runs, anchor->memory.data,
+                                 access->original + anchor->memory.bytes, access->original,
+                                 anchor->part_width);
+    }
     return ND_OK;
 }
 
@@ -148,6 +170,7 @@ void nd_external_accesses_hand_back(nd_task *task, nd_fence fence) {
 void nd_external_accesses_close(nd_task *task) {
     for (nd_external_access *access; (access = task->external_accesses); free(access)) {
         task->external_accesses = access->next;
+        free(access->original);
         if (!access->block) continue;
         nd_fence last = access->fence.timeline ? access->fence : access->block->fence;
         nd_block_retire(access->buffer->engine, access->block, &last, 1);

@@ -14,6 +14,8 @@ typedef struct nd_external_access {
     bool borrows; /* the launcher then takes the block */
     nd_block *block;
     bool is_filled, is_written;
+    char *original; /* for a partial write: what the block was filled with, then room for the result
+                     */
     nd_stream *stream; /* for the copies: the task's, if it has one */
     nd_fence fence;    /* after the access's work so far */
 } nd_external_access;

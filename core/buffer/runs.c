@@ -1,5 +1,7 @@
 #include "runs.h"
 
+#include <string.h>
+
 static void insert_axis(nd_runs *runs, nd_run_axis axis) {
     if (axis.target < 0) {
         runs->target_start += (axis.extent - 1) * axis.target;
@@ -80,4 +82,38 @@ nd_status nd_runs_copy(const nd_runs *runs, nd_stream *stream, nd_copy_call ends
         ND_TRY(nd_stream_copy(stream, &copy));
     }
     return ND_OK;
+}
+
+static inline void store_changed(char *target, const char *source, const char *original,
+                                 size_t bytes, size_t width) {
+    for (size_t at = 0; at < bytes; at += width)
+        if (memcmp(source + at, original + at, width) != 0) memcpy(target + at, source + at, width);
+}
+
+/* A constant width lets the compiler use plain loads and stores. */
+static void store_changed_run(char *target, const char *source, const char *original, size_t bytes,
+                              size_t width) {
+    switch (width) {
+    case 1: store_changed(target, source, original, bytes, 1); break;
+    case 2: store_changed(target, source, original, bytes, 2); break;
+    case 4: store_changed(target, source, original, bytes, 4); break;
+    default: store_changed(target, source, original, bytes, 8);
+    }
+}
+
+void nd_runs_copy_on_host(const nd_runs *runs, char *target, const char *source,
+                          const char *original, size_t width) {
+    int64_t indices[ND_MAX_RANK] = {0}, at = 0;
+    for (int axis = -1; axis < runs->rank;) {
+        if (original)
+            store_changed_run(target + at, source + at, original + at, (size_t)runs->bytes, width);
+        else
+            memcpy(target + at, source + at, (size_t)runs->bytes);
+        for (axis = 0; axis < runs->rank; axis++) {
+            at += runs->axes[axis].target;
+            if (++indices[axis] < runs->axes[axis].extent) break;
+            at -= indices[axis] * runs->axes[axis].target;
+            indices[axis] = 0;
+        }
+    }
 }

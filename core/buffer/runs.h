@@ -32,4 +32,9 @@ bool nd_runs_are_one_copy(const nd_runs *runs);
  * addresses of the first runs. */
 nd_status nd_runs_copy(const nd_runs *runs, nd_stream *stream, nd_copy_call ends);
 
+/* On the calling thread, between memories that have the target's strides. With `original`, only the
+ * elements of `width` bytes in which `source` differs from it are stored. */
+void nd_runs_copy_on_host(const nd_runs *runs, char *target, const char *source,
+                          const char *original, size_t width);
+
 #endif

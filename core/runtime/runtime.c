@@ -5,6 +5,7 @@
 #include "closing.h"
 #include "exposure.h"
 #include "lifecycle.h"
+#include "npz.h"
 #include "quarantine.h"
 #include "queue.h"
 #include "trace.h"
@@ -83,6 +84,7 @@ void nd_close(nd_runtime *rt) {
     report_exposures(rt, &error);
     nd_cache_purge(rt->tads);
     nd_cache_purge(rt->constants);
+    nd_npz_forget();
     (void)nd_blocks_purge(&rt->engine);
     if (rt->engine.trace) nd_report_totals(rt);
     rt->engine.state = ND_ERROR_CLOSED;

@@ -104,6 +104,20 @@ static void late_failures_stay_with_the_array_until_it_is_overwritten(void **sta
     nd_release(x);
 }
 
+static void writing_a_view_spares_what_the_host_puts_beside_it(void **state) {
+    nd_runtime *rt = *state;
+    double data[2][4] = {{1, 2, 3, 0}, {4, 5, 6, 0}};
+    nd_wrap_options options = {sizeof options, .strides = (int64_t[]){4, 1}};
+    nd_array *x = nd_wrap_ex(rt, ND_F64, SHAPE(2, 3), data, &options), *top = nd_select(x, 0, 0);
+    nd_access *access = nd_access_device(1, &top, (nd_access_mode[]){ND_ACCESS_READ_WRITE});
+    data[1][1] = 50;
+    require_ok(nd_access_end(access));
+    nd_array *column = nd_select(x, 1, 2);
+    require_ok(nd_assign(column, nd_negative(column)));
+    require_values(x, 1, 2, -3, 4, 50, -6);
+    nd_release(x);
+}
+
 static void another_device_reads_and_writes_it(void **state) {
     nd_runtime *rt = *state;
     if (nd_device_count(rt) < 2) skip();
@@ -177,6 +191,7 @@ static const struct CMUnitTest tests[] = {
     runtime_test(a_replay_reads_and_writes_the_memory_afresh),
     runtime_test(wraps_that_overlap_act_as_views_would),
     runtime_test(late_failures_stay_with_the_array_until_it_is_overwritten),
+    runtime_test(writing_a_view_spares_what_the_host_puts_beside_it),
     runtime_test(another_device_reads_and_writes_it),
     runtime_test(read_only_memory_is_not_written),
     cmocka_unit_test(it_counts_against_no_limit),

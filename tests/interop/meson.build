@@ -20,6 +20,7 @@ if get_option('b_sanitize') == 'none'
   foreach topic, names : {
     'numpy': ['cpu', 'sim', 'sim-zero-copy', 'cuda'],
     'sim_order': ['sim'],
+    'stale_handles': ['cpu'],
     'peers': ['cuda', 'cuda-zero-copy'],
   }
     foreach name : names

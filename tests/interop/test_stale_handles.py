@@ -10,7 +10,7 @@ import unittest
 
 from ndrt import NUMBERS, PROTOTYPES, function, text
 
-BACKEND = sys.argv.pop(1)
+INI = os.path.abspath(sys.argv.pop(1))
 F64 = NUMBERS["f64"]
 MISTAKES = {
     "nd_array*": "an array was already released",
@@ -124,7 +124,7 @@ class StaleHandles(unittest.TestCase):
 
 if __name__ == "__main__":
     faulthandler.enable()
-    os.environ["ND_RUNTIME_BACKEND"] = BACKEND
+    os.environ["ND_CONFIG"] = INI
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         unittest.main()

@@ -36,7 +36,8 @@ ND_API void *nd_access_data(const nd_access *access, size_t index);
 /* The native stream of a device bracket; NULL where the device has none. */
 ND_API void *nd_access_stream(const nd_access *access);
 
-/* Notes the submitted work, without waiting for it, and uses up the handle. */
+/* Notes the submitted work, without waiting for it, and uses up the handle, which is refused from
+ * then on. Safe after nd_close. */
 ND_API nd_status nd_access_end(nd_access *access);
 
 #endif

@@ -4,8 +4,9 @@
  * nd_release, by the end of the scope it was made in, or by nd_close. An operation runs on the
  * device of its first array operand, and the others follow it there.
  *
- * The calls are thread-safe, as long as no thread uses a handle that another has released. They
- * wait for the device only where they say so. */
+ * Every function refuses a handle that has been used up, and sets the thread's error even if it
+ * returns no status. The calls are thread-safe, as long as no thread releases a handle while
+ * another is using it. They wait for the device only where they say so. */
 #ifndef ND_ARRAY_H
 #define ND_ARRAY_H
 
@@ -39,7 +40,8 @@ ND_API nd_array *nd_retain(const nd_array *array) __attribute__((warn_unused_res
  * not cached. Does nothing with NULL. */
 ND_API void nd_release(nd_array *array);
 
-/* Given NULL these return NULL, ND_DTYPE_NONE or -1. Pointers last as long as the handle. */
+/* Given NULL or a handle that has been used up, these return NULL, ND_DTYPE_NONE or -1. Pointers
+ * last as long as the handle. */
 ND_API nd_runtime *nd_array_runtime(const nd_array *array);
 ND_API nd_dtype nd_array_dtype(const nd_array *array);
 ND_API int nd_array_rank(const nd_array *array);

@@ -1,5 +1,5 @@
-/* Recording a sequence of calls once, and replaying it on new contents of the same arrays. On a GPU
- * a replay is one graph launch.
+/* Recording a sequence of calls once, and replaying it on new contents of the same arrays. On a
+ * GPU, a replay launches each run of ndrt's own kernels as one graph.
  *
  * The calls are thread-safe, and replays of one recording take turns. A replay does not wait for
  * the device. */

@@ -36,11 +36,14 @@ ND_API nd_runtime *nd_open(const char *path);
 ND_API nd_runtime *nd_open_with(const nd_open_options *options);
 
 /* Waits for submitted work, ends open scopes, and releases every handle that did not come from
- * nd_retain. No other call on this runtime may be running, nd_release of a retained handle aside,
- * and no nd_access may be open. Raw blocks become invalid. Does nothing with NULL. */
+ * nd_retain. No other call on this runtime may be running, nd_release of a retained handle aside.
+ * Raw blocks become invalid. Later calls on the runtime, this one included, fail with
+ * ND_ERROR_CLOSED. A late failure that nd_sync would have returned is logged, and becomes the
+ * thread's error if it has none. Does nothing with NULL. */
 ND_API void nd_close(nd_runtime *rt);
 
-/* Submits pending writes and blocks until all submitted work is done. Computes no unread result. */
+/* Submits pending writes and blocks until all submitted work is done. Computes no unread result.
+ * Returns, once, a late failure that has reached wrapped or exported memory since the last call. */
 ND_API nd_status nd_sync(nd_runtime *rt);
 
 /* Loads the vendor libraries and makes their handles now rather than on first use. Blocks. */

@@ -1,7 +1,7 @@
 /* Arrays over memory that the host owns. The memory never moves and counts against no limit, no
  * byte between its elements is touched, and work on it is submitted at once, not queued. An
  * operation that runs where it cannot reach the memory copies the elements in, and back if it
- * writes them. */
+ * writes them. A late failure that reaches the memory is returned by the next nd_sync. */
 #ifndef ND_WRAP_H
 #define ND_WRAP_H
 
