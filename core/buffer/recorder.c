@@ -1,5 +1,7 @@
 #include "recorder.h"
 
+#include "trace.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,7 +50,10 @@ nd_status nd_recorder_admit(nd_recorder *recorder, const nd_task *task) {
 static nd_recorded_task *copy_task(const nd_task *task) {
     nd_recorded_task *item = malloc(sizeof *item + task->repeat_bytes);
     if (!item) return NULL;
-    *item = (nd_recorded_task){.task = memcpy(item + 1, task, task->repeat_bytes)};
+    nd_label label = {0}; /* the copy may be too short for its own describe */
+    if (task->describe) task->describe(task, &label);
+    *item = (nd_recorded_task){.task = memcpy(item + 1, task, task->repeat_bytes),
+                               .provider = label.bound};
     item->task->uses = (nd_use *)((char *)item->task + ((char *)task->uses - (const char *)task));
     for (size_t i = 0; i < task->use_count; i++) nd_buffer_retain(task->uses[i].buffer);
     return item;
