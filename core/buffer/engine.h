@@ -7,6 +7,7 @@
 #include "list.h"
 #include "lock.h"
 #include "process.h"
+#include "rwlock.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -75,7 +76,7 @@ typedef struct nd_engine {
 
     /* Every task holds the gate shared. One that runs out of memory lets go of everything and comes
      * back holding it alone, so nothing it could spill is in use and nobody takes what it frees. */
-    pthread_rwlock_t gate;
+    nd_rwlock gate;
 
     pthread_mutex_t retire_lock;
     nd_link retired; /* blocks that the allocator can take only once their work is done */

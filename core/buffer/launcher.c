@@ -202,15 +202,15 @@ ND_RARE static nd_status launch_alone(launcher *self) {
 
 static nd_status pass_gate(launcher *self) {
     if (self->task->recorder) ND_TRY(nd_recorder_admit(self->task->recorder, self->task));
-    pthread_rwlock_t *gate = &self->engine->gate;
-    pthread_rwlock_rdlock(gate);
+    nd_rwlock *gate = &self->engine->gate;
+    nd_rwlock_read(gate);
     nd_status status = hold_and_launch(self);
-    pthread_rwlock_unlock(gate);
+    nd_rwlock_unlock(gate);
     if (!self->short_of_memory) return status;
 
-    pthread_rwlock_wrlock(gate);
+    nd_rwlock_write(gate);
     status = launch_alone(self);
-    pthread_rwlock_unlock(gate);
+    nd_rwlock_unlock(gate);
     return status;
 }
 

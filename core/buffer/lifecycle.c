@@ -32,7 +32,7 @@ void nd_engine_init(nd_engine *engine, nd_backend *backend, void (*destroy)(nd_e
         .factory = {.size = sizeof engine->factory, .create = nd_lease_create},
         .destroy = destroy,
         .references = 1,
-        .gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+        .gate = ND_RWLOCK_INITIALIZER,
         .retire_lock = PTHREAD_MUTEX_INITIALIZER,
         .external_lock = PTHREAD_MUTEX_INITIALIZER,
         .exposures.lock = PTHREAD_MUTEX_INITIALIZER,

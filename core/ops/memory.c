@@ -56,9 +56,9 @@ nd_block *nd_block_alloc(nd_runtime *rt, int device, size_t bytes) {
     nd_status status = nd_block_take(engine, place, bytes, NULL, &block);
     if (status == ND_ERROR_OUT_OF_MEMORY && (status = nd_queue_free_orphans(rt)) == ND_OK) {
         nd_log_defer();
-        pthread_rwlock_wrlock(&engine->gate);
+        nd_rwlock_write(&engine->gate);
         status = nd_reclaim_block(engine, place, bytes, &block);
-        pthread_rwlock_unlock(&engine->gate);
+        nd_rwlock_unlock(&engine->gate);
         nd_log_resume();
     }
     return nd_fail_in("block_alloc", status) == ND_OK ? block : NULL;
