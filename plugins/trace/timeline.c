@@ -144,7 +144,7 @@ static void write_records(void *user, const char *records, size_t bytes) {
 }
 
 static void write_process_name(nd_timeline_file *self) {
-    char host[HOST_NAME_MAX + 1] = "", name[512];
+    char host[HOST_NAME_MAX + 1] = "", name[768];
     gethostname(host, sizeof host - 1);
     snprintf(name, sizeof name, "%.256s on %s (%s)", program_invocation_short_name, host,
              self->services->backend);
