@@ -104,7 +104,9 @@ void nd_host_library_close(void *state) {
 
 nd_status nd_host_library_properties(void *state, nd_property_visitor visit, void *user) {
     nd_host_library *library = state;
-    ND_TRY(load(library));
+    nd_status status = load(library);
+    /* The other properties, and work that needs no BLAS, do not depend on its fitting. */
+    if (status != ND_OK) return status == ND_ERROR_OUT_OF_MEMORY ? ND_OK : status;
     const nd_vendor *vendor = library->vendor;
     nd_visit_text(visit, user, "blas.vendor", vendor->name);
     nd_visit_text(visit, user, "blas.library", library->name);

@@ -1,7 +1,8 @@
 cpu_routines_dep = declare_dependency(
   link_with: static_library('nd_cpu_routines', 'blas.c', 'host_library.c', 'lapack.c',
     'lapack_factors.c', 'lapack_spectral.c', 'spread.c',
-    'gate.c', 'loading.c', 'openblas.c', 'process_limits.c', 'vendor.c', 'vendor_loading.c',
+    'gate.c', 'host_call.c', 'loading.c', 'openblas.c', 'process_limits.c',
+    'vendor.c', 'vendor_loading.c',
     include_directories: scalar_includes,
     dependencies: common_dep),
   include_directories: include_directories('.'),

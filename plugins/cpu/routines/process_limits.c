@@ -3,6 +3,7 @@
 #include "thread_pool.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -53,4 +54,38 @@ bool nd_can_start_threads(int count) {
     pthread_mutex_unlock(&barrier);
     for (int i = 0; i < started; i++) pthread_join(threads[i], NULL);
     return started >= count;
+}
+
+/* The bounds are kept, because glibc reads a file to find those of the main thread. */
+size_t nd_stack_bytes_left(void) {
+    static _Thread_local void *lowest;
+    static _Thread_local size_t bytes;
+    static _Thread_local bool has_asked;
+    pthread_attr_t attributes;
+    if (!has_asked && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        if (pthread_attr_getstack(&attributes, &lowest, &bytes) != 0) bytes = 0;
+        pthread_attr_destroy(&attributes);
+    }
+    has_asked = true;
+    size_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest;
+    return left < bytes ? left : 0;
+}
+
+/* The thread blocks every signal, so that the host's handlers run on the host's threads. */
+bool nd_run_with_stack(size_t bytes, void *(*function)(void *), void *argument) {
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0) return false;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool started = pthread_attr_setstacksize(&attributes, bytes) == 0 &&
+                   pthread_create(&thread, &attributes, function, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    int cancellation;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+    if (started) pthread_join(thread, NULL);
+    pthread_setcancelstate(cancellation, NULL);
+    return started;
 }

@@ -1,5 +1,5 @@
 /* A library's own threads do nothing for a small matrix, so a batch of them is cut into chunks that
- * run side by side. This also decides how many of the library's threads a call gets. */
+ * run side by side. */
 #ifndef ND_CPU_SPREAD_H
 #define ND_CPU_SPREAD_H
 

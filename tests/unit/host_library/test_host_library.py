@@ -160,6 +160,11 @@ class Limits(unittest.TestCase):
         words = run("many_callers", limit=(resource.RLIMIT_AS, 700 * MIB), ND_CPU_THREADS=3)
         self.assertEqual(words, ["right"])
 
+    def test_a_small_stack(self):
+        for size in (MIB // 4, MIB, 2 * MIB):
+            words = run("many_callers", limit=(resource.RLIMIT_STACK, size), ND_CPU_THREADS=2)
+            self.assertEqual(words, ["right"], size)
+
     def test_no_thread_can_start(self):
         self.assertEqual(run("forbid_threads large count_threads"), ["right", "1"])
 
