@@ -158,9 +158,9 @@ static void dot_complex(const nd_host_library *library, const nd_blas_form *form
         .m = 1,
         .n = 1,
         .k = form->n,
-        .a = {form->a.operand, conjugates ? ND_ADJOINT : ND_TRANSPOSED, form->n},
-        .b = {form->b.operand, ND_AS_STORED, form->n},
-        .c = {form->c.operand, ND_AS_STORED, 1},
+        .a = {form->a.operand, conjugates ? ND_ADJOINT : ND_TRANSPOSED, form->n, 0},
+        .b = {form->b.operand, ND_AS_STORED, form->n, 0},
+        .c = {form->c.operand, ND_AS_STORED, 1, 0},
         .alpha = &one,
         .beta = &zero};
     call_form(library, &product, batch);

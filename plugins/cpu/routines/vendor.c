@@ -43,7 +43,7 @@ void nd_vendor_identify(nd_vendor *vendor, void *handle) {
     static const struct {
         const char *name, *mark, *get_threads, *set_threads;
     } vendors[] = {
-        [ND_VENDOR_GENERIC] = {"GENERIC"},
+        [ND_VENDOR_GENERIC] = {.name = "GENERIC"},
         [ND_VENDOR_OPENBLAS] = {"OPENBLAS", "openblas_get_corename", "openblas_get_num_threads",
                                 "openblas_set_num_threads"},
         [ND_VENDOR_BLIS] = {"BLIS", "bli_arch_query_id", "bli_thread_get_num_threads",

@@ -67,10 +67,12 @@ static void handles_share_their_threads(void **state) {
     (void)state;
     nd_thread_pool *first = nd_thread_pool_open(LIMIT), *second = nd_thread_pool_open(LIMIT);
     require(first && second);
-    nd_thread_pool_run(first, LIMIT, meet, &(atomic_int){0}, LIMIT);
+    atomic_int arrived = 0;
+    nd_thread_pool_run(first, LIMIT, meet, &arrived, LIMIT);
     int threads = count_threads();
     nd_thread_pool_close(first);
-    nd_thread_pool_run(second, LIMIT, meet, &(atomic_int){0}, LIMIT);
+    arrived = 0;
+    nd_thread_pool_run(second, LIMIT, meet, &arrived, LIMIT);
     require(count_threads() <= threads);
     nd_thread_pool_close(second);
 }
