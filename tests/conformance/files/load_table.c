@@ -14,8 +14,7 @@ static nd_array *load(nd_runtime *rt, const char *text) { return load_as(rt, "a.
 static void reads_tables_as_people_save_them(void **state) {
     static const char *const texts[] = {
         "1.5,-2\n3000.25,4\n",
-        "\xef\xbb\xbf"
-        "1.5,-2\r\n3000.25,4",
+        "\ufeff1.5,-2\r\n3000.25,4",
         "x,y\r1.5,-2\r\r3000.25,4\r",
         "Results of \"run A\"\n\n\"x, m\",\"y\n(\"\"s\"\")\"\n\"1.5\",\"-2\"\n\"3000.25\",\"4\"\n",
         "Results for 2024,\n,\nx,2theta\nkg,\n1.5,-2,\n,\n  \n3000.25,4,\n,\n",
