@@ -1,0 +1,71 @@
+"""Checks a build's host code against the oldest CUDA Toolkit that ndrt supports.
+
+Usage: oldest_cuda.py BUILD FOLDER, where NVIDIA's wheels of that toolkit are installed in FOLDER.
+Each C file that includes a header of the toolkit must compile with the old headers, and each
+function that it will look up at run time must be in the old libraries.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+TOOLKIT_HEADER = re.compile(r"/(cuda|cuda_runtime_api|nvrtc|nvToolsExt)\.h$")
+OPTIONAL_TABLE = re.compile(r"nd_cuda_symbol optional_\w+\[\].*?};", re.DOTALL)
+LOOKED_UP = re.compile(r'\{\s*((?:"\w*"\s*)+),\s*__builtin_offsetof')
+
+
+def output_of(command: list[str], folder: Path) -> str:
+    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def objects_that_use_cuda(build: Path) -> set[str]:
+    records = (part.split() for part in output_of(["ninja", "-t", "deps"], build).split("\n\n"))
+    return {words[0].rstrip(":") for words in records if any(map(TOOLKIT_HEADER.search, words))}
+
+
+def with_headers(command: str, folders: list[Path]) -> list[str]:
+    """The command without its outputs, and with only `folders` for a toolkit's headers."""
+    words = shlex.split(command)
+    kept = [word for word in words[: words.index("-MD")] if not is_toolkit_option(word)]
+    return [*kept, *(f"-isystem{folder}" for folder in folders), words[-1]]
+
+
+def is_toolkit_option(word: str) -> bool:
+    return word.startswith("-isystem") and Path(word.removeprefix("-isystem"), "cuda.h").exists()
+
+
+def functions_looked_up(command: list[str], build: Path) -> set[str]:
+    """Raises CalledProcessError if the file does not compile."""
+    output_of([*command, "-fsyntax-only"], build)
+    text = OPTIONAL_TABLE.sub("", output_of([*command, "-E", "-P"], build))
+    names = (re.sub(r'["\s]', "", pieces) for pieces in LOOKED_UP.findall(text))
+    return {name for name in names if name.startswith(("cublas", "cusolver", "nvrtc"))}
+
+
+def main() -> int:
+    build, toolkit = (Path(argument).resolve() for argument in sys.argv[1:3])
+    objects = objects_that_use_cuda(build)
+    commands = [
+        with_headers(entry["command"], sorted(toolkit.glob("nvidia/*/include")))
+        for entry in json.loads((build / "compile_commands.json").read_text())
+        if entry["output"] in objects and entry["file"].endswith(".c")
+    ]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        tables = pool.map(lambda command: functions_looked_up(command, build), commands)
+        wanted = {name for table in tables for name in table}
+    libraries = [str(path) for path in toolkit.glob("nvidia/*/lib/*.so*")]
+    exported = output_of(["nm", "--dynamic", "--defined-only", *libraries], build)
+    missing = wanted - set(re.split(r"[\s@]+", exported))
+    print(f"{len(commands)} files compile, and look up {len(wanted)} functions")
+    for name in sorted(missing):
+        print(f"the toolkit has no {name}")
+    return int(not wanted or bool(missing))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
