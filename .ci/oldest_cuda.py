@@ -1,8 +1,9 @@
-"""Checks a build's host code against the oldest CUDA Toolkit that ndrt supports.
+"""Checks a build's code against the oldest CUDA Toolkit that ndrt supports.
 
-Usage: oldest_cuda.py BUILD FOLDER, where NVIDIA's wheels of that toolkit are installed in FOLDER.
+Usage: oldest_cuda.py BUILD FOLDER, where FOLDER holds NVIDIA's wheels of that toolkit.
 Each C file that includes a header of the toolkit must compile with the old headers, and each
-function that it will look up at run time must be in the old libraries.
+function that it will look up at run time must be in the old libraries. If FOLDER also has
+conda/bin/nvcc, each .cu file must compile with that.
 """
 
 import json
@@ -47,21 +48,39 @@ def functions_looked_up(command: list[str], build: Path) -> set[str]:
     return {name for name in names if name.startswith(("cublas", "cusolver", "nvrtc"))}
 
 
+def device_commands(build: Path, nvcc: Path, headers: list[Path]) -> list[list[str]]:
+    """Unoptimised PTX takes a moment, and nvcc checks the host half of a file on the way."""
+    commands = []
+    for line in output_of(["ninja", "-t", "commands"], build).splitlines():
+        words = shlex.split(line) if ".cu " in line else [""]
+        if Path(words[0]).name == "nvcc":
+            kept = [w for w in words if w.startswith(("-I", "-D", "-std")) or w.endswith(".cu")]
+            kept += [f"-isystem={folder}" for folder in headers]
+            quick = ["-arch=compute_75", "-ptx", "-Xcicc=-O0", "-o", os.devnull]
+            commands.append([str(nvcc), *kept, *quick])
+    return commands
+
+
 def main() -> int:
     build, toolkit = (Path(argument).resolve() for argument in sys.argv[1:3])
     objects = objects_that_use_cuda(build)
+    headers, nvcc = sorted(toolkit.glob("nvidia/*/include")), toolkit / "conda/bin/nvcc"
+    compilations = device_commands(build, nvcc, headers) if nvcc.exists() else []
     commands = [
-        with_headers(entry["command"], sorted(toolkit.glob("nvidia/*/include")))
+        with_headers(entry["command"], headers)
         for entry in json.loads((build / "compile_commands.json").read_text())
         if entry["output"] in objects and entry["file"].endswith(".c")
     ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         tables = pool.map(lambda command: functions_looked_up(command, build), commands)
         wanted = {name for table in tables for name in table}
+        list(pool.map(lambda command: output_of(command, build), compilations))
     libraries = [str(path) for path in toolkit.glob("nvidia/*/lib/*.so*")]
     exported = output_of(["nm", "--dynamic", "--defined-only", *libraries], build)
     missing = wanted - set(re.split(r"[\s@]+", exported))
-    print(f"{len(commands)} files compile, and look up {len(wanted)} functions")
+    print(
+        f"{len(commands)} C and {len(compilations)} CUDA files compile, and use {len(wanted)} functions"
+    )
     for name in sorted(missing):
         print(f"the toolkit has no {name}")
     return int(not wanted or bool(missing))
