@@ -1,7 +1,6 @@
 #include "graph.h"
 
 #include "span.h"
-#include "trace.h"
 
 #include <stdlib.h>
 
@@ -60,11 +59,8 @@ static nd_status add_graph(nd_graph *graph, const nd_recorded_task *first,
 
 /* The first task whose work does not all pass through the device's launch slot, or NULL. */
 static const nd_recorded_task *first_opaque(const nd_recorded_task *item) {
-    for (; item; item = item->next) {
-        nd_label label = {0};
-        if (item->task->describe) item->task->describe(item->task, &label);
-        if (!label.bound || !label.bound->provider.launches_through_device) break;
-    }
+    while (item && item->provider && item->provider->provider.launches_through_device)
+        item = item->next;
     return item;
 }
 
