@@ -112,7 +112,7 @@ nd_status nd_provider_check(const nd_provider *provider) {
     if (!device.synchronous) ND_TRY(require_all(provider, stream_slots));
     ND_TRY(require_all_or_none(provider, bracket_slots));
     ND_TRY(require_all_or_none(provider, graph_slots));
-    ND_TRY(require_all_or_none(provider, build_slots));
+    if (device.build_begin) ND_TRY(require_all(provider, build_slots));
     if (device.build_begin) ND_TRY(require_all(provider, graph_slots));
     ND_TRY(require_all_or_none(provider, timer_slots));
     return require_all_or_none(provider, page_slots);
