@@ -87,6 +87,17 @@ static void a_gpu_that_cannot_start_gives_one_warning(void **state) {
     require_fallback(EITHER, "this build is for sm_");
 }
 
+static void a_cuda_module_that_does_not_load_gives_the_warning_too(void **state) {
+    char folder[] = "/tmp/ndrt-platform-XXXXXX", path[64], text[256];
+    require(mkdtemp(folder));
+    snprintf(path, sizeof path, "%s/ndrt-cuda.so", folder);
+    FILE *file = fopen(path, "w");
+    require(file && fclose(file) == 0);
+    snprintf(text, sizeof text, EITHER "plugin_path = %s", folder);
+    require_fallback(text, "ndrt-cuda.so cannot be loaded");
+    require(unlink(path) == 0 && rmdir(folder) == 0);
+}
+
 static void nothing_else_is_printed(void **state) {
     require_backend(open_watched(EITHER, NULL), "cuda");
     assert_string_equal(printed, "");
@@ -220,6 +231,7 @@ static void sticky_errors_lose_the_device(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         MOCK_TEST(a_gpu_that_cannot_start_gives_one_warning),
+        MOCK_TEST(a_cuda_module_that_does_not_load_gives_the_warning_too),
         MOCK_TEST(nothing_else_is_printed),
         MOCK_TEST(bad_gpus_among_several_are_left_out),
         MOCK_TEST(managed_memory_is_taken_without_gpu_0),
