@@ -139,7 +139,8 @@ static nd_status survey(nd_gpus *gpus) {
 }
 
 nd_status nd_gpus_survey(nd_gpus *gpus) {
-    ND_TRY(nd_cu_check(gpus->services, nd_gpu_relax_capture(), "cuThreadExchangeStreamCaptureMode"));
+    ND_TRY(
+        nd_cu_check(gpus->services, nd_gpu_relax_capture(), "cuThreadExchangeStreamCaptureMode"));
     nd_status status = survey(gpus);
     nd_gpu_restore_capture();
     return status;
