@@ -1,4 +1,5 @@
 /* The cblas provider. No host BLAS has the half types, so they go through f32 in the workspace. */
+#include "careful.h"
 #include "cpu_routines.h"
 #include "host_library.h"
 #include "provider.h"
@@ -243,11 +244,35 @@ static nd_status plan_blas(void *library, const nd_call *call, nd_plan *plan) {
     return ND_OK;
 }
 
+static void solve_each(const nd_host_library *library, const nd_call *call, char *workspace) {
+    nd_call one = *call;
+    one.batch = 1;
+    nd_host_function gemm =
+        library->functions[ND_ENTRY_GEMM][nd_precision(call->operands[ND_BLAS_A].dtype)];
+    for (int64_t matrix = 0; matrix < call->batch; matrix++) {
+        if (nd_solve_if_extreme(gemm, call, matrix)) continue;
+        one.operands[ND_BLAS_A] = nd_matrix_at(&call->operands[ND_BLAS_A], matrix);
+        one.operands[ND_BLAS_C] = nd_matrix_at(&call->operands[ND_BLAS_C], matrix);
+        call_library(library, &one, workspace);
+    }
+}
+
+static bool meets_extreme_pivot(const nd_call *call) {
+    if (call->routine != ND_BLAS_TRSM || call->flags & ND_BLAS_UNIT_DIAGONAL) return false;
+    for (int64_t matrix = 0; matrix < call->batch; matrix++) {
+        nd_operand a = nd_matrix_at(&call->operands[ND_BLAS_A], matrix);
+        if (nd_has_extreme_pivot(&a)) return true;
+    }
+    return false;
+}
+
 static nd_status run_blas(void *library, const nd_call *call, const nd_plan *plan,
                           const nd_workspace *workspace) {
     (void)plan;
     if (nd_blas_is_half(call))
         half_gemm_batch(library, call, workspace->device);
+    else if (meets_extreme_pivot(call))
+        solve_each(library, call, workspace->device);
     else
         call_library(library, call, workspace->device);
     return ND_OK;

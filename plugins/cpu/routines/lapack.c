@@ -18,10 +18,13 @@ static const nd_host_symbols symbols[] = {
     {"sormqr_", "dormqr_", "cunmqr_", "zunmqr_"},
     ND_HOST_SYMBOLS("gesdd"),
     {"ssyevd_", "dsyevd_", "cheevd_", "zheevd_"},
+    [ND_HELPER_GEMM] = ND_HOST_SYMBOLS("gemm"),
+    [ND_HELPER_TRSM] = ND_HOST_SYMBOLS("trsm"),
+    [ND_HELPER_LASWP] = ND_HOST_SYMBOLS("laswp"),
 };
 
 static const nd_routine_row rows[] = {
-    {ND_LAPACK_GETRF, 0, nd_host_plan_pivoted, nd_host_getrf},
+    {ND_LAPACK_GETRF, 0, nd_host_plan_getrf, nd_host_getrf},
     {ND_LAPACK_GETRS, ND_LAPACK_TRANSPOSE | ND_LAPACK_ADJOINT, nd_host_plan_getrs, nd_host_getrs},
     {ND_LAPACK_GETRI, 0, nd_host_plan_getri, nd_host_getri},
     {ND_LAPACK_POTRF, ND_LAPACK_UPPER, nd_host_plan_cholesky, nd_host_potrf},

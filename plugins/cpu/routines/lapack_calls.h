@@ -3,6 +3,7 @@
 #ifndef ND_CPU_LAPACK_CALLS_H
 #define ND_CPU_LAPACK_CALLS_H
 
+#include "careful.h"
 #include "host_library.h"
 #include "provider.h"
 #include "routines/lapack_form.h"
@@ -13,7 +14,7 @@ typedef nd_status nd_host_plan(void *library, const nd_call *call, nd_plan *plan
 typedef nd_status nd_host_run(void *library, const nd_call *call, const nd_plan *plan,
                               const nd_workspace *workspace);
 
-nd_host_plan nd_host_plan_pivoted, nd_host_plan_getrs, nd_host_plan_getri, nd_host_plan_cholesky,
+nd_host_plan nd_host_plan_getrf, nd_host_plan_getrs, nd_host_plan_getri, nd_host_plan_cholesky,
     nd_host_plan_geqrf, nd_host_plan_orgqr, nd_host_plan_ormqr, nd_host_plan_gesvd,
     nd_host_plan_syevd;
 nd_host_run nd_host_getrf, nd_host_getrs, nd_host_getri, nd_host_potrf, nd_host_potrs,
@@ -24,6 +25,19 @@ static inline nd_host_function nd_lapack_symbol(const nd_host_library *library,
                                                 const nd_call *call) {
     return library
         ->functions[call->routine - ND_LAPACK_FIRST_STEP][nd_precision(call->operands[0].dtype)];
+}
+
+/* What the careful LU is made of. All but the first follow the steps in the table of symbols. */
+enum {
+    ND_HELPER_GETRF = ND_LAPACK_GETRF - ND_LAPACK_FIRST_STEP,
+    ND_HELPER_GEMM = ND_LAPACK_SYEVD - ND_LAPACK_FIRST_STEP + 1,
+    ND_HELPER_TRSM,
+    ND_HELPER_LASWP
+};
+
+static inline nd_host_function nd_lapack_helper(const nd_host_library *library, int helper,
+                                                const nd_operand *a) {
+    return library->functions[helper][nd_precision(a->dtype)];
 }
 
 static inline int nd_host_pitch(const nd_operand *operand) { return (int)nd_column_pitch(operand); }

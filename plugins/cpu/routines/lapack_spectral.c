@@ -35,17 +35,15 @@ static work work_in(const nd_plan *plan, const nd_workspace *workspace) {
                   nd_reserved(plan, workspace, NOTE_IWORK), (int)plan->notes[ND_NOTE_LWORK]};
 }
 
-static bool is_narrow(const nd_operand *a) { return a->dtype == ND_F32 || a->dtype == ND_C64; }
-
 /* LAPACK's norm of a complex matrix takes the moduli, which must not overflow either. */
 static bool is_finite(const nd_operand *a, const void *data, int64_t offset, bool real_part_only) {
     const float *narrow = data;
     const double *wide = data;
     if (nd_is_complex(a)) offset *= 2;
     if (!nd_is_complex(a) || real_part_only)
-        return is_narrow(a) ? isfinite(narrow[offset]) : isfinite(wide[offset]);
-    return is_narrow(a) ? isfinite(hypotf(narrow[offset], narrow[offset + 1]))
-                        : isfinite(hypot(wide[offset], wide[offset + 1]));
+        return nd_is_narrow(a) ? isfinite(narrow[offset]) : isfinite(wide[offset]);
+    return nd_is_narrow(a) ? isfinite(hypotf(narrow[offset], narrow[offset + 1]))
+                           : isfinite(hypot(wide[offset], wide[offset + 1]));
 }
 
 static bool input_is_finite(const nd_call *call, int64_t matrix) {

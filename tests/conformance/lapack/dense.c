@@ -184,6 +184,35 @@ static sample with_spectrum(sample a, flavour kind, symmetry form, uint64_t *see
     return made;
 }
 
+static void make_alike(sample a, flavour kind, symmetry form) {
+    int64_t m = dense_rows(a), n = dense_columns(a);
+    sample u = dense_corner(a, m, 1);
+    for (int64_t i = 0; i < m; i++) {
+        if (form != GENERAL && i > 2) u.values[i] = u.values[2];
+        if (kind == FLAVOUR_FEW_ROWS && i > 2) u.values[i] = 0;
+    }
+    for (int64_t i = 0; i < m; i++)
+        for (int64_t j = 0; j < n; j++)
+            *dense_at(a, i, j) = u.values[i] * (form == GENERAL ? 1 : conjl(u.values[j]));
+}
+
+static void grade_rows(sample a) {
+    long double last = is_wide(a.dtype) ? 0x1p-560L : 0x1p-80L;
+    for (int64_t i = 0; i < dense_rows(a); i++) {
+        long double size = powl(last, (long double)i / (long double)dense_rows(a));
+        for (int64_t j = 0; j < dense_columns(a); j++) *dense_at(a, i, j) *= size;
+    }
+}
+
+/* A general one has its large elements off the diagonal, so that LU must exchange rows. */
+static void make_dominant(sample a, symmetry form) {
+    int64_t m = dense_rows(a), n = dense_columns(a), k = m < n ? m : n;
+    bool has_phase = form == GENERAL && (a.dtype == ND_C64 || a.dtype == ND_C128);
+    for (int64_t i = 0; i < a.size; i++) a.values[i] /= (long double)(4 * (m + n));
+    for (int64_t j = 0; j < k; j++)
+        *dense_at(a, form == GENERAL ? (j + 1) % k : j, j) = has_phase ? 1 + I : 1;
+}
+
 static void give_flavour(sample a, flavour kind, symmetry form, uint64_t *seed) {
     int64_t n = dense_columns(a);
     if (kind == FLAVOUR_ILL_CONDITIONED || kind == FLAVOUR_HALF_RANK)
@@ -194,6 +223,12 @@ static void give_flavour(sample a, flavour kind, symmetry form, uint64_t *seed) 
     else if (kind == FLAVOUR_FAINT)
         for (int64_t i = n; i < a.size; i++)
             a.values[i] *= i % n > 1 ? 1 : is_wide(a.dtype) ? 0x1p-534L : 0x1p-72L;
+    else if (kind == FLAVOUR_ALIKE || kind == FLAVOUR_FEW_ROWS)
+        make_alike(a, kind, form);
+    else if (kind == FLAVOUR_GRADED)
+        grade_rows(a);
+    else if (kind >= FLAVOUR_SUBNORMAL)
+        make_dominant(a, form);
     else if (form == POSITIVE_DEFINITE)
         for (int64_t i = 0; i < n; i++) *dense_at(a, i, i) += (long double)(2 * n);
     for (int64_t i = 0; form != GENERAL && i < n; i++) {
@@ -202,15 +237,29 @@ static void give_flavour(sample a, flavour kind, symmetry form, uint64_t *seed) 
     }
 }
 
+long double dense_scale_of(nd_dtype dtype, flavour kind) {
+    bool wide = is_wide(dtype);
+    switch (kind) {
+    case FLAVOUR_HUGE: return wide ? 0x1p900L : 0x1p90L;
+    case FLAVOUR_TINY: return wide ? 0x1p-900L : 0x1p-90L;
+    case FLAVOUR_SUBNORMAL: return (wide ? DBL_MIN : FLT_MIN) / 8;
+    case FLAVOUR_BRINK: return (wide ? DBL_MAX : FLT_MAX) * 0.55L;
+    default: return 1;
+    }
+}
+
+sample dense_scaled(sample a, long double scale) {
+    sample made = dense_zeros(a.dtype, a.shape);
+    for (int64_t i = 0; i < made.size; i++) {
+        number value = a.values[i] * scale;
+        made.values[i] = is_wide(a.dtype) ? (number)(double complex)value : (float complex)value;
+    }
+    return made;
+}
+
 sample dense_generate(nd_dtype dtype, dims shape, flavour kind, symmetry form, uint64_t *seed) {
     sample made = keep(sample_random(dtype, shape, seed));
     for (int64_t i = 0; i * dense_rows(made) * dense_columns(made) < made.size; i++)
         give_flavour(dense_matrix(made, i), kind, form, seed);
-    long double huge = is_wide(dtype) ? 0x1p900L : 0x1p90L;
-    long double scale = kind == FLAVOUR_HUGE ? huge : kind == FLAVOUR_TINY ? 1 / huge : 1;
-    for (int64_t i = 0; i < made.size; i++) {
-        number value = made.values[i] * scale;
-        made.values[i] = is_wide(dtype) ? (number)(double complex)value : (float complex)value;
-    }
-    return made;
+    return dense_scaled(made, dense_scale_of(dtype, kind));
 }

@@ -17,7 +17,12 @@ typedef enum flavour {
     FLAVOUR_HALF_RANK,
     FLAVOUR_ONES,
     FLAVOUR_ZERO,
-    FLAVOUR_FAINT, /* two columns whose squares are subnormal below their first elements */
+    FLAVOUR_FAINT,     /* two columns whose squares are subnormal below their first elements */
+    FLAVOUR_ALIKE,     /* identical columns; if Hermitian, blocks of them */
+    FLAVOUR_FEW_ROWS,  /* the same, with only three rows that are not zero */
+    FLAVOUR_GRADED,    /* rows that fall from 1 to where squares underflow */
+    FLAVOUR_SUBNORMAL, /* well conditioned, as is the next, but no pivot has a reciprocal */
+    FLAVOUR_BRINK,     /* the sum of two pivots overflows */
     FLAVOUR_COUNT
 } flavour;
 
@@ -26,6 +31,13 @@ typedef enum symmetry { GENERAL, HERMITIAN, POSITIVE_DEFINITE } symmetry;
 /* A batch of matrices with values that the dtype holds exactly. */
 sample dense_generate(nd_dtype dtype, dims shape, flavour kind, symmetry form, uint64_t *seed);
 sample dense_zeros(nd_dtype dtype, dims shape);
+
+/* The size of a flavour's largest elements, and a copy times `scale`, rounded to the dtype. */
+long double dense_scale_of(nd_dtype dtype, flavour kind);
+sample dense_scaled(sample a, long double scale);
+
+/* The last two flavours have subnormal elements, or inverses, which lose up to this factor. */
+enum { SUBNORMAL_LOSS = 16 };
 
 /* Fails the test if the array cannot be read. */
 sample dense_read(const nd_array *array);

@@ -18,7 +18,7 @@ typedef struct target {
     int64_t copies;
 } target;
 
-static target target_for(trial *t, bool right) {
+static target target_for(trial *t, bool right, long double scale) {
     target made = {.is_vector = (t->variant & VARIANT_VECTOR) && t->batch.rank == 0,
                    .right = right,
                    .copies = 1};
@@ -28,11 +28,18 @@ static target target_for(trial *t, bool right) {
         memmove(shape.extents + 1, shape.extents, (size_t)shape.rank++ * sizeof *shape.extents);
         shape.extents[0] = made.copies = 3;
     }
-    made.before = dense_generate(t->dtype, shape, FLAVOUR_RANDOM, GENERAL, &t->seed);
+    made.before =
+        dense_scaled(dense_generate(t->dtype, shape, FLAVOUR_RANDOM, GENERAL, &t->seed), scale);
     sample uploaded = made.before;
     if (made.is_vector) uploaded.shape = DIMS(t->m);
     made.array = trial_upload(t, uploaded);
     return made;
+}
+
+/* At the ends of the range, only sides of the matrix's own size have solutions within it. */
+static target sides_for(trial *t) {
+    bool extreme = t->kind >= FLAVOUR_SUBNORMAL;
+    return target_for(t, false, extreme ? dense_scale_of(t->dtype, t->kind) : 1);
 }
 
 static void read_target(target *done) {
@@ -81,7 +88,7 @@ static double lu_ratio(const trial *t, sample a, sample lu, sample pivots) {
 
 static void check_getrs(trial *t, sample a, const nd_array *lu, const nd_array *pivots) {
     uint32_t flags = (t->variant & VARIANT_FLAGS) % 3;
-    target b = target_for(t, false);
+    target b = sides_for(t);
     if (!trial_ran(t, "getrs", nd_lapack_getrs(lu, pivots, b.array, flags))) return;
     if (flags) a = flags == ND_LAPACK_ADJOINT ? dense_adjoint(a) : dense_transpose(a);
     judge_solution(t, "getrs", a, &b);
@@ -95,7 +102,7 @@ static void check_getri(trial *t, sample a, nd_array *lu, const nd_array *pivots
     FOR_GOOD_MATRICES(t, i) {
         trial_expect(t, "getri's info", i,
                      integer_at(codes, i) == first_zero_pivot(t, dense_matrix(factors, i)));
-        if (t->kind > FLAVOUR_TINY) continue;
+        if (t->kind > FLAVOUR_TINY && t->kind != FLAVOUR_BRINK) continue;
         /* An inverse has a small residual on one side, and the method decides which. */
         sample matrix = dense_matrix(a, i), inverse = dense_matrix(inverses, i);
         double ratio = product_ratio(inverse, matrix, identity);
@@ -119,7 +126,7 @@ static void check_lu(trial *t) {
     expect_spoiled(t, "getrf's bad matrix", factors,
                    t->spoiled >= 0 && integer_at(codes, t->spoiled) != 0);
     if (t->m != t->n) return;
-    if (t->kind <= FLAVOUR_TINY) check_getrs(t, a, lu, pivots);
+    if (t->kind <= FLAVOUR_TINY || t->kind >= FLAVOUR_SUBNORMAL) check_getrs(t, a, lu, pivots);
     check_getri(t, a, lu, pivots, factors);
 }
 
@@ -145,7 +152,7 @@ static void check_cholesky(trial *t) {
             integer_at(codes, t->spoiled) != 0 ||
                 !dense_is_finite(dense_triangle(dense_matrix(factors, t->spoiled), upper)));
 
-    target b = target_for(t, false);
+    target b = sides_for(t);
     if (trial_ran(t, "potrs", nd_lapack_potrs(factor, b.array, flags)))
         judge_solution(t, "potrs", a, &b);
     factors = dense_read(factor);
@@ -197,7 +204,7 @@ static void check_qr(trial *t) {
 
     int64_t columns = t->variant & VARIANT_FULL ? t->m : t->k;
     nd_array *formed = room_for_q(t, factors, columns);
-    target c = target_for(t, t->variant & 1);
+    target c = target_for(t, t->variant & 1, 1);
     uint32_t flags = (c.right ? ND_LAPACK_RIGHT : 0) | (t->variant & 2 ? ND_LAPACK_ADJOINT : 0);
     if (!trial_ran(t, "orgqr", nd_lapack_orgqr(formed, tau)) ||
         !trial_ran(t, "ormqr", nd_lapack_ormqr(factor, tau, c.array, flags)))
@@ -237,6 +244,12 @@ static void factors_of_vanishing_columns(void **state) {
     sweep_underflows(state, &lu);
 }
 
+static void factors_at_the_ends_of_the_range(void **state) {
+    sweep_extremes(state, &lu);
+    sweep_extremes(state, &cholesky);
+    sweep_extremes(state, &qr);
+}
+
 static void batches_past_the_vendors_limits(void **state) {
     try_batch(state, &lu, ND_F32, 65537, 2, 2);
     try_batch(state, &cholesky, ND_F32, 65537, 2, 2);
@@ -254,5 +267,6 @@ static const struct CMUnitTest tests[] = {
     runtime_test(qr_beside_a_nan),
     runtime_test(batches_past_the_vendors_limits),
     runtime_test(factors_of_vanishing_columns),
+    runtime_test(factors_at_the_ends_of_the_range),
 };
 CONFORMANCE_GROUP(lapack_factors, tests)

@@ -12,7 +12,8 @@ static void report(const trial *t, const char *what, int64_t matrix, double rati
     static const char *const layouts[] = {"C",        "F",       "padded",        "stepped",
                                           "reversed", "columns", "padded columns"};
     static const char *const flavours[] = {
-        "random", "ill-conditioned", "huge", "tiny", "half-rank", "ones", "zero", "faint"};
+        "random", "ill-conditioned", "huge",     "tiny",   "half-rank", "ones", "zero",
+        "faint",  "alike",           "few rows", "graded", "subnormal", "brink"};
     if (++*t->failures > MOST_PRINTED) return;
     print_error("%s: %.3g for %s %" PRId64 " x %" PRId64 ", %s, %s, matrix %" PRId64 " of %" PRId64
                 ", variant 0x%x, poison %g\n",
@@ -28,6 +29,7 @@ bool trial_ran(const trial *t, const char *what, nd_status status) {
 }
 
 void trial_judge(const trial *t, const char *what, int64_t matrix, double ratio) {
+    if (t->kind >= FLAVOUR_SUBNORMAL) ratio /= SUBNORMAL_LOSS;
     if (!(ratio < LAPACK_THRESHOLD)) report(t, what, matrix, ratio);
 }
 
@@ -185,6 +187,25 @@ void sweep_underflows(void **state, const family *routines) {
     run_sizes(&s, (trial){.kind = FLAVOUR_FAINT});
     for (int64_t n = 21; n < 70; n += 22)
         run_dtypes(&s, (trial){.kind = FLAVOUR_ONES, .m = n, .n = n});
+    for (flavour kind = FLAVOUR_ALIKE; kind <= FLAVOUR_GRADED; kind++) {
+        run_dtypes(&s, (trial){.kind = kind, .m = 40, .n = 40});
+        run_dtypes(&s, (trial){.kind = kind, .m = 45, .n = 24});
+        run_dtypes(&s, (trial){.kind = kind, .batch = DIMS(2), .m = 24, .n = 24});
+    }
+    run_trial(&s, (trial){.dtype = ND_F32, .kind = FLAVOUR_ALIKE, .m = 110, .n = 110});
+    finish(&s);
+}
+
+void sweep_extremes(void **state, const family *routines) {
+    sweep s = {*state, routines, 6, 0};
+    for (flavour kind = FLAVOUR_SUBNORMAL; kind <= FLAVOUR_BRINK; kind++) {
+        run_sizes(&s, (trial){.kind = kind});
+        run_dtypes(&s, (trial){.kind = kind, .batch = DIMS(520), .m = 2, .n = 2});
+        run_trial(&s, (trial){.dtype = ND_F64, .kind = kind, .m = 80, .n = 80});
+        run_trial(&s, (trial){.dtype = ND_C64, .kind = kind, .m = 80, .n = 80});
+        run_trial(&s, (trial){.dtype = ND_C128, .kind = kind, .m = 50, .n = 66});
+        run_trial(&s, (trial){.dtype = ND_F64, .kind = kind, .batch = DIMS(2), .m = 78, .n = 78});
+    }
     finish(&s);
 }
 

@@ -35,6 +35,9 @@ void sweep_not_finite(void **state, const family *routines);
 /* Matrices of ordinary size in which elimination meets columns too small to square. */
 void sweep_underflows(void **state, const family *routines);
 
+/* Matrices at either end of the dtype's range, of sizes that take each of the providers' routes. */
+void sweep_extremes(void **state, const family *routines);
+
 /* One batch of `count` random matrices. */
 void try_batch(void **state, const family *routines, nd_dtype dtype, int64_t count, int64_t m,
                int64_t n);
