@@ -17,7 +17,7 @@ static bool reaches(const nd_task *task, const nd_use *use) {
 /* A task may list thousands of buffers, and each more than once. */
 static nd_external_access **bucket_of(const nd_task *task, const nd_buffer *buffer) {
     uint64_t hash = (uintptr_t)buffer * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-    return &task->access_buckets[hash % task->use_count];
+    return &task->access_buckets[hash * task->use_count >> 32];
 }
 
 nd_status nd_external_access_open(nd_task *task, const nd_use *use, nd_external_access **access) {
