@@ -13,7 +13,7 @@ if cc.get_id() == 'gcc' and get_option('optimization') in ['2', '3']
 endif
 
 foreach layer : ['base', 'config', 'loader', 'buffer', 'array', 'queue', 'ops', 'aggregate',
-  'interop', 'linalg', 'io', 'runtime']
+  'interop', 'dispatch', 'primitives', 'io', 'runtime']
   core_includes += include_directories(layer)
   subdir(layer)
   if layer_sources.length() > 0

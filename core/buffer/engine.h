@@ -69,6 +69,7 @@ typedef struct nd_engine {
     struct nd_stream *_Atomic streams; /* lists that only grow */
     struct nd_lease *_Atomic leases;
     void (*destroy)(struct nd_engine *engine);
+    void (*equip_context)(nd_context *context); /* with the dispatcher's functions */
 
     /* One for being open, and one for each buffer and event. The providers close with the last. */
     _Alignas(64) atomic_size_t references;

@@ -249,7 +249,8 @@ static nd_status run_task(nd_engine *engine, nd_task *task) {
 nd_status nd_task_launch_inheriting(nd_engine *engine, nd_task *task) {
     task->inherited = NULL;
     ND_TRY(nd_fail_in(task->name, nd_engine_check(engine)));
-    return engine->trace ? nd_trace_task(engine, task, run_task) : run_task(engine, task);
+    bool traced = engine->trace && !task->is_untraced;
+    return traced ? nd_trace_task(engine, task, run_task) : run_task(engine, task);
 }
 
 nd_status nd_task_launch(nd_engine *engine, nd_task *task) {

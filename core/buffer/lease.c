@@ -1,7 +1,5 @@
 #include "lease.h"
 
-#include "sized.h"
-
 #include <stdlib.h>
 
 /* The contexts that this thread had last. An entry of a closed engine never matches again. */
@@ -9,37 +7,6 @@ static _Thread_local struct recent {
     uint64_t engine_id;
     nd_lease *lease;
 } recents[16];
-
-static bool is_ready(const nd_plan *plan) {
-    return plan->workspace_bytes == 0 && plan->host_workspace_bytes == 0;
-}
-
-/* The call comes from one module and goes to another, so it is first brought to this core's size.
- */
-static nd_status run_blas(nd_context *context, const nd_call *call) {
-    nd_call own;
-    if (call->size != sizeof own) {
-        if (call->size < ND_SIZE_THROUGH(nd_call, operands))
-            return nd_fail(ND_ERROR_MODULE, "run_blas: the call's size is not set");
-        if (nd_sets_unknown_members(call, sizeof own)) return ND_DECLINED;
-        nd_copy_sized(&own, sizeof own, call);
-        call = &own;
-    }
-    const nd_provider_list *list = &((nd_lease *)context)->stream->engine->backend->blas;
-    nd_status status = ND_DECLINED;
-    for (int i = 0; i < list->count && status == ND_DECLINED; i++) {
-        const nd_bound_provider *blas = &list->first[i];
-        nd_plan plan = {.size = sizeof plan};
-        status = blas->routines.plan(blas->state, context, call, &plan);
-        if (status != ND_OK) continue;
-        bool fits = is_ready(&plan);
-        for (int k = 0; k < ND_MAX_OPERANDS; k++)
-            fits = fits && nd_has_layout(&call->operands[k], call->batch, plan.layouts[k]);
-        status = fits ? blas->routines.run(blas->state, context, call, &plan, &(nd_workspace){0})
-                      : ND_DECLINED;
-    }
-    return status;
-}
 
 nd_status nd_lease_create(nd_context_factory *factory, int device, nd_context **context) {
     nd_engine *engine = ND_CONTAINER(factory, nd_engine, factory);
@@ -53,8 +20,8 @@ nd_status nd_lease_create(nd_context_factory *factory, int device, nd_context **
     lease->context = (nd_context){.size = sizeof lease->context,
                                   .device = device,
                                   .stream = lease->stream->native,
-                                  .slots = lease->slots,
-                                  .run_blas = run_blas};
+                                  .slots = lease->slots};
+    engine->equip_context(&lease->context);
     lease->next = engine->leases;
     while (!atomic_compare_exchange_weak(&engine->leases, &lease->next, lease)) {
     }

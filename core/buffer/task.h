@@ -37,6 +37,7 @@ typedef struct nd_task {
 
     bool frees_other_sides; /* of the buffers that it writes */
     bool reaches_anywhere;  /* it runs no kernel, so any external memory will do as it is */
+    bool is_untraced;       /* too slight to show, and without `describe` */
     bool is_bracket;        /* the uses and the lease stay taken until nd_task_end_bracket */
 
     /* A task can be recorded if it starts a struct of this size that holds its uses, and a copy of

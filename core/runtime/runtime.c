@@ -5,6 +5,7 @@
 #include "closing.h"
 #include "exposure.h"
 #include "lifecycle.h"
+#include "nested.h"
 #include "npz.h"
 #include "quarantine.h"
 #include "queue.h"
@@ -52,6 +53,7 @@ nd_runtime *nd_open_with(const nd_open_options *options) {
     }
     *rt = (nd_runtime){.stamp = (nd_stamp)&rt->stamp, .config = config};
     nd_engine_init(&rt->engine, backend, destroy);
+    rt->engine.equip_context = nd_context_equip;
     nd_owners_init(&rt->owners);
     if (start(rt) == ND_OK) return rt;
     rt->stamp = 0;

@@ -8,3 +8,4 @@ subdir('routines')
 common_dep = declare_dependency(include_directories: common_includes, dependencies: thread_pool_dep,
   link_with: static_library('nd_common', common_sources,
     include_directories: common_includes, dependencies: thread_pool_dep))
+subdir('primitives')

@@ -3,6 +3,7 @@
 #include "contexts/pools.h"
 #include "cpu_device.h"
 #include "cpu_kernels.h"
+#include "cpu_primitives.h"
 #include "cpu_routines.h"
 #include "memory/handlers.h"
 #include "provider.h"
@@ -18,6 +19,8 @@ static const nd_option rows[] = {
      .help = "BLAS providers; a call goes to the first that takes it."},
     {"cpu", "lapack", ND_OPTION_LIST, "lapacke",
      .help = "LAPACK providers; a call goes to the first that takes it."},
+    {"cpu", "primitives", ND_OPTION_LIST, "threaded",
+     .help = "Providers of sorting; a call goes to the first that takes it."},
     {"cpu", "threads", ND_OPTION_INTEGER, "0",
      .help = "Threads for one kernel, BLAS or LAPACK call; 0 uses every core.", .max = 1024},
     {"cpu", "blas_library", ND_OPTION_TEXT, "",
@@ -29,9 +32,9 @@ static const nd_option rows[] = {
 static const nd_option_table options = {sizeof options, sizeof rows[0], ND_COUNT(rows), rows};
 
 static const nd_provider *const providers[] = {
-    &nd_cpu_device,  &nd_direct_allocator, &nd_caching_allocator,
-    &nd_host_memory, &nd_limited_pool,     &nd_per_thread_pool,
-    &nd_cpu_kernels, &nd_cblas_provider,   &nd_lapacke_provider,
+    &nd_cpu_device,       &nd_direct_allocator, &nd_caching_allocator, &nd_host_memory,
+    &nd_limited_pool,     &nd_per_thread_pool,  &nd_cpu_kernels,       &nd_cblas_provider,
+    &nd_lapacke_provider, &nd_cpu_primitives,
 };
 
 static const nd_module module = {

@@ -103,6 +103,7 @@ cuda_vendor_dep = declare_dependency(
 subdir('device')
 subdir('kernels')
 subdir('routines')
+subdir('primitives')
 
 module_parts += {'cuda': [declare_dependency(sources: files('module.c')), cuda_device_dep,
-  cuda_kernels_dep, cuda_routines_dep, common_dep]}
+  cuda_kernels_dep, cuda_routines_dep, cuda_primitives_dep, common_dep]}

@@ -1,6 +1,7 @@
 /* The cuda module's descriptor. */
 #include "allocator/allocators.h"
 #include "contexts/pools.h"
+#include "cuda_primitives.h"
 #include "cuda_routines.h"
 #include "device_list.h"
 #include "memory/handlers.h"
@@ -25,6 +26,8 @@ static const nd_option rows[] = {
      .help = "BLAS providers; a call goes to the first that takes it."},
     {"cuda", "lapack", ND_OPTION_LIST, "fastsolve, cusolver",
      .help = "LAPACK providers; a call goes to the first that takes it."},
+    {"cuda", "primitives", ND_OPTION_LIST, "cub",
+     .help = "Providers of sorting; what none takes runs on the host."},
     {"cuda", "tf32", ND_OPTION_BOOL, "false",
      .help = "Let f32 and c64 matrix products round their inputs to TF32, for speed."},
     {"cuda", "capture", ND_OPTION_BOOL, "false",
@@ -40,6 +43,7 @@ static const nd_provider *const providers[] = {
     &nd_cuda_kernels,
     &nd_cublas_provider,
     &nd_cusolver_provider,
+    &nd_cuda_primitives,
 };
 /* clang-format on */
 

@@ -8,11 +8,17 @@
  *
  * Several results come back through pointers, none of which may be NULL. On failure all are set to
  * NULL. A bad matrix is a late failure (see nd_check), whose index counts the matrices of the first
- * argument; after nd_clear_failure the results of the other matrices can be read. */
+ * argument. Every floating-point result of such a matrix is NaN, and after nd_clear_failure the
+ * results of the others can be read. */
 #ifndef ND_LINALG_H
 #define ND_LINALG_H
 
 #include <nd/array.h>
+
+/* An i32 array with the batch axes of the first argument of the call that made `result`, or a view
+ * of it. Each element is ND_OK, or the nd_status that its matrix failed with. It does not wait, and
+ * carries no late failure itself. It refuses an array that came from a call that cannot fail. */
+ND_API nd_array *nd_batch_status(const nd_array *result);
 
 /* The product, in C order, by NumPy's rules for vectors and promotion. Matrices whose rows or
  * columns are contiguous are not copied. f16 and bf16 accumulate in f32. Integers are exact and
@@ -81,7 +87,8 @@ ND_API nd_status nd_svd_ex(const nd_array *a, bool full_matrices, nd_array **u, 
 ND_API nd_array *nd_svdvals(const nd_array *a);
 
 /* The next three take singular values of at most `rcond` times the largest as 0. A negative `rcond`
- * stands for that of the plain forms, max(m, n) times the dtype's epsilon. */
+ * stands for that of the plain forms. For nd_matrix_rank that is max(m, n) times the dtype's
+ * epsilon, as in NumPy. For the other two it is the same, but at most max(2 k, 32) epsilons. */
 
 /* The shortest x that minimises |b - a x|, for any shape and rank. `residuals` has |b - a x|^2 for
  * each right-hand side, also where NumPy's is empty. `rank` is i64. */

@@ -31,6 +31,7 @@
 #include <nd/reduce.h>
 #include <nd/runtime.h>
 #include <nd/scope.h>
+#include <nd/sort.h>
 #include <nd/tables.h>
 #include <nd/transfer.h>
 #include <nd/view.h>

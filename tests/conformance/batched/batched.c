@@ -75,8 +75,14 @@ static void check_lu(medley *batch) {
     require_ok(nd_lu_factor(batch->a, &lu, &exchanges));
     require_failure(batch, lu, ND_ERROR_SINGULAR);
     sample factors = medley_read(batch, lu), pivots = medley_read(batch, exchanges);
+    sample failed = medley_read(batch, nd_astype(nd_batch_status(lu), batch->dtype));
     FOR_MATRICES_BEFORE(HARDSHIP_COUNT, batch, i) {
         sample both = dense_matrix(factors, i);
+        if (failed.values[i] != 0) {
+            judge_true(batch, "a singular matrix's factors are NaN", i,
+                       hardship_of(i) >= HARDSHIP_BARELY_REGULAR && isnan(creall(both.values[0])));
+            continue;
+        }
         judge_product(batch, "lu", i, permuted_lower(batch, i, both, dense_vector(pivots, i)),
                       dense_corner(dense_triangle(both, true), batch->k, batch->n));
     }

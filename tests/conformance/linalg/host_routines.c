@@ -80,14 +80,14 @@ static void gemm_scales_and_conjugates_in_every_order(void **state) {
     int taken = 0;
     for (unsigned choice = 0; choice < 32; choice++) {
         storage a, b, c, before;
-        nd_call call = {
-            sizeof call,
-            ND_BLAS_GEMM,
-            choice & 3,
-            1,
-            {2, -1},
-            {0.5, 3},
-            {random_matrix(a, 2, 4, choice & 4, &seed), random_matrix(b, 4, 3, choice & 8, &seed)}};
+        nd_call call = {sizeof call,
+                        ND_BLAS_GEMM,
+                        choice & 3,
+                        1,
+                        {2, -1},
+                        {0.5, 3},
+                        .operands = {random_matrix(a, 2, 4, choice & 4, &seed),
+                                     random_matrix(b, 4, 3, choice & 8, &seed)}};
         uint64_t same_seed = seed;
         nd_operand old = random_matrix(before, 2, 3, choice & 16, &same_seed);
         call.operands[ND_GEMM_C] = random_matrix(c, 2, 3, choice & 16, &seed);
@@ -114,9 +114,9 @@ static void half_gemm_adds_to_c(void **state) {
                     1,
                     {1},
                     {2},
-                    {{&two, ND_F16, ND_ACCESS_READ, 1, 1, 0, 0, 0},
-                     {&three, ND_F16, ND_ACCESS_READ, 1, 1, 0, 0, 0},
-                     {&c, ND_F16, ND_ACCESS_READ_WRITE, 1, 1, 0, 0, 0}}};
+                    .operands = {{&two, ND_F16, ND_ACCESS_READ, 1, 1, 0, 0, 0},
+                                 {&three, ND_F16, ND_ACCESS_READ, 1, 1, 0, 0, 0},
+                                 {&c, ND_F16, ND_ACCESS_READ_WRITE, 1, 1, 0, 0, 0}}};
     assert_int_equal(submit(&nd_cblas_provider, &call), ND_OK);
     assert_int_equal(c, 0x4800); /* 8 */
 }
@@ -204,10 +204,14 @@ static void complex_vectors_are_not_read_past_their_ends(void **state) {
     }
 }
 
+static int library_threads(const nd_host_library *library) {
+    return library->vendor->gate.get_threads(&library->vendor->gate);
+}
+
 static nd_status needs_one_thread(void *library, const nd_call *call, const nd_plan *plan,
                                   const nd_workspace *workspace) {
     (void)call, (void)plan, (void)workspace;
-    return nd_host_threads(library) == 1 ? ND_OK : ND_ERROR_DEVICE;
+    return library_threads(library) == 1 ? ND_OK : ND_ERROR_DEVICE;
 }
 
 static void the_library_has_no_threads_while_a_batch_is_spread(void **state) {
@@ -215,12 +219,12 @@ static void the_library_has_no_threads_while_a_batch_is_spread(void **state) {
     void *library;
     assert_int_equal(nd_cblas_provider.open(&services, &library), ND_OK);
     assert_int_equal(nd_host_library_vtable.warm_up(library, NULL), ND_OK);
-    assert_int_equal(nd_host_threads(library), 2);
+    assert_int_equal(library_threads(library), 2);
     nd_call call = {sizeof call, ND_BLAS_TRSM, .batch = 1000};
     assert_int_equal(nd_spread_run(library, &(nd_routine_row){.run = needs_one_thread}, &call,
                                    &(nd_plan){0}, &(nd_workspace){0}),
                      ND_OK);
-    assert_int_equal(nd_host_threads(library), 2);
+    assert_int_equal(library_threads(library), 2);
     nd_cblas_provider.close(library);
 }
 

@@ -42,7 +42,8 @@ static const nd_provider marking = {
     .name = "marking",
     .family = "cpu",
     .summary = "marks its outputs",
-    .vtable = &(const nd_routine_vtable){sizeof(nd_routine_vtable), plan_call, run_call, NULL},
+    .vtable =
+        &(const nd_routine_vtable){sizeof(nd_routine_vtable), .plan = plan_call, .run = run_call},
     .open = open_marking,
     .close = close_marking};
 

@@ -1,0 +1,43 @@
+/* Scaling by powers of two, which keeps extreme matrices from overflow and underflow on the way to
+ * a result that the dtype can hold. The factor for ordinary numbers is exactly 1. */
+#ifndef ND_PRIMITIVES_SCALING_H
+#define ND_PRIMITIVES_SCALING_H
+
+#include "solver.h"
+
+/* Factors that broadcast over the array that they were found for. */
+typedef struct nd_scaling {
+    const nd_array *factors; /* NULL when all are known to be 1 */
+} nd_scaling;
+
+typedef enum nd_scaled_part {
+    ND_SCALE_EACH_ROW = 1,
+    ND_SCALE_EACH_COLUMN = 2,
+    ND_SCALE_EACH_MATRIX = 3
+} nd_scaled_part;
+
+/* Finds what brings the largest element of each part into the safe range, where products and
+ * quotients of two numbers, and long sums of them, stay in the dtype's range. */
+nd_status nd_scaling_find(const nd_solver *solver, const nd_array *matrices, nd_scaled_part part,
+                          nd_scaling *scaling);
+
+/* The same for each column of right-hand sides, which are only added and divided. So large ones
+ * get a little room and no more, and keep their small elements. */
+nd_status nd_scaling_find_for_sides(const nd_solver *solver, const nd_array *sides,
+                                    nd_scaling *scaling);
+
+/* Whether a glance shows that every element is in the safe range, or is 0 where that passes. */
+bool nd_is_in_safe_range(const nd_solver *solver, const nd_array *array, bool zero_passes);
+
+/* The array times the factors, or over them. Without factors, that is the array itself. */
+const nd_array *nd_scaled(nd_scaling scaling, const nd_array *array);
+const nd_array *nd_unscaled(nd_scaling scaling, const nd_array *array);
+
+/* Replaces the solver's a by one whose matrices are each scaled. */
+nd_status nd_solver_scale(nd_solver *solver, nd_scaling *scaling);
+
+/* The factors of whole matrices, or of their columns, to broadcast over a vector for each matrix.
+ */
+nd_status nd_scaling_for_vectors(nd_scaling *scaling);
+
+#endif

@@ -1,0 +1,2 @@
+cpu_primitives_dep = declare_dependency(sources: files('provider.c', 'sort.c'),
+  include_directories: include_directories('.'), dependencies: common_primitives_dep)

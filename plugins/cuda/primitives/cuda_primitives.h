@@ -1,0 +1,20 @@
+#ifndef ND_CUDA_PRIMITIVES_H
+#define ND_CUDA_PRIMITIVES_H
+
+#include "primitives/primitive_rows.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+extern const nd_provider nd_cuda_primitives;
+
+/* Their state is the nd_services. They use CUB, which sizes its workspace by the current device, so
+ * their `supports` is called as the provider's plan. */
+extern const nd_primitive_row nd_cuda_sort;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
