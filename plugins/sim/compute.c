@@ -22,7 +22,7 @@ typedef struct wrapper {
 } wrapper;
 
 typedef struct kernel_work {
-    nd_work work;
+    nd_sim_work work;
     const wrapper *wrapper;
     nd_kernel_call call;
     nd_kernel_plan plan;
@@ -30,14 +30,14 @@ typedef struct kernel_work {
 } kernel_work;
 
 typedef struct aggregate_work {
-    nd_work work;
+    nd_sim_work work;
     const wrapper *wrapper;
     nd_aggregate_call call;
     void *addresses[]; /* a copy to translate, followed by room for the work's pointers */
 } aggregate_work;
 
 typedef struct routine_work {
-    nd_work work;
+    nd_sim_work work;
     const wrapper *wrapper;
     nd_call call;
     nd_plan plan;
@@ -52,13 +52,13 @@ static void scribble(void *workspace, size_t bytes) {
     if (bytes) memset(workspace, ND_SIM_POISON, bytes);
 }
 
-static nd_use use_of_workspace(void **place, int device, size_t bytes) {
-    return (nd_use){place, device, true, 16, nd_footprint_of((uintptr_t)*place, bytes)};
+static nd_sim_use use_of_workspace(void **place, int device, size_t bytes) {
+    return (nd_sim_use){place, device, true, 16, nd_footprint_of((uintptr_t)*place, bytes)};
 }
 
-static nd_use use_of_element(void **place, int device, nd_dtype dtype, bool writes) {
+static nd_sim_use use_of_element(void **place, int device, nd_dtype dtype, bool writes) {
     size_t bytes = nd_dtype_describe(dtype)->bytes;
-    return (nd_use){place, device, writes, 1, nd_footprint_of((uintptr_t)*place, bytes)};
+    return (nd_sim_use){place, device, writes, 1, nd_footprint_of((uintptr_t)*place, bytes)};
 }
 
 static nd_status plan_kernel(void *state, int device, const nd_kernel_call *call,
@@ -71,7 +71,7 @@ static nd_status plan_kernel(void *state, int device, const nd_kernel_call *call
     return ND_OK;
 }
 
-static nd_status run_kernel(nd_work *work) {
+static nd_status run_kernel(nd_sim_work *work) {
     kernel_work *k = (kernel_work *)work;
     const nd_kernels_vtable *inner = k->wrapper->inner->vtable;
     scribble(k->workspace, k->plan.workspace_bytes);
@@ -86,9 +86,10 @@ static bool is_gathered(const nd_kernel_call *call, int input) {
 }
 
 /* An operand whose offsets are computed may be touched anywhere between its bounds. */
-static nd_use use_of_kernel_operand(nd_kernel_call *call, nd_kernel_operand *operand, int device,
-                                    bool computed) {
-    nd_use use = use_of_element(&operand->data, device, operand->dtype, operand == &call->output);
+static nd_sim_use use_of_kernel_operand(nd_kernel_call *call, nd_kernel_operand *operand,
+                                        int device, bool computed) {
+    nd_sim_use use =
+        use_of_element(&operand->data, device, operand->dtype, operand == &call->output);
     int64_t bytes = (int64_t)nd_dtype_describe(operand->dtype)->bytes;
     if (operand->alignment) use.alignment = operand->alignment;
     if (computed) {
@@ -108,7 +109,7 @@ static nd_status submit_kernel(void *state, nd_context *context, const nd_kernel
     if (!k) return nd_no_memory(w->machine->services);
     *k = (kernel_work){{.run = run_kernel}, w, *call, *plan, workspace};
 
-    nd_use uses[ND_MAX_INPUTS + 2];
+    nd_sim_use uses[ND_MAX_INPUTS + 2];
     int count = 0, device = context->device;
     for (int i = 0; i < call->input_count; i++)
         uses[count++] =
@@ -116,10 +117,10 @@ static nd_status submit_kernel(void *state, nd_context *context, const nd_kernel
     uses[count++] =
         use_of_kernel_operand(&k->call, &k->call.output, device, call->kind == ND_KERNEL_SCATTER);
     uses[count++] = use_of_workspace(&k->workspace, device, plan->workspace_bytes);
-    return nd_sim_launch(w->machine, context, "a kernel", &k->work, uses, count);
+    return nd_sim_launch(w->machine, context->stream, "a kernel", &k->work, uses, count);
 }
 
-static nd_status run_aggregate(nd_work *work) {
+static nd_status run_aggregate(nd_sim_work *work) {
     aggregate_work *a = (aggregate_work *)work;
     const nd_kernels_vtable *inner = a->wrapper->inner->vtable;
     scribble(a->call.seats, a->call.seat_count * a->call.seat_bytes);
@@ -135,8 +136,8 @@ static nd_status run_aggregate(nd_work *work) {
     return status;
 }
 
-static nd_use use_of_table(const void *place, int device, size_t bytes) {
-    nd_use use = use_of_workspace((void **)place, device, bytes);
+static nd_sim_use use_of_table(const void *place, int device, size_t bytes) {
+    nd_sim_use use = use_of_workspace((void **)place, device, bytes);
     use.writes = false;
     return use;
 }
@@ -147,7 +148,7 @@ static nd_status submit_aggregate(void *state, nd_context *context, const nd_agg
     enum { TABLES = 5 };
     size_t buffers = call->buffer_count, most = buffers + TABLES;
     aggregate_work *a = malloc(sizeof *a + most * (sizeof(void *) + sizeof(struct nd_pointer)));
-    nd_use *uses = a ? malloc(most * sizeof *uses) : NULL;
+    nd_sim_use *uses = a ? malloc(most * sizeof *uses) : NULL;
     if (!uses) {
         free(a);
         return nd_no_memory(w->machine->services);
@@ -168,9 +169,23 @@ static nd_status submit_aggregate(void *state, nd_context *context, const nd_agg
         uses[count].alignment = nd_dtype_describe(call->dtype)->bytes; /* it may be a wrap */
         uses[count++].writes = call->buffers[i].is_written;
     }
-    nd_status status = nd_sim_launch(w->machine, context, "an aggregate", &a->work, uses, count);
+    nd_status status =
+        nd_sim_launch(w->machine, context->stream, "an aggregate", &a->work, uses, count);
     free(uses);
     return status;
+}
+
+static nd_status supports_routine(void *state, int device, const nd_call *call, nd_plan *plan) {
+    const wrapper *w = state;
+    const nd_routine_vtable *inner = w->inner->vtable;
+    return inner->supports ? inner->supports(w->inner_state, device, call, plan) : ND_OK;
+}
+
+static nd_status prepare_routine(void *state, nd_preparation *preparation, const nd_call *call,
+                                 nd_plan *plan) {
+    const wrapper *w = state;
+    const nd_routine_vtable *inner = w->inner->vtable;
+    return inner->prepare ? inner->prepare(w->inner_state, preparation, call, plan) : ND_OK;
 }
 
 static nd_status plan_routine(void *state, nd_context *context, const nd_call *call,
@@ -178,7 +193,7 @@ static nd_status plan_routine(void *state, nd_context *context, const nd_call *c
     (void)context;
     const wrapper *w = state;
     const nd_routine_vtable *inner = w->inner->vtable;
-    ND_TRY(inner->plan(w->inner_state, NULL, call, plan));
+    if (inner->plan) ND_TRY(inner->plan(w->inner_state, NULL, call, plan));
     plan->blocks = false;
     if (w->inner->role == ND_ROLE_LAPACK) {
         need_workspace(&plan->workspace_bytes);
@@ -188,7 +203,7 @@ static nd_status plan_routine(void *state, nd_context *context, const nd_call *c
     return ND_OK;
 }
 
-static nd_status run_routine(nd_work *work) {
+static nd_status run_routine(nd_sim_work *work) {
     routine_work *r = (routine_work *)work;
     const nd_routine_vtable *inner = r->wrapper->inner->vtable;
     scribble(r->workspace.device, r->plan.workspace_bytes);
@@ -196,8 +211,8 @@ static nd_status run_routine(nd_work *work) {
     return inner->run(r->wrapper->inner_state, NULL, &r->call, &r->plan, &r->workspace);
 }
 
-static nd_use use_of_matrices(nd_operand *operand, int64_t batch, int device) {
-    nd_use use =
+static nd_sim_use use_of_matrices(nd_operand *operand, int64_t batch, int device) {
+    nd_sim_use use =
         use_of_element(&operand->data, device, operand->dtype, operand->mode != ND_ACCESS_READ);
     int64_t bytes = (int64_t)nd_dtype_describe(operand->dtype)->bytes;
     nd_footprint_repeat(&use.footprint, operand->rows, operand->row_stride * bytes);
@@ -220,7 +235,7 @@ static nd_status submit_routine(void *state, nd_context *context, const nd_call 
     if (!r) return nd_no_memory(w->machine->services);
     *r = (routine_work){{.run = run_routine}, w, *call, *plan, *workspace};
 
-    nd_use uses[ND_MAX_OPERANDS + 2];
+    nd_sim_use uses[ND_MAX_OPERANDS + 2];
     int count = 0;
     for (int i = 0; i < ND_MAX_OPERANDS; i++)
         uses[count++] = use_of_matrices(&r->call.operands[i], call->batch, context->device);
@@ -229,7 +244,7 @@ static nd_status submit_routine(void *state, nd_context *context, const nd_call 
     uses[count] = use_of_workspace(&r->workspace.host, ND_HOST, plan->host_workspace_bytes);
     count += is_pinned(w->machine, &uses[count].footprint);
     const char *what = w->inner->role == ND_ROLE_BLAS ? "a BLAS call" : "a LAPACK call";
-    return nd_sim_launch(w->machine, context, what, &r->work, uses, count);
+    return nd_sim_launch(w->machine, context->stream, what, &r->work, uses, count);
 }
 
 static nd_status warm_up_routines(void *state, nd_context *context) {
@@ -282,6 +297,8 @@ static void visit_counters(void *state, nd_property_visitor visit, void *user) {
 static const nd_kernels_vtable kernels = {sizeof kernels, plan_kernel, submit_kernel,
                                           submit_aggregate, .takes_sum_forms = true};
 static const nd_routine_vtable routines = {.size = sizeof routines,
+                                           .supports = supports_routine,
+                                           .prepare = prepare_routine,
                                            .plan = plan_routine,
                                            .run = submit_routine,
                                            .warm_up = warm_up_routines};

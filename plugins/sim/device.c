@@ -1,5 +1,6 @@
 /* The device provider: opening and closing a machine, and what it says about itself. */
 #include "device_list.h"
+#include "emulator.h"
 #include "provider.h"
 #include "providers.h"
 #include "regions.h"
@@ -19,6 +20,10 @@ static nd_status describe(void *state, int device, nd_device_info *info) {
     info->page_bytes = host ? 0 : m->page_bytes;
     info->total_bytes = host ? (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE)
                              : m->device_memory;
+    if (!host && ND_HAS(info, f64_slowdown)) {
+        info->block_shared_bytes = ND_SIM_SHARED_BYTES;
+        info->f64_slowdown = 1;
+    }
     return ND_OK;
 }
 
@@ -62,6 +67,7 @@ static nd_status open_machine(const nd_services *services, void **state) {
     if (!m) return nd_no_memory(services);
     nd_status status = read_hardware(services, m);
     if (status == ND_OK) status = read_behaviour(services, m);
+    if (status == ND_OK) status = nd_emulator_open(m, services);
     if (status != ND_OK) {
         free(m);
         return status;
@@ -81,6 +87,7 @@ static void close_machine(void *state) {
                          " bytes of device and %" PRId64 " of pinned memory",
                          m->counters.objects, m->counters.device_bytes, m->counters.pinned_bytes);
     nd_streams_destroy(m);
+    nd_emulator_close(m);
     nd_regions_destroy(m);
     nd_checker_destroy(&m->checker);
     pthread_mutex_destroy(&m->lock);
@@ -127,6 +134,7 @@ static void visit_counters(void *state, nd_property_visitor visit, void *user) {
     nd_visit_integer(visit, user, "sim.device_bytes", now.device_bytes);
     nd_visit_integer(visit, user, "sim.pinned_bytes", now.pinned_bytes);
     nd_visit_integer(visit, user, "sim.objects", now.objects);
+    nd_emulator_counters(m, visit, user);
 }
 
 static const nd_device_vtable vtable = {
@@ -153,6 +161,8 @@ static const nd_device_vtable vtable = {
     .copy = nd_sim_copy,
     .timer_create = nd_sim_timer_create,
     .timer_elapsed = nd_sim_timer_elapsed,
+    .launch = nd_emulator_launch,
+    .kernel_load = nd_emulator_load,
 };
 
 const nd_provider nd_sim_device = {

@@ -38,6 +38,7 @@ typedef struct nd_machine {
     size_t device_memory, page_bytes;
     nd_schedule schedule;
     bool drop_waits;
+    struct nd_emulator *emulator;
 
     pthread_mutex_t lock;
     uint64_t random;

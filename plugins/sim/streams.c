@@ -20,7 +20,7 @@ typedef struct sim_event {
 
 /* Work that tells a timer when the stream got there. */
 typedef struct stamp {
-    nd_work work;
+    nd_sim_work work;
     sim_event *timer;
 } stamp;
 
@@ -35,7 +35,7 @@ static nd_status check_stream(const nd_machine *m, const void *stream) {
 }
 
 /* Work on memory that has gone was counted as a violation when it went, and does not run. */
-static bool translate(nd_machine *m, nd_work *work) {
+static bool translate(nd_machine *m, nd_sim_work *work) {
     for (int i = 0; i < work->pointer_count; i++) {
         const struct nd_pointer *pointer = &work->pointers[i];
         char *low = nd_regions_translate(m, pointer->low, pointer->high);
@@ -45,15 +45,15 @@ static bool translate(nd_machine *m, nd_work *work) {
     return true;
 }
 
-static nd_work *pop(nd_sim_stream *stream) {
-    nd_work *work = stream->first;
+static nd_sim_work *pop(nd_sim_stream *stream) {
+    nd_sim_work *work = stream->first;
     stream->first = work->next;
     stream->done++;
     return work;
 }
 
 static void run_first(nd_machine *m, nd_sim_stream *stream) {
-    nd_work *work = pop(stream);
+    nd_sim_work *work = pop(stream);
     nd_status status = work->run && translate(m, work) ? work->run(work) : ND_OK;
     if (status != ND_OK)
         nd_machine_violation(m, "work on stream %d failed with status %d", stream->number, status);
@@ -83,7 +83,7 @@ static void run_until(nd_machine *m, nd_mark mark) {
     }
 }
 
-void nd_streams_enqueue(nd_machine *m, nd_sim_stream *stream, nd_work *work) {
+void nd_streams_enqueue(nd_machine *m, nd_sim_stream *stream, nd_sim_work *work) {
     work->next = NULL;
     *(stream->first ? &stream->last->next : &stream->first) = work;
     stream->last = work;
@@ -157,7 +157,7 @@ nd_status nd_sim_stream_wait(void *state, void *stream, void *event) {
     m->counters.stream_waits++;
     if (m->drop_waits) return nd_machine_end(m, ND_OK);
 
-    nd_work *wait = calloc(1, sizeof *wait);
+    nd_sim_work *wait = calloc(1, sizeof *wait);
     if (!wait) return nd_machine_end(m, nd_no_memory(m->services));
     wait->awaited = e->mark;
     nd_checker_stream_follows(&m->checker, s->number, &e->clock);
@@ -186,7 +186,7 @@ nd_status nd_sim_timer_create(void *state, int device, void **event) {
 }
 
 /* As on a GPU, the clock is not the host's: this one counts from the calendar's epoch. */
-static nd_status run_stamp(nd_work *work) {
+static nd_status run_stamp(nd_sim_work *work) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     ((stamp *)work)->timer->time = (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;

@@ -13,10 +13,10 @@ typedef struct nd_mark {
 } nd_mark;
 
 /* The start of a malloc'd struct that holds a copy of the call. */
-typedef struct nd_work {
-    struct nd_work *next;
+typedef struct nd_sim_work {
+    struct nd_sim_work *next;
     nd_mark awaited;
-    nd_status (*run)(struct nd_work *work); /* NULL for a wait */
+    nd_status (*run)(struct nd_sim_work *work); /* NULL for a wait */
     int pointer_count;
     /* The call's pointers, which are translated just before it runs, and the bytes they reach. */
     struct nd_pointer {
@@ -24,12 +24,12 @@ typedef struct nd_work {
         uintptr_t low, high;
     } few[ND_MAX_INPUTS + 2];
     struct nd_pointer *pointers; /* work with more uses than `few` holds brings its own room */
-} nd_work;
+} nd_sim_work;
 
 typedef struct nd_sim_stream {
     int number, device;
     uint32_t submitted, done;
-    nd_work *first, *last;
+    nd_sim_work *first, *last;
 } nd_sim_stream;
 
 /* The stream and event slots of nd/plugin/device.h. */
@@ -46,7 +46,7 @@ nd_status nd_sim_timer_create(void *state, int device, void **event);
 nd_status nd_sim_timer_elapsed(void *state, int device, void *from, void *to, int64_t *nanoseconds);
 
 /* Under the lock, after one nd_checker_tick. Takes the work, and may run it. */
-void nd_streams_enqueue(nd_machine *m, nd_sim_stream *stream, nd_work *work);
+void nd_streams_enqueue(nd_machine *m, nd_sim_stream *stream, nd_sim_work *work);
 
 void nd_streams_destroy(nd_machine *m);
 

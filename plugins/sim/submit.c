@@ -22,7 +22,8 @@ void nd_sim_leave(void *state, void *previous) {
 
 static const char *verb(bool writes) { return writes ? "writes" : "reads"; }
 
-static void judge_address(nd_machine *m, const nd_touch *touch, const nd_use *use, bool is_launch) {
+static void judge_address(nd_machine *m, const nd_touch *touch, const nd_sim_use *use,
+                          bool is_launch) {
     const nd_footprint *bytes = &use->footprint;
     int owner = nd_regions_owner(m, bytes->low, bytes->high);
     const char *fault = NULL;
@@ -53,7 +54,7 @@ static void judge_order(nd_machine *m, const nd_touch *touch) {
 }
 
 static nd_status submit(nd_machine *m, nd_fault kind, nd_sim_stream *stream, const char *what,
-                        nd_work *work, const nd_use *uses, int use_count) {
+                        nd_sim_work *work, const nd_sim_use *uses, int use_count) {
     nd_status status = nd_machine_begin(m, kind);
     if (status != ND_OK) {
         free(work);
@@ -70,7 +71,7 @@ static nd_status submit(nd_machine *m, nd_fault kind, nd_sim_stream *stream, con
     work->awaited = (nd_mark){NULL, 0};
     work->pointer_count = 0;
     if ((size_t)use_count <= ND_COUNT(work->few)) work->pointers = work->few;
-    for (const nd_use *use = uses; use < uses + use_count; use++) {
+    for (const nd_sim_use *use = uses; use < uses + use_count; use++) {
         if (use->footprint.low == use->footprint.high) continue;
         nd_touch touch = {what, stream->number, tick, use->writes, use->footprint};
         judge_address(m, &touch, use, is_launch);
@@ -84,19 +85,19 @@ static nd_status submit(nd_machine *m, nd_fault kind, nd_sim_stream *stream, con
     return nd_machine_end(m, ND_OK);
 }
 
-nd_status nd_sim_launch(nd_machine *m, const nd_context *context, const char *what, nd_work *work,
-                        const nd_use *uses, int use_count) {
-    nd_status status = submit(m, ND_FAULT_LAUNCH, context->stream, what, work, uses, use_count);
+nd_status nd_sim_launch(nd_machine *m, nd_sim_stream *stream, const char *what, nd_sim_work *work,
+                        const nd_sim_use *uses, int use_count) {
+    nd_status status = submit(m, ND_FAULT_LAUNCH, stream, what, work, uses, use_count);
     nd_machine_log(m);
     return status;
 }
 
 typedef struct copy_work {
-    nd_work work;
+    nd_sim_work work;
     nd_copy_call call;
 } copy_work;
 
-static nd_status run_copy(nd_work *work) {
+static nd_status run_copy(nd_sim_work *work) {
     const nd_copy_call *call = &((copy_work *)work)->call;
     for (size_t row = 0; row < call->rows && call->row_bytes > 0; row++)
         memmove((char *)call->target + row * call->target_pitch,
@@ -104,9 +105,10 @@ static nd_status run_copy(nd_work *work) {
     return ND_OK;
 }
 
-static nd_use copy_end(const nd_copy_call *call, void **place, int device, size_t pitch,
-                       bool writes) {
-    nd_use use = {place, device, writes, 1, nd_footprint_of((uintptr_t)*place, call->row_bytes)};
+static nd_sim_use copy_end(const nd_copy_call *call, void **place, int device, size_t pitch,
+                           bool writes) {
+    nd_sim_use use = {place, device, writes, 1,
+                      nd_footprint_of((uintptr_t)*place, call->row_bytes)};
     nd_footprint_repeat(&use.footprint, (int64_t)call->rows, (int64_t)pitch);
     return use;
 }
@@ -121,7 +123,7 @@ nd_status nd_sim_copy(void *state, void *stream, const nd_copy_call *copy) {
     if (!w) return nd_no_memory(m->services);
     w->work.run = run_copy;
     w->call = *copy;
-    nd_use uses[] = {
+    nd_sim_use uses[] = {
         copy_end(copy, (void **)&w->call.source, copy->source_device, copy->source_pitch, false),
         copy_end(copy, &w->call.target, copy->target_device, copy->target_pitch, true)};
     return submit(m, ND_FAULT_COPY, stream, "a copy", &w->work, uses, (int)ND_COUNT(uses));

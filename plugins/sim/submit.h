@@ -5,17 +5,17 @@
 #include "streams.h"
 
 /* One operand of some work. */
-typedef struct nd_use {
+typedef struct nd_sim_use {
     void **place; /* of its pointer, inside the work */
     int device;   /* whose memory it must be; a launch may also reach pinned memory */
     bool writes;
     size_t alignment;
     nd_footprint footprint;
-} nd_use;
+} nd_sim_use;
 
 /* Takes the work, even if it fails. `what` is static text for messages. */
-nd_status nd_sim_launch(nd_machine *m, const nd_context *context, const char *what, nd_work *work,
-                        const nd_use *uses, int use_count);
+nd_status nd_sim_launch(nd_machine *m, nd_sim_stream *stream, const char *what, nd_sim_work *work,
+                        const nd_sim_use *uses, int use_count);
 
 /* Slots of nd/plugin/device.h. */
 nd_status nd_sim_copy(void *state, void *stream, const nd_copy_call *copy);

@@ -204,15 +204,15 @@ static void a_launch_must_stay_on_its_device(void **state) {
         begin("");
         nd_context context = {.device = 1, .stream = rig_stream(s.rig, 1)};
         struct {
-            nd_work work;
+            nd_sim_work work;
             void *data;
         } *kernel = calloc(1, sizeof *kernel);
         require(kernel);
         kernel->data = s.device;
-        nd_use use = {&kernel->data, 1, false, 1, nd_footprint_of((uintptr_t)s.device, 8)};
+        nd_sim_use use = {&kernel->data, 1, false, 1, nd_footprint_of((uintptr_t)s.device, 8)};
         void *previous;
         s.rig->device.enter(s.rig->machine, current, &previous);
-        nd_sim_launch(s.rig->machine, &context, "a kernel", &kernel->work, &use, 1);
+        nd_sim_launch(s.rig->machine, context.stream, "a kernel", &kernel->work, &use, 1);
         s.rig->device.leave(s.rig->machine, previous);
         rig_finish(s.rig, context.stream);
         end(complaints[current]);

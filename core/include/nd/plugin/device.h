@@ -20,6 +20,10 @@ typedef struct nd_device_info {
     int ordinal; /* the driver's own number for the device; -1 for ND_HOST */
     uint64_t total_bytes;
     size_t page_bytes; /* the unit of the page slots; 0 where this memory cannot be mapped */
+
+    /* Revision 2; 0 where they do not apply. */
+    size_t block_shared_bytes; /* the most shared memory that a block of a kernel can have */
+    int f64_slowdown;          /* how many times slower f64 arithmetic is than f32 */
 } nd_device_info;
 
 /* `rows` runs of `row_bytes` bytes, a pitch apart. The two ends do not overlap. */
@@ -48,12 +52,23 @@ typedef struct nd_kernel_source {
     size_t shared_bytes;           /* the most dynamic shared memory that a launch asks for */
 } nd_kernel_source;
 
+/* A pointer in a kernel's first argument, and the elements that the kernel reaches through it. */
+typedef struct nd_launch_pointer {
+    size_t offset, element_bytes;
+    bool writes;
+    int64_t extents[3], strides[3];
+} nd_launch_pointer;
+
 /* A kernel of the driver's own, with a pointer to each of its arguments. */
 typedef struct nd_launch_call {
     size_t size;
     void *function; /* for the family "cuda", a CUfunction */
     unsigned grid[3], block[3], shared_bytes;
     void **arguments;
+
+    /* For a device that emulates kernels, which takes only those with one argument. */
+    const nd_launch_pointer *pointers;
+    int pointer_count;
 } nd_launch_call;
 
 typedef struct nd_device_vtable {
