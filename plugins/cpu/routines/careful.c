@@ -90,6 +90,31 @@ int nd_top_exponent(const nd_operand *a) {
     return peak == 0 ? ND_ALL_ZERO : isinf(peak) ? ND_HAS_INFINITY : ilogb(peak);
 }
 
+/* A sum takes one instruction for each vector, and is finite only if all its terms are. */
+bool nd_may_not_be_finite(const nd_operand *column) {
+    typedef float floats __attribute__((vector_size(16), aligned(sizeof(float)), may_alias));
+    typedef double doubles __attribute__((vector_size(16), aligned(sizeof(double)), may_alias));
+    enum { SUMS = 4 };
+    size_t size = (size_t)column->rows * nd_element_bytes(column), at = 0;
+    size_t vectors = size / (SUMS * sizeof(floats)) * SUMS;
+    if (nd_is_narrow(column)) {
+        const floats *x = column->data;
+        floats a = {0}, b = {0}, c = {0}, d = {0};
+        for (; at < vectors; at += SUMS) a += x[at], b += x[at + 1], c += x[at + 2], d += x[at + 3];
+        a += b + c + d;
+        float sum = a[0] + a[1] + a[2] + a[3];
+        for (at *= 4; at < size / sizeof sum; at++) sum += ((const float *)column->data)[at];
+        return !isfinite(sum);
+    }
+    const doubles *x = column->data;
+    doubles a = {0}, b = {0}, c = {0}, d = {0};
+    for (; at < vectors; at += SUMS) a += x[at], b += x[at + 1], c += x[at + 2], d += x[at + 3];
+    a += b + c + d;
+    double sum = a[0] + a[1];
+    for (at *= 2; at < size / sizeof sum; at++) sum += ((const double *)column->data)[at];
+    return !isfinite(sum);
+}
+
 /* Eight bytes with `field` in the exponent of each of their numbers. */
 static uint64_t in_exponents(const nd_operand *a, int field) {
     return nd_is_narrow(a) ? (uint64_t)field * 0x0080000000800000 : (uint64_t)field << 52;
@@ -123,12 +148,15 @@ bool nd_is_large_or_faint(const nd_operand *column, int low, int high) {
     return ((large[0] | large[1]) & signs) || !((visible[0] | visible[1]) & signs);
 }
 
+/* A few powers of two short of where a reciprocal, or a squared modulus, leaves the range. */
+static const double largest_pivots[ND_PRECISIONS] = {0x1p124, 0x1p1020, 0x1p60, 0x1p508};
+
 int nd_pivot_exponent_limit(const nd_operand *a) {
-    return nd_max_exponent(a) / (nd_is_complex(a) ? 2 : 1) - 3;
+    return ilogb(largest_pivots[nd_precision(a->dtype)]);
 }
 
 bool nd_has_extreme_pivot(const nd_operand *a) {
-    double largest = scalbn(1, nd_pivot_exponent_limit(a)), smallest = 1 / largest;
+    double largest = largest_pivots[nd_precision(a->dtype)], smallest = 1 / largest;
     for (int64_t i = 0; i < nd_smaller(a->rows, a->columns); i++) {
         nd_number pivot = nd_element(a, i, i);
         double size = fabs(pivot.re) + fabs(pivot.im);

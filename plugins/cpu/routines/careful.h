@@ -48,9 +48,10 @@ void nd_fill_with_nan(const nd_operand *a);
 enum { ND_ALL_ZERO = -2000, ND_HAS_INFINITY = 2000, ND_HAS_NAN };
 int nd_top_exponent(const nd_operand *a);
 
-/* A quick look at a contiguous column. Whether some part has an exponent of at least `high`, which
- * one that is not finite has, or none has one of at least `low`. Both are those of normal numbers,
- * or one past the end: no column is faint then, or only what is not finite is large. */
+/* Quick looks at a contiguous column. The first is true at least if it is not finite. The second
+ * is whether some part has an exponent of at least `high` or is not finite, or none has one of at
+ * least `low`; both are those of normal numbers. */
+bool nd_may_not_be_finite(const nd_operand *column);
 bool nd_is_large_or_faint(const nd_operand *column, int low, int high);
 
 /* The exponents of the pivots that a library can invert are within this of 0. */

@@ -65,12 +65,12 @@ static void survey_columns(void *shared, int slot, int64_t task) {
     int64_t end = nd_smaller(j + self->columns_per_task, a->columns);
     int64_t column_bytes = a->rows * (int64_t)nd_element_bytes(a), together = 1;
     if (a->column_stride == a->rows) together = end - j;
-    for (int bias = nd_max_exponent(a); j < end; j += together) {
+    for (; j < end; j += together) {
         nd_operand run = nd_part_of(a, 0, j, together * a->rows, 1);
         if (self->kept) memcpy(self->kept + j * column_bytes, run.data, (size_t)bytes_of(&run));
-        if (!nd_is_large_or_faint(&run, -bias, bias + 1)) continue;
-        if (nd_top_exponent(&run) == ND_HAS_NAN) self->has_nan = true;
-        self->is_not_finite = true;
+        int exponent = nd_may_not_be_finite(&run) ? nd_top_exponent(&run) : 0;
+        if (exponent == ND_HAS_NAN) self->has_nan = true;
+        if (exponent >= ND_HAS_INFINITY) self->is_not_finite = true;
     }
 }
 
@@ -79,7 +79,7 @@ static void run_survey(const nd_host_library *library, survey *self) {
     const nd_operand *a = self->a;
     int64_t bytes = bytes_of(a), tasks = nd_smaller(1 + bytes / BYTES_PER_TASK, a->columns);
     if (bytes > MOST_KEPT_BYTES) self->kept = NULL;
-    self->columns_per_task = (a->columns - 1) / tasks + 1;
+    self->columns_per_task = tasks == 1 ? a->columns : (a->columns - 1) / tasks + 1;
     if (tasks == 1)
         survey_columns(self, 0, 0);
     else
@@ -89,10 +89,10 @@ static void run_survey(const nd_host_library *library, survey *self) {
 
 /* Returns false, with `a` as it was, if the library's factors cannot be trusted. */
 static bool try_library(const nd_host_library *library, const nd_operand *a, void *kept,
-                        int *pivots) {
-    int m = (int)a->rows, n = (int)a->columns, lda = nd_host_pitch(a), info;
+                        int *pivots, int *info) {
+    int m = (int)a->rows, n = (int)a->columns, lda = (int)a->column_stride;
     getrf_function *getrf = (getrf_function *)nd_lapack_helper(library, ND_HELPER_GETRF, a);
-    getrf(&m, &n, a->data, &lda, pivots, &info);
+    getrf(&m, &n, a->data, &lda, pivots, info);
     if (!nd_has_extreme_pivot(a)) return true;
     nd_operand copy = nd_packed(kept, a->dtype, m, n);
     nd_host_copy_matrix(a, 0, &copy, 0);
@@ -143,9 +143,10 @@ static void factor_by_halves(const nd_host_library *library, const nd_operand *a
         return;
     }
     if (kept && bytes_of(a) <= MOST_KEPT_BYTES) {
+        int info;
         survey panel = {.a = a, .kept = kept};
         run_survey(library, &panel);
-        if (!panel.is_not_finite && try_library(library, a, kept, pivots)) return;
+        if (!panel.is_not_finite && try_library(library, a, kept, pivots, &info)) return;
         kept = NULL;
     }
     nd_operand left = nd_part_of(a, 0, 0, m, half), right = nd_part_of(a, 0, half, m, n - half);
@@ -161,25 +162,28 @@ static void factor_by_halves(const nd_host_library *library, const nd_operand *a
     exchange(library, &left, half + 1, steps, pivots);
 }
 
-static void factor(const nd_host_library *library, const nd_operand *a, void *kept, int *pivots) {
-    survey whole = {.a = a, .kept = kept};
-    run_survey(library, &whole);
-    if (whole.has_nan) {
-        nd_fill_with_nan(a);
-        for (int i = 0; i < nd_smaller(a->rows, a->columns); i++) pivots[i] = i + 1;
-    } else if (!whole.kept) {
-        factor_by_halves(library, a, kept, pivots);
-    } else if (whole.is_not_finite || !try_library(library, a, kept, pivots)) {
-        factor_by_halves(library, a, NULL, pivots);
-    }
-}
-
 static int first_zero_pivot(const nd_operand *lu) {
     for (int i = 0; i < nd_smaller(lu->rows, lu->columns); i++) {
         nd_number pivot = nd_element(lu, i, i);
         if (pivot.re == 0 && pivot.im == 0) return i + 1;
     }
     return 0;
+}
+
+/* Returns info. */
+static int factor(const nd_host_library *library, const nd_operand *a, void *kept, int *pivots) {
+    int info;
+    survey whole = {.a = a, .kept = kept};
+    run_survey(library, &whole);
+    if (whole.has_nan) {
+        nd_fill_with_nan(a);
+        for (int i = 0; i < nd_smaller(a->rows, a->columns); i++) pivots[i] = i + 1;
+        return 0;
+    }
+    if (whole.kept && !whole.is_not_finite && try_library(library, a, kept, pivots, &info))
+        return info;
+    factor_by_halves(library, a, whole.kept ? NULL : kept, pivots);
+    return first_zero_pivot(a);
 }
 
 nd_status nd_host_getrf(void *library, const nd_call *call, const nd_plan *plan,
@@ -190,8 +194,8 @@ nd_status nd_host_getrf(void *library, const nd_call *call, const nd_plan *plan,
         nd_operand a = nd_matrix_at(&call->operands[ND_GETRF_A], matrix);
         a.column_stride = nd_column_pitch(&a);
         a.row_stride = 1;
-        factor(library, &a, nd_reserved(plan, workspace, NOTE_KEPT), narrow);
-        *(int *)nd_operand_matrix(&call->operands[ND_GETRF_INFO], matrix) = first_zero_pivot(&a);
+        *(int *)nd_operand_matrix(&call->operands[ND_GETRF_INFO], matrix) =
+            factor(library, &a, nd_reserved(plan, workspace, NOTE_KEPT), narrow);
         int64_t *wide = nd_operand_matrix(pivots, matrix);
         for (int64_t i = 0; i < pivots->rows; i++) wide[i] = nd_smaller(narrow[i], a.rows);
     }

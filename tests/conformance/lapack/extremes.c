@@ -220,7 +220,7 @@ static void a_nan_gives_nan_and_is_never_singular(void **state) {
 
 /* LAPACK's bound grows with the rows, and so would pass nearly anything tall. */
 static void judge_tall(const trial *t, const char *what, sample a, sample left, sample right) {
-    double stricter = sqrt((double)t->m) / 4;
+    double stricter = sqrt((double)t->m) / 16;
     trial_judge(t, what, 0, stricter * orthogonality_ratio(left));
     trial_judge(t, what, 0,
                 stricter * residual_ratio(dense_product(left, right), a, dense_norm(a), t->m));

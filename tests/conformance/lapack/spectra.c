@@ -150,6 +150,11 @@ static void spectra_of_vanishing_columns(void **state) {
     sweep_underflows(state, &singular);
 }
 
+static void spectra_at_the_ends_of_the_range(void **state) {
+    sweep_extremes(state, &eigen);
+    sweep_extremes(state, &singular);
+}
+
 static void batches_past_the_vendors_limits(void **state) {
     try_batch(state, &eigen, ND_F32, 32769, 2, 2);
     try_batch(state, &singular, ND_F32, 16385, 2, 2);
@@ -173,6 +178,7 @@ static const struct CMUnitTest tests[] = {
     runtime_test(svd_beside_a_nan),
     runtime_test(batches_past_the_vendors_limits),
     runtime_test(spectra_of_vanishing_columns),
+    runtime_test(spectra_at_the_ends_of_the_range),
 };
 CONFORMANCE_GROUP(lapack_spectra, tests)
 
