@@ -20,6 +20,7 @@ void nd_recorder_init(nd_recorder *recorder, nd_engine *engine) {
 void nd_recorder_finish(nd_recorder *recorder) {
     for (nd_recorded_task *item = recorder->tasks, *next; item; item = next) {
         next = item->next;
+        if (item->task->finish) item->task->finish(item->task);
         for (size_t i = 0; i < item->task->use_count; i++)
             nd_buffer_release(item->task->uses[i].buffer);
         free(item);
@@ -47,7 +48,7 @@ nd_status nd_recorder_admit(nd_recorder *recorder, const nd_task *task) {
     return nd_recorder_use_device(recorder, task->device);
 }
 
-static nd_recorded_task *copy_task(const nd_task *task) {
+static nd_recorded_task *copy_task(nd_task *task) {
     nd_recorded_task *item = malloc(sizeof *item + task->repeat_bytes);
     if (!item) return NULL;
     nd_label label = {0}; /* the copy may be too short for its own describe */
@@ -56,10 +57,11 @@ static nd_recorded_task *copy_task(const nd_task *task) {
                                .provider = label.bound};
     item->task->uses = (nd_use *)((char *)item->task + ((char *)task->uses - (const char *)task));
     for (size_t i = 0; i < task->use_count; i++) nd_buffer_retain(task->uses[i].buffer);
+    task->finish = NULL;
     return item;
 }
 
-void nd_recorder_add(nd_recorder *recorder, const nd_task *task, nd_status launched) {
+void nd_recorder_add(nd_recorder *recorder, nd_task *task, nd_status launched) {
     if (launched == ND_DECLINED) return;
     nd_recorded_task *item = launched == ND_OK ? copy_task(task) : NULL;
     pthread_mutex_lock(&recorder->lock);

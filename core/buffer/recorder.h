@@ -60,7 +60,7 @@ nd_status nd_recorder_use_device(nd_recorder *recorder, int device);
 
 /* For the launcher: after plan, and after launch while the buffers are still held. */
 nd_status nd_recorder_admit(nd_recorder *recorder, const nd_task *task);
-void nd_recorder_add(nd_recorder *recorder, const nd_task *task, nd_status launched);
+void nd_recorder_add(nd_recorder *recorder, nd_task *task, nd_status launched);
 
 nd_status nd_recorder_add_check(nd_recorder *recorder, nd_buffer *codes, const nd_check_kind *kind,
                                 bool batched);

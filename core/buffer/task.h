@@ -45,6 +45,14 @@ typedef struct nd_task {
     size_t repeat_bytes;
     struct nd_recorder *recorder; /* set by the queue */
 
+    /* Optional. Frees what the task holds besides its buffers. A recorder that copies the task
+     * takes this duty over, and sets it to NULL in the original. */
+    void (*finish)(struct nd_task *task);
+
+    /* Optional. Called on a recorded copy before each replay, with no context taken. It sets itself
+     * to NULL when it has changed what the task launches. */
+    nd_status (*upgrade)(struct nd_task *task);
+
     /* Set by the launcher. */
     struct nd_lease *lease; /* in ND_LANE_POOL; providers get &lease->context */
     nd_stream *stream;

@@ -70,6 +70,13 @@ static const nd_option rows[] = {
      NULL},
     {"kernels", "cache_max", ND_OPTION_SIZE, "256MiB",
      "The most disk space for compiled kernels; 0 turns the disk cache off.", 0, 0, NULL},
+    {"kernels", "loaded_max", ND_OPTION_INTEGER, "1024",
+     "The most compiled kernels to keep loaded. Those of solvers and of recordings always stay.", 1,
+     1 << 20, NULL},
+    {"kernels", "interpret", ND_OPTION_CHOICE, "auto",
+     "When a GPU interprets a chain: auto does so while the chain is being compiled, never waits "
+     "for the compiler, and always compiles no chain.",
+     0, 0, "auto, never, always"},
 
     {"trace", "summary", ND_OPTION_BOOL, "false",
      "At close, print operations, transfers, caches, peak memory and unreleased arrays to stderr.",

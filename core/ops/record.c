@@ -22,6 +22,8 @@ typedef struct recording_state {
     nd_buffer **written;
     size_t written_count;
     char **captured_data; /* of each use, when the graph was made */
+    bool is_final;        /* no task has an upgrade left */
+    bool was_upgraded;    /* since the graph was made */
 } recording_state;
 
 /* One buffer's use by one task. */
@@ -115,7 +117,24 @@ static bool bind_addresses(recording_state *self) {
 
 static nd_status launch_replay(nd_task *task) {
     recording_state *self = ND_CONTAINER(task, recording_state, task);
-    return nd_graph_launch(&self->graph, self->recorder.tasks, bind_addresses(self), task->lease);
+    bool changed = bind_addresses(self) || self->was_upgraded;
+    self->was_upgraded = false;
+    return nd_graph_launch(&self->graph, self->recorder.tasks, changed, task->lease);
+}
+
+/* A chain that was recorded while it was being compiled moves to its kernel once that is ready. */
+static nd_status upgrade_tasks(recording_state *self) {
+    bool is_final = true;
+    for (const nd_recorded_task *item = self->recorder.tasks; item; item = item->next) {
+        if (!item->task->upgrade) continue;
+        ND_TRY(item->task->upgrade(item->task));
+        if (item->task->upgrade)
+            is_final = false;
+        else
+            self->was_upgraded = true;
+    }
+    self->is_final = is_final;
+    return ND_OK;
 }
 
 static void describe_replay(const nd_task *task, nd_label *label) {
@@ -134,7 +153,8 @@ nd_status nd_replay(nd_recording *recording) {
     if (!self->recorder.tasks) return ND_OK;
     nd_log_defer();
     pthread_mutex_lock(&self->lock);
-    nd_status status = nd_queue_run_task(self->rt, &self->task);
+    nd_status status = self->is_final ? ND_OK : upgrade_tasks(self);
+    if (status == ND_OK) status = nd_queue_run_task(self->rt, &self->task);
     for (const nd_recorded_check *check = self->recorder.checks; check && status == ND_OK;
          check = check->next)
         status = nd_failures_watch_copy(self->written, self->written_count, check->codes,

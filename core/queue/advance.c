@@ -85,11 +85,15 @@ static nd_status run_group(nd_queue *queue, nd_group *group, nd_node *root, nd_n
 }
 
 /* A bracket keeps its context while its thread goes on, and that thread may wait for a claim. So
- * while one is open, nobody waits for a context with a claim in hand: the context comes first. */
-static nd_status lease_first(nd_queue *queue, const nd_buffer *output, nd_lease **lease) {
+ * while one is open, nobody waits for a context with a claim in hand: the context comes first.
+ * Before even that, `likely` is compiled: the group as it stands now, or NULL. */
+static nd_status lease_first(nd_queue *queue, const nd_buffer *output, nd_group *likely,
+                             nd_lease **lease) {
     nd_engine *engine = output->engine;
     int device = output->device;
+    if (likely) nd_group_plan_strides(likely);
     nd_queue_unlock(queue);
+    if (likely) nd_group_compile(engine, device, likely);
     nd_status status = nd_lease_take(engine, device, lease);
     nd_lock_take(&queue->lock);
     return status;
@@ -98,7 +102,7 @@ static nd_status lease_first(nd_queue *queue, const nd_buffer *output, nd_lease 
 static nd_status run_with_lease(nd_queue *queue, nd_node *node, nd_need need, nd_group *group) {
     uint64_t sequence = node->sequence;
     nd_lease *lease;
-    ND_TRY(nd_fail_in(group->task.name, lease_first(queue, node->output.buffer, &lease)));
+    ND_TRY(nd_fail_in(group->task.name, lease_first(queue, node->output.buffer, group, &lease)));
     nd_status status = ND_DECLINED;
     for (nd_link *link = queue->log.next; link != &queue->log; link = link->next) {
         node = nd_node_of(link);
@@ -131,9 +135,11 @@ nd_status nd_queue_advance(nd_queue *queue, nd_node *node, nd_need need) {
 
 nd_status nd_queue_advance_pass(nd_queue *queue, const nd_pass *pass, uint64_t sequence) {
     nd_lease *lease = NULL;
-    if (queue->open_brackets > 0)
-        ND_TRY(nd_fail_in(pass->name, lease_first(queue, pass->output.buffer, &lease)));
     nd_group group;
+    if (queue->open_brackets > 0) {
+        nd_group *likely = nd_group_of_pass(queue, pass, sequence, false, &group) ? NULL : &group;
+        ND_TRY(nd_fail_in(pass->name, lease_first(queue, pass->output.buffer, likely, &lease)));
+    }
     nd_node *blocker = nd_group_of_pass(queue, pass, sequence, false, &group);
     nd_status status = blocker && blocker->is_cut && pass->kind == ND_KERNEL_REDUCE
                            ? nd_stages_of_pass(queue, pass, sequence, &group, &blocker)

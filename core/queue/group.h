@@ -49,6 +49,10 @@ void nd_group_plan_strides(nd_group *group);
 /* The task's describe. */
 void nd_group_describe(const nd_task *task, struct nd_label *label);
 
+/* Has the provider compile what the group's call needs, once its strides are planned. It reads
+ * nothing else of the group, and leaves a failure for the launch to find. Hold no lock. */
+void nd_group_compile(nd_engine *engine, int device, const nd_group *group);
+
 /* Compiles if need be, and submits. Hold no lock. */
 nd_status nd_group_launch(nd_group *group);
 

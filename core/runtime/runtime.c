@@ -116,10 +116,21 @@ static nd_status warm_providers(nd_task *task) {
     return ND_OK;
 }
 
+static nd_status warm_kernels(nd_engine *engine, int device) {
+    const nd_bound_provider *bound = engine->kernels;
+    if (!bound->kernels.warm_up) return ND_OK;
+    nd_log_defer();
+    nd_status status = nd_engine_note(engine, bound->kernels.warm_up(bound->state, device));
+    nd_log_resume();
+    return status;
+}
+
 nd_status nd_warm_up(nd_runtime *rt) {
     ND_TRY(nd_runtime_check("warm_up", rt));
-    for (int device = 0; device < rt->engine.backend->device_count; device++)
+    for (int device = 0; device < rt->engine.backend->device_count; device++) {
+        ND_TRY(nd_fail_in("warm_up", warm_kernels(&rt->engine, device)));
         ND_TRY(nd_flow_run(&rt->engine, &(nd_task){"warm_up", device, .plan = warm_providers}));
+    }
     return ND_OK;
 }
 

@@ -4,6 +4,12 @@
 
 #include "operands.cuh"
 
+/* The interpreter wants small code, so it defines these itself. */
+#ifndef ND_UNROLL_PACKS
+#define ND_UNROLL_PACKS _Pragma("unroll")
+#define ND_UNROLL_SPLITS _Pragma("unroll 4")
+#endif
+
 /* Kahan's summation, so that accuracy does not depend on how long a thread's share is. */
 template <class T> ND_DEVICE void nd_add_compensated(T &sum, T &excess, T term) {
     T corrected = term - excess, next = sum + corrected, gained = (next - sum) - corrected;
@@ -93,6 +99,12 @@ template <class State> struct nd_team_scan {
     State all;
 };
 
+/* One for each thread. All the folds of a kernel that have this state share them. */
+template <class State> ND_DEVICE State *nd_block_states() {
+    __shared__ State states[ND_BLOCK_THREADS];
+    return states;
+}
+
 /* The threads of a block that share a kept pack. Their indices are `step` apart. */
 struct nd_team {
     static constexpr unsigned warp = 32;
@@ -121,7 +133,7 @@ struct nd_team {
     }
 
     template <class Fold, class State> ND_DEVICE void join_warps(nd_team_scan<State> &scan) const {
-        __shared__ State totals[ND_BLOCK_THREADS];
+        State *totals = nd_block_states<State>();
         unsigned span = step * size, jump = step < warp ? warp : step;
         unsigned first = threadIdx.x & ~(span - jump);
         totals[threadIdx.x] = scan.all;

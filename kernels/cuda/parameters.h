@@ -7,6 +7,9 @@
 
 enum { ND_BLOCK_SHIFT = 8, ND_BLOCK_THREADS = 1 << ND_BLOCK_SHIFT, ND_BUILTIN_UNROLL = 4 };
 
+/* The most lanes that a pack of a reduction or a scan has, and the most packs in a batch. */
+enum { ND_MOST_FOLD_LANES = 8, ND_MOST_FOLD_UNROLL = 8 };
+
 /* The dimensions that a space has room for. All but the general kind count in 32 bits. */
 enum { ND_INDEXING_FLAT = 1, ND_INDEXING_NESTED = 4, ND_INDEXING_GENERAL = 16 };
 
@@ -24,8 +27,11 @@ enum {
 enum { ND_TILE_MAX_BYTES = 40 };
 
 /* What a float sum adds up, and the room for a partial one in an extended range. */
-enum { ND_TERMS_VALUES, ND_TERMS_SQUARES, ND_TERMS_POWERS };
+enum { ND_TERMS_VALUES, ND_TERMS_SQUARES, ND_TERMS_POWERS, ND_TERMS_AS_POWER_SAYS };
 enum { ND_EXTENDED_BYTES = 40 };
+
+#define ND_TERMS_OF(power)                                                                         \
+    ((power) == 1 ? ND_TERMS_VALUES : (power) == 2 ? ND_TERMS_SQUARES : ND_TERMS_POWERS)
 
 typedef struct nd_geometry {
     unsigned long long counts[2]; /* of packs in each space; for tiles, the plane's extents */

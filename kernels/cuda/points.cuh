@@ -19,6 +19,12 @@ template <class A, class B> struct nd_choose<false, A, B> { using type = B; };
 
 template <class T> ND_DEVICE T nd_least(T a, T b) { return a < b ? a : b; }
 
+/* An offset that is `by` further on than `from`, but within the operand. */
+ND_DEVICE nd_i64 nd_displace(const nd_operand_place &place, nd_i64 from, nd_i64 by) {
+    nd_i64 back = place.min_offset - from;
+    return from + nd_least<nd_i64>(by < back ? back : by, place.max_offset - from);
+}
+
 template <int Indexing, int Operands, int Scalars, int Spaces, int LaneSpace, int Lanes, int Unroll>
 struct nd_layout {
     static constexpr int capacity = Indexing, operands = Operands, lane_space = LaneSpace;
@@ -50,6 +56,10 @@ struct nd_layout {
         int count = Lanes;
         bool live = true;
     };
+
+    /* Folds loop up to these, which the interpreter knows only at run time. */
+    static ND_DEVICE int lanes_in(const parameters &) { return Lanes; }
+    static ND_DEVICE int unroll_in(const parameters &) { return Unroll; }
 
     static ND_DEVICE index divide(index n, const nd_divisor &divisor) {
         if constexpr (wide)
@@ -107,9 +117,7 @@ struct nd_layout {
     static ND_DEVICE T *displaced(const parameters &p, const point &at, int operand, int lane,
                                   nd_i64 by) {
         const nd_operand_place &place = p.places[operand];
-        nd_i64 from = lane_offset(p, at, operand, lane), back = place.min_offset - from;
-        return (T *)place.data + from +
-               nd_least<nd_i64>(by < back ? back : by, place.max_offset - from);
+        return (T *)place.data + nd_displace(place, lane_offset(p, at, operand, lane), by);
     }
 
     template <class T> static ND_DEVICE T scalar(const parameters &p, int which) {

@@ -29,7 +29,7 @@ template <class P> struct nd_results {
 #pragma unroll
         for (int w = 0; w < width; w++) {
             state sum = fold::identity();
-#pragma unroll
+            ND_UNROLL_PACKS
             for (int u = first; u < end; u++) {
                 state part = fold_pack(p, batch, u, w);
                 if (u == first)
@@ -50,8 +50,8 @@ template <class P> struct nd_results {
                                      int u, int w) {
         const typename P::point &pack = batch.points[u];
         state sum = fold::lift(term(p, batch.evaluate(p, u, w)), pack.position);
-#pragma unroll
-        for (int lane = 1; lane < P::lanes / width; lane++) {
+        ND_UNROLL_PACKS
+        for (int lane = 1; lane < P::lanes_in(p) / width; lane++) {
             state next = fold::lift(term(p, batch.evaluate(p, u, lane)), pack.position + lane);
             if (lane < pack.count) sum = fold::merge(sum, next);
         }
@@ -136,17 +136,17 @@ ND_SELDOM void nd_refold(const typename P::parameters &p, unsigned unsound) {
             total = fold::extend_partials(p.geometry, team, width, (nd_u64)results.kept * width + w,
                                           is_mine ? p.geometry.splits : 0);
         else if (is_mine)
-            total = results.extend_share(p, team, P::unroll / Kept, w);
+            total = results.extend_share(p, team, P::unroll_in(p) / Kept, w);
         total = fold::extended::scan(team, total).all;
         if (is_mine && team.member == 0)
             results.store_extended(p, w, total, Kept == 1 && gridDim.y > 1);
     }
 }
 
-/* A batch spans `Kept` kept packs, and as many folded ones as that leaves room for. */
+/* A batch spans one kept pack and several folded ones, or `Kept` kept packs and one folded. */
 template <class P, int Kept> ND_DEVICE void nd_reduce_batches(const typename P::parameters &p) {
     using index = typename P::index;
-    constexpr int depth = P::unroll / Kept;
+    const int depth = P::unroll_in(p) / Kept;
     nd_team team(p.geometry);
     nd_results<P> results[Kept];
 #pragma unroll
@@ -157,10 +157,11 @@ template <class P, int Kept> ND_DEVICE void nd_reduce_batches(const typename P::
     for (index first = blockIdx.y * reach + team.member; first < count;
          first += gridDim.y * reach) {
         nd_batch<P> batch;
-#pragma unroll
-        for (int u = 0; u < P::unroll; u++)
-            batch.points[u] =
-                P::template locate<1>(p, results[u / depth].at, first + u % depth * team.size);
+        ND_UNROLL_PACKS
+        for (int u = 0; u < P::unroll_in(p); u++)
+            batch.points[u] = Kept == 1
+                                  ? P::template locate<1>(p, results[0].at, first + u * team.size)
+                                  : P::template locate<1>(p, results[u].at, first);
         batch.load(p);
 #pragma unroll
         for (int k = 0; k < Kept; k++) results[k].add(p, batch, k * depth, (k + 1) * depth);
@@ -189,7 +190,7 @@ template <class P> ND_DEVICE void nd_reduce_partials(const typename P::parameter
     nd_results<P> results;
     results.start(p, (typename P::index)blockIdx.x * team.teams + team.number);
     unsigned splits = results.at.live ? p.geometry.splits : 0;
-#pragma unroll 4
+    ND_UNROLL_SPLITS
     for (unsigned split = team.member; split < splits; split += team.size)
 #pragma unroll
         for (int w = 0; w < results.width; w++)

@@ -30,6 +30,8 @@ ND_FLOATS(f64)
 ND_FLOATS(c64)
 ND_FLOATS(c128)
 
+/* No complex value is raised to another power than 2. */
+template <class T> ND_DEVICE T nd_power_term(T x, nd_f64) { return x; }
 ND_DEVICE nd_f32 nd_power_term(nd_f32 x, nd_f64 power) {
     return nd_keep_trace_f32(x, nd_pow_f32(x, (nd_f32)power));
 }
@@ -71,17 +73,22 @@ struct nd_fold_floats
     using extended = nd_fold_extended<Multiplies>;
     static constexpr bool refolds = true;
 
+    static ND_DEVICE int terms(const nd_geometry &geometry) {
+        return Terms == ND_TERMS_AS_POWER_SAYS ? ND_TERMS_OF(geometry.power) : Terms;
+    }
+
     static ND_DEVICE nd_sum_rule rule(const nd_geometry &geometry) {
-        return {Terms == ND_TERMS_POWERS    ? geometry.power
-                : Terms == ND_TERMS_SQUARES ? 2.0
-                                            : 1.0,
+        int kind = terms(geometry);
+        return {kind == ND_TERMS_POWERS    ? geometry.power
+                : kind == ND_TERMS_SQUARES ? 2.0
+                                           : 1.0,
                 Multiplies ? 1.0 : geometry.divisor,
-                Terms != ND_TERMS_VALUES && geometry.takes_root};
+                kind != ND_TERMS_VALUES && geometry.takes_root};
     }
 
     static ND_DEVICE T term(const nd_geometry &geometry, T x) {
-        if constexpr (Terms == ND_TERMS_POWERS) return nd_power_term(x, geometry.power);
-        return Terms == ND_TERMS_SQUARES ? floats::square(x) : x;
+        if (terms(geometry) == ND_TERMS_POWERS) return nd_power_term(x, geometry.power);
+        return terms(geometry) == ND_TERMS_SQUARES ? floats::square(x) : x;
     }
 
     static ND_DEVICE bool is_sound(const nd_geometry &geometry, T total) {

@@ -36,20 +36,20 @@ template <class P> struct nd_row_scan {
         batch.load(p);
         value running[P::lanes];
         running[0] = batch.evaluate(p, 0, 0);
-#pragma unroll
-        for (int lane = 1; lane < P::lanes; lane++)
+        ND_UNROLL_PACKS
+        for (int lane = 1; lane < P::lanes_in(p); lane++)
             running[lane] = fold::merge(running[lane - 1], batch.evaluate(p, 0, lane));
         /* Spare lanes and packs come after the row's end, so nothing that is stored sees them. */
-        if (p.geometry.totals_only) return carry.add(running[P::lanes - 1]);
-        nd_team_scan<value> scan = team.scan<fold>(running[P::lanes - 1]);
+        if (p.geometry.totals_only) return carry.add(running[P::lanes_in(p) - 1]);
+        nd_team_scan<value> scan = team.scan<fold>(running[P::lanes_in(p) - 1]);
         value before = fold::merge(carry.value, scan.before);
-#pragma unroll
-        for (int lane = 0; lane < P::lanes; lane++)
+        ND_UNROLL_PACKS
+        for (int lane = 0; lane < P::lanes_in(p); lane++)
             if (pack > 0) running[lane] = fold::merge(before, running[lane]);
         P::output::store(p, at, running);
         if constexpr (fold::refolds) {
-#pragma unroll
-            for (int lane = 0; lane < P::lanes; lane++)
+            ND_UNROLL_PACKS
+            for (int lane = 0; lane < P::lanes_in(p); lane++)
                 is_sound &=
                     !at.live || lane >= at.count || fold::is_sound(p.geometry, running[lane]);
         }
@@ -75,7 +75,7 @@ ND_SELDOM void nd_rescan(const typename P::parameters &p, typename P::index begi
         typename P::value values[P::lanes];
         nd_extended running = extended::identity();
 #pragma unroll 1
-        for (int lane = 0; lane < P::lanes; lane++) {
+        for (int lane = 0; lane < P::lanes_in(p); lane++) {
             values[lane] = pack.evaluate(p, lane);
             running = extended::merge(running, fold::extend_term(geometry, values[lane]));
         }
@@ -84,7 +84,7 @@ ND_SELDOM void nd_rescan(const typename P::parameters &p, typename P::index begi
         carry = extended::merge(carry, sums.all);
         if (!is_mine || geometry.totals_only) continue;
 #pragma unroll 1
-        for (int lane = 0; lane < P::lanes; lane++) {
+        for (int lane = 0; lane < P::lanes_in(p); lane++) {
             running = extended::merge(running, fold::extend_term(geometry, values[lane]));
             values[lane] = fold::narrow(geometry, running);
         }

@@ -22,7 +22,8 @@
     X(cuThreadExchangeStreamCaptureMode) X(cuGraphCreate) X(cuGraphAddKernelNode)                  \
     X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphInstantiateWithFlags)                   \
     X(cuGraphDestroy) X(cuGraphLaunch) X(cuGraphExecDestroy)                                       \
-    X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)
+    X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)               \
+    X(cuFuncSetAttribute) X(cuFuncGetAttribute)
 /* clang-format on */
 
 typedef struct nd_cuda_driver {

@@ -100,8 +100,8 @@ cuda_vendor_dep = declare_dependency(
   include_directories: include_directories('.'),
   dependencies: [cudart_dep, common_dep])
 
-subdir('device')
 subdir('kernels')
+subdir('device')
 subdir('routines')
 subdir('primitives')
 

@@ -6,4 +6,7 @@
 extern const nd_provider nd_cuda_device;
 extern const nd_provider nd_cuda_kernels;
 
+/* The cache that the runtime's device provider owns, or NULL if that is another module's. */
+struct nd_kernel_cache *nd_cuda_kernel_cache(const nd_services *services);
+
 #endif

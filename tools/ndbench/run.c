@@ -73,8 +73,10 @@ static void note_backend(void *user, const nd_property *property) {
 static void open_runtime(bench *b, nd_open_options options) {
     if (b->row->backend && strcmp(b->row->backend, "cpu") == 0) bench_set(b, "runtime.backend=cpu");
     if (b->row->steps->configure) b->row->steps->configure(b);
-    const char *overrides[CLI_MAX_OVERRIDES + BENCH_MAX_SETTINGS];
-    for (size_t i = 0; i < options.override_count; i++) overrides[i] = options.overrides[i];
+    /* Cases time compiled kernels, unless the command line says otherwise. */
+    const char *overrides[1 + CLI_MAX_OVERRIDES + BENCH_MAX_SETTINGS] = {"kernels.interpret=never"};
+    for (size_t i = 0; i < options.override_count; i++) overrides[1 + i] = options.overrides[i];
+    options.override_count++;
     for (size_t i = 0; i < b->setting_count; i++)
         overrides[options.override_count++] = b->settings[i];
     options.overrides = overrides;

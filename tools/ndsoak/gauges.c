@@ -98,9 +98,23 @@ static nd_status measure_runtime(nd_runtime *rt, sample *taken) {
     return ND_OK;
 }
 
+static void note_compiling(void *user, const nd_property *property) {
+    if (strcmp(property->key, "kernels.compiling") == 0) *(int64_t *)user = property->integer;
+}
+
+/* The compiler's working memory would pass for growth. */
+static nd_status wait_for_compiler(nd_runtime *rt) {
+    for (;; usleep(1000)) {
+        int64_t compiling = 0;
+        TRY(nd_counters_visit(rt, note_compiling, &compiling));
+        if (compiling == 0) return ND_OK;
+    }
+}
+
 nd_status sample_take(nd_runtime *rt, sample *taken) {
     *taken = (sample){.bytes[DEVICE_FREE] = UNKNOWN};
     TRY(nd_sync(rt));
+    TRY(wait_for_compiler(rt));
     TRY(measure_runtime(rt, taken));
     TRY(nd_properties_visit(rt, take_property, taken));
     TRY(nd_counters_visit(rt, take_property, taken));

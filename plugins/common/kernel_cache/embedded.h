@@ -7,4 +7,7 @@
 extern const nd_source_file nd_kernel_headers[];
 extern const nd_source_file nd_builtin_kernels[];
 
+/* For nd_kernel_source.prebuilt. These are not aligned. */
+extern const nd_source_file nd_prebuilt_kernels[];
+
 #endif

@@ -2,6 +2,7 @@
 #include "gpus.h"
 
 #include "device_list.h"
+#include "kernel_cache.h"
 #include "providers.h"
 
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 
 static void close_gpus(void *state) {
     nd_gpus *gpus = state;
+    nd_kernel_cache_close(gpus->kernels);
     pthread_mutex_destroy(&gpus->start_lock);
     free(gpus);
 }
@@ -23,6 +25,8 @@ static nd_status open_gpus(const nd_services *services, void **state) {
     gpus->may_capture = may_capture != 0;
     pthread_mutex_init(&gpus->start_lock, NULL);
     nd_status status = nd_gpus_survey(gpus);
+    if (status == ND_OK)
+        status = nd_kernel_cache_open(services, nd_cuda_device.vtable, gpus, &gpus->kernels);
     if (status == ND_OK)
         *state = gpus;
     else
@@ -78,6 +82,17 @@ static nd_status properties(void *state, nd_property_visitor visit, void *user) 
     return ND_OK;
 }
 
+static nd_status kernel_load(void *state, int device, const nd_kernel_source *source,
+                             void **function) {
+    return nd_kernel_cache_load(((nd_gpus *)state)->kernels, device, source, function);
+}
+
+nd_kernel_cache *nd_cuda_kernel_cache(const nd_services *services) {
+    bool is_ours =
+        ND_HAS(services->device, kernel_load) && services->device->kernel_load == kernel_load;
+    return is_ours ? ((nd_gpus *)services->device_state)->kernels : NULL;
+}
+
 static const nd_device_vtable vtable = {
     .size = sizeof vtable,
     .count = count,
@@ -108,6 +123,7 @@ static const nd_device_vtable vtable = {
     .timer_elapsed = nd_gpu_timer_elapsed,
     .launch = nd_gpu_launch,
     .build_begin = nd_gpu_build_begin,
+    .kernel_load = kernel_load,
 };
 
 const nd_provider nd_cuda_device = {

@@ -23,6 +23,7 @@ typedef struct nd_gpu {
 typedef struct nd_gpus {
     const nd_services *services;
     pthread_mutex_t start_lock;
+    struct nd_kernel_cache *kernels;
     bool may_capture;
     int count;
     nd_gpu devices[ND_MAX_GPUS];

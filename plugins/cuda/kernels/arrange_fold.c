@@ -4,11 +4,8 @@
 enum {
     WARP_SHIFT = 5,
     LINE_BYTES = 128,
-    REDUCE_LANES = 8,
-    REDUCE_UNROLL = 8,
     MOST_RESULTS = 16, /* that one thread keeps in registers */
     SCAN_PACK_BYTES = 32,
-    SCAN_LANES = 8,
     STEPS_PER_MEMBER = 8, /* that make joining a team's results a small part of its work */
     STEPS_PER_SPLIT = 16, /* likewise for partial results and the second launch */
     CHUNKS_PER_MEMBER = 32,
@@ -111,12 +108,12 @@ static void arrange_reduction(const nd_kernel_call *call, const nd_program_trait
     geometry->kept_fastest = kept_is_fastest(call, traits->loaded);
     form->lane_space = !geometry->kept_fastest;
     int dimension = geometry->kept_fastest ? call->kept_rank - 1 : call->rank - 1;
-    int lanes = (int)least(16 / (uint64_t)traits->widest_load, REDUCE_LANES);
+    int lanes = (int)least(16 / (uint64_t)traits->widest_load, ND_MOST_FOLD_LANES);
     nd_choose_packs(call, traits->loaded, dimension, nd_affordable_copies(traits, lanes), form);
     int width = geometry->kept_fastest ? form->lanes : 1;
     form->access[0] = width > 1 ? nd_choose_access(call, 0, dimension, width) : ND_ACCESS_STRIDED;
-    form->unroll = nd_choose_unroll(traits, form->lanes,
-                                    (int)least(MOST_RESULTS / (uint64_t)width, REDUCE_UNROLL));
+    form->unroll = nd_choose_unroll(
+        traits, form->lanes, (int)least(MOST_RESULTS / (uint64_t)width, ND_MOST_FOLD_UNROLL));
     form_teams(call, multiprocessors, arrangement);
 
     uint64_t fewer_blocks = nd_divide_up(arrangement->grid.blocks, form->unroll);
@@ -139,7 +136,7 @@ static void arrange_scan(const nd_kernel_call *call, const nd_program_traits *tr
     form->lane_space = 1;
     form->unroll = 1;
     form->lanes = (uint8_t)nd_affordable_copies(
-        traits, (int)least(SCAN_PACK_BYTES >> nd_ceil_log2((uint64_t)widest), SCAN_LANES));
+        traits, (int)least(SCAN_PACK_BYTES >> nd_ceil_log2((uint64_t)widest), ND_MOST_FOLD_LANES));
     for (int k = 0; k <= call->input_count; k++)
         if (operands >> k & 1)
             form->access[k] = nd_choose_access(call, k, call->rank - 1, form->lanes);
@@ -166,9 +163,7 @@ void nd_arrange_fold(const nd_kernel_call *call, const nd_program_traits *traits
     grid->geometry.power = sum.power;
     grid->geometry.divisor = sum.divisor;
     grid->geometry.takes_root = sum.takes_root;
-    arrangement->form.terms = sum.power == 1   ? ND_TERMS_VALUES
-                              : sum.power == 2 ? ND_TERMS_SQUARES
-                                               : ND_TERMS_POWERS;
+    arrangement->form.terms = ND_TERMS_OF(sum.power);
     nd_program_traits with_terms = *traits;
     if (arrangement->form.terms == ND_TERMS_POWERS) with_terms.cost += POWER_COST;
     if (call->kind == ND_KERNEL_REDUCE)

@@ -47,8 +47,8 @@ void nd_arrange(const nd_kernel_call *call, int multiprocessors, nd_arrangement 
  */
 uint64_t nd_arrange_partials(nd_geometry *geometry);
 
-static inline int nd_spaces_of(const nd_kernel_form *form) {
-    return form->skeleton == ND_SKELETON_MAP || form->skeleton == ND_SKELETON_SCATTER ? 1 : 2;
+static inline int nd_spaces_of(nd_skeleton skeleton) {
+    return skeleton == ND_SKELETON_MAP || skeleton == ND_SKELETON_SCATTER ? 1 : 2;
 }
 
 /* For the two files that implement the above. */

@@ -1,6 +1,5 @@
 #include "compiler.h"
 
-#include "embedded.h"
 #include "hash.h"
 #include "provider.h"
 #include "vendor.h"
@@ -37,7 +36,11 @@ static nd_cuda_library library = {"libnvrtc.so." ND_CUDA_TEXT(ND_CUDA_MAJOR), sy
 #define DEVICE_CODE "-default-device" /* for lambdas, which cannot be marked */
 #define NO_WARNINGS "--disable-warnings"
 
-enum { MOST_HEADERS = 32, MOST_ARCHITECTURES = 128 };
+enum { MOST_ARCHITECTURES = 128 };
+
+nd_status nd_compiler_require(const nd_services *services) {
+    return nd_cuda_library_find(services, &library);
+}
 
 nd_status nd_compiler_open(nd_compiler *compiler, const nd_services *services) {
     nd_option_value folder;
@@ -91,17 +94,22 @@ static nd_status choose_target(const nd_services *services, int architecture, ch
     return ND_OK;
 }
 
-static nd_status create_program(const nd_services *services, const char *source,
+static nd_status create_program(const nd_services *services, const nd_compilation *compilation,
                                 nvrtcProgram *program) {
-    const char *texts[MOST_HEADERS], *names[MOST_HEADERS];
-    int count = 0;
-    for (; count < MOST_HEADERS && nd_kernel_headers[count].name; count++) {
-        texts[count] = (const char *)nd_kernel_headers[count].data;
-        names[count] = nd_kernel_headers[count].name;
+    const nd_source_file *headers = compilation->headers;
+    size_t count = 0;
+    while (headers && headers[count].name) count++;
+    const char **texts = (const char **)calloc(2 * count + 1, sizeof *texts);
+    if (!texts) return nd_no_memory(services);
+    const char **names = texts + count;
+    for (size_t i = 0; i < count; i++) {
+        texts[i] = (const char *)headers[i].data;
+        names[i] = headers[i].name;
     }
-    return check(services,
-                 nvrtc.nvrtcCreateProgram(program, source, "generated.cu", count, texts, names),
-                 "nvrtcCreateProgram");
+    nvrtcResult result = nvrtc.nvrtcCreateProgram(program, compilation->text, "generated.cu",
+                                                  (int)count, texts, names);
+    free((void *)texts);
+    return check(services, result, "nvrtcCreateProgram");
 }
 
 static nd_status fail_with_log(const nd_services *services, nvrtcProgram program,
@@ -127,18 +135,20 @@ static nd_status take_image(const nd_services *services, nvrtcProgram program, b
     nd_status status =
         check(services, (native ? nvrtc.nvrtcGetCUBIN : nvrtc.nvrtcGetPTX)(program, image->data),
               "fetching a compiled kernel");
-    if (status != ND_OK) free(image->data);
+    if (status == ND_OK) return ND_OK;
+    free(image->data);
+    image->data = NULL;
     return status;
 }
 
-static nd_status compile(const nd_services *services, const char *source, int architecture,
+static nd_status compile(const nd_services *services, const nd_compilation *compilation,
                          nd_blob *image) {
     char target[32];
     bool native = false;
     nvrtcProgram program = NULL;
     ND_TRY(load_nvrtc(services));
-    ND_TRY(choose_target(services, architecture, target, sizeof target, &native));
-    ND_TRY(create_program(services, source, &program));
+    ND_TRY(choose_target(services, compilation->architecture, target, sizeof target, &native));
+    ND_TRY(create_program(services, compilation, &program));
     const char *options[] = {target, STANDARD, NO_CONTRACTION, DEVICE_CODE, NO_WARNINGS};
     nvrtcResult result = nvrtc.nvrtcCompileProgram(program, ND_COUNT(options), options);
     nd_status status = result == NVRTC_SUCCESS ? take_image(services, program, native, image)
@@ -147,44 +157,89 @@ static nd_status compile(const nd_services *services, const char *source, int ar
     return status;
 }
 
-/* NVRTC is known by its toolkit's version and its file, so that a hit does not have to load it. */
-static char *make_key(const char *source, int architecture) {
+static uint64_t hash_headers(const nd_source_file *headers) {
+    uint64_t hash = 0;
+    for (const nd_source_file *header = headers; header && header->name; header++)
+        hash =
+            nd_hash(nd_hash(hash, header->name, strlen(header->name)), header->data, header->bytes);
+    return hash;
+}
+
+/* NVRTC is known by its toolkit's version and its file, so that a hit does not have to load it. A
+ * prebuilt image may have come from another machine, so its key leaves the file out. */
+nd_status nd_compilation_init(const nd_services *services, const nd_kernel_source *source,
+                              int architecture, nd_compilation *compilation) {
     char path[PATH_MAX], *key = NULL;
     struct stat file;
     if (!nd_cuda_library_path(library.soname, path, sizeof path) || stat(path, &file) != 0)
         file = (struct stat){0};
-    uint64_t headers = 0;
-    for (const nd_source_file *header = nd_kernel_headers; header->name; header++)
-        headers = nd_hash(headers, header->data, header->bytes);
+    int toolkit = 0;
+    ND_TRY(nd_cuda_check(services, cudaRuntimeGetVersion(&toolkit), "cudaRuntimeGetVersion"));
     int length =
-        asprintf(&key, "NVRTC %d %jd %jd sm_%d " STANDARD " " NO_CONTRACTION " %" PRIx64 "\n%s",
-                 CUDART_VERSION, (intmax_t)file.st_size, (intmax_t)file.st_mtime, architecture,
-                 headers, source);
-    return length < 0 ? NULL : key;
-}
-
-static nd_status compile_and_store(nd_compiler *compiler, const char *key, const char *source,
-                                   int architecture, nd_blob *image) {
-    const nd_services *services = compiler->services;
-    int64_t begun = services->span_begin(services, "compile");
-    nd_status status = compile(services, source, architecture, image);
-    services->span_end(services, "compile", begun);
-    ND_TRY(status);
-    atomic_fetch_add(&compiler->compiled, 1);
-    (void)nd_disk_cache_store(&compiler->disk, key,
-                              *image); /* else the next process compiles too */
+        asprintf(&key, "%jd %jd\nNVRTC %d sm_%d " STANDARD " " NO_CONTRACTION " %" PRIx64 "\n%s",
+                 (intmax_t)file.st_size, (intmax_t)file.st_mtime, toolkit, architecture,
+                 hash_headers(source->headers), source->text);
+    if (length < 0) return nd_no_memory(services);
+    *compilation = (nd_compilation){.disk_key = key,
+                                    .prebuilt_key = key + strcspn(key, "\n") + 1,
+                                    .text = key + length - strlen(source->text),
+                                    .headers = source->headers,
+                                    .prebuilt = source->prebuilt,
+                                    .architecture = architecture};
     return ND_OK;
 }
 
-nd_status nd_compiler_build(nd_compiler *compiler, const char *source, int architecture,
-                            nd_blob *image) {
-    char *key = make_key(source, architecture);
-    if (!key) return nd_no_memory(compiler->services);
-    nd_status status = ND_OK;
-    if (nd_disk_cache_load(&compiler->disk, key, image))
-        atomic_fetch_add(&compiler->loaded_from_disk, 1);
-    else
-        status = compile_and_store(compiler, key, source, architecture, image);
-    free(key);
+void nd_compilation_finish(nd_compilation *compilation) {
+    free(compilation->disk_key);
+    *compilation = (nd_compilation){0};
+}
+
+static bool find_prebuilt(const nd_compilation *compilation, nd_blob *image) {
+    const nd_source_file *file = compilation->prebuilt;
+    while (file && file->name && strcmp(file->name, compilation->prebuilt_key) != 0) file++;
+    void *copy = file && file->name ? malloc(file->bytes) : NULL;
+    if (copy) *image = (nd_blob){memcpy(copy, file->data, file->bytes), file->bytes};
+    return copy != NULL;
+}
+
+bool nd_compiler_find(nd_compiler *compiler, const nd_compilation *compilation, nd_blob *image) {
+    if (find_prebuilt(compilation, image)) {
+        atomic_fetch_add(&compiler->prebuilt, 1);
+        return true;
+    }
+    nd_blob stored;
+    if (!nd_disk_cache_load(&compiler->disk, compilation->disk_key, &stored)) return false;
+    atomic_fetch_add(&compiler->loaded_from_disk, 1);
+    *image = stored;
+    return true;
+}
+
+nd_status nd_compiler_compile(nd_compiler *compiler, const nd_compilation *compilation,
+                              nd_blob *image) {
+    ND_TRY(compile(compiler->services, compilation, image));
+    /* If this fails, the next process compiles too. */
+    (void)nd_disk_cache_store(&compiler->disk, compilation->disk_key, *image);
+    atomic_fetch_add(&compiler->compiled, 1);
+    return ND_OK;
+}
+
+nd_status nd_compiler_make(nd_compiler *compiler, const nd_kernel_source *source, int architecture,
+                           nd_blob *image) {
+    nd_compilation compilation;
+    ND_TRY(nd_compilation_init(compiler->services, source, architecture, &compilation));
+    nd_status status = nd_compiler_find(compiler, &compilation, image)
+                           ? ND_OK
+                           : nd_compiler_compile(compiler, &compilation, image);
+    nd_compilation_finish(&compilation);
     return status;
+}
+
+nd_status nd_compiler_warm_up(const nd_services *services) {
+    enum { OLDEST_ARCHITECTURE = 75 };
+    nd_compilation trivial = {.text = "__global__ void nd_idle() {}",
+                              .architecture = OLDEST_ARCHITECTURE};
+    nd_blob image = {0};
+    ND_TRY(compile(services, &trivial, &image));
+    free(image.data);
+    return ND_OK;
 }

@@ -1,5 +1,6 @@
 #include "launch.h"
 
+#include "interpreter.h"
 #include "provider.h"
 
 #include <nd/plugin/device.h>
@@ -27,14 +28,13 @@ static nd_divisor make_divisor(uint64_t extent, int indexing) {
 }
 
 /* The points of a dimension that one step of its index covers. */
-static uint64_t step_points(const nd_kernel_form *form, int space, int position) {
-    if (form->skeleton == ND_SKELETON_TILES) return space == 1 ? form->tile_side : 1;
-    return space == form->lane_space && position == 0 ? form->lanes : 1;
+static uint64_t step_points(const nd_launch *launch, int space, int position) {
+    if (launch->skeleton == ND_SKELETON_TILES) return space == 1 ? launch->tile_side : 1;
+    return space == launch->lane_space && position == 0 ? launch->lanes : 1;
 }
 
 static unsigned char *put_space(unsigned char *at, const nd_launch *launch,
                                 const nd_kernel_call *call, int space) {
-    const nd_kernel_form *form = &launch->kernel->form;
     const nd_kernel_grid *grid = &launch->grid;
     const uint8_t *order = grid->order + (space == 1 ? grid->ranks[0] : 0);
     bool empty = grid->ranks[space] == 0;
@@ -43,14 +43,14 @@ static unsigned char *put_space(unsigned char *at, const nd_launch *launch,
     for (int i = 0; i < (int)rank; i++) {
         uint64_t extent = empty ? 1 : (uint64_t)call->extents[order[i]];
         nd_divisor divisor =
-            make_divisor(nd_divide_up(extent, step_points(form, space, i)), form->indexing);
+            make_divisor(nd_divide_up(extent, step_points(launch, space, i)), launch->indexing);
         at = put(at, &divisor, sizeof divisor);
         for (int k = 0; k <= call->input_count; k++) {
             int64_t stride = extent == 1 ? 0 : nd_operand_of(call, k)->strides[order[i]];
             at = put(at, &stride, sizeof stride);
         }
     }
-    return at + (form->indexing - rank) *
+    return at + (launch->indexing - rank) *
                     (sizeof(nd_divisor) + sizeof(int64_t) * (size_t)(call->input_count + 1));
 }
 
@@ -65,12 +65,12 @@ static void pack_argument(const nd_launch *launch, const nd_kernel_call *call,
     for (int i = 0; i < call->scalar_count; i++)
         at = put(at, &call->scalars[i], sizeof(nd_element));
     if (call->scalar_count == 0) at += sizeof(nd_element);
-    for (int space = 0; space < nd_spaces_of(&launch->kernel->form); space++)
+    for (int space = 0; space < nd_spaces_of(launch->skeleton); space++)
         at = put_space(at, launch, call, space);
 }
 
 static nd_status submit(const nd_services *services, CUfunction function, uint64_t blocks,
-                        unsigned rows, kernel_argument *argument, CUstream stream) {
+                        unsigned rows, void *argument, CUstream stream) {
     void *arguments[] = {argument};
     nd_launch_call launch = {.size = sizeof launch,
                              .function = function,
@@ -80,22 +80,46 @@ static nd_status submit(const nd_services *services, CUfunction function, uint64
     return services->device->launch(services->device_state, stream, &launch);
 }
 
+/* `geometry` is the start of the kernel's argument. */
+static nd_status submit_passes(const nd_services *services, const nd_launch *launch,
+                               nd_kernel_kind kind, nd_geometry *geometry, CUstream stream) {
+    uint64_t blocks = launch->grid.blocks;
+    unsigned splits = geometry->splits;
+    if (kind == ND_KERNEL_SCAN && splits > 1) {
+        geometry->totals_only = true;
+        ND_TRY(submit(services, launch->function, blocks, splits - 1, geometry, stream));
+        geometry->totals_only = false;
+    }
+    ND_TRY(submit(services, launch->function, blocks, splits, geometry, stream));
+    if (kind != ND_KERNEL_REDUCE || splits == 1) return ND_OK;
+    blocks = nd_arrange_partials(geometry);
+    return submit(services, launch->interprets ? launch->function : launch->kernel->second, blocks,
+                  1, geometry, stream);
+}
+
+void nd_launch_arrange(nd_launch *launch, const nd_arrangement *arrangement) {
+    const nd_kernel_form *form = &arrangement->form;
+    launch->grid = arrangement->grid;
+    launch->skeleton = form->skeleton;
+    launch->indexing = form->indexing;
+    launch->lane_space = form->lane_space;
+    launch->lanes = form->lanes;
+    launch->unroll = form->unroll;
+    launch->tile_side = form->tile_side;
+}
+
 nd_status nd_launch_submit(const nd_services *services, const nd_launch *launch,
                            const nd_kernel_call *call, void *workspace, CUstream stream) {
-    const nd_kernel *kernel = launch->kernel;
-    uint64_t blocks = launch->grid.blocks;
-    unsigned splits = launch->grid.geometry.splits;
-    kernel_argument argument;
+    union {
+        nd_geometry geometry;
+        kernel_argument compiled;
+        nd_interpreter_parameters interpreted;
+    } argument;
+    if (launch->interprets)
+        nd_interpreter_pack(call, launch->lanes, launch->unroll, &argument.interpreted);
+    else
+        pack_argument(launch, call, &argument.compiled);
     argument.geometry = launch->grid.geometry;
     argument.geometry.partials = workspace;
-    pack_argument(launch, call, &argument);
-    if (call->kind == ND_KERNEL_SCAN && splits > 1) {
-        argument.geometry.totals_only = true;
-        ND_TRY(submit(services, kernel->main, blocks, splits - 1, &argument, stream));
-        argument.geometry.totals_only = false;
-    }
-    ND_TRY(submit(services, kernel->main, blocks, splits, &argument, stream));
-    if (call->kind != ND_KERNEL_REDUCE || splits == 1) return ND_OK;
-    blocks = nd_arrange_partials(&argument.geometry);
-    return submit(services, kernel->partials, blocks, 1, &argument, stream);
+    return submit_passes(services, launch, call->kind, &argument.geometry, stream);
 }

@@ -1,5 +1,8 @@
 #include "source.h"
 
+#include "embedded.h"
+#include "prebuild.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,10 +14,13 @@ typedef struct writer {
     const nd_instruction *instructions;
 } writer;
 
-#define OP_ROW(NAME, value, name, arity, typing, kinds) [value] = {#name, (arity)},
+#define OP_ROW(NAME, value, name, arity, typing, kinds)                                            \
+    [value] = {#name, (arity), ND_TYPING_##typing, (kinds)},
 static const struct {
     const char *name;
     int arity;
+    nd_typing typing;
+    unsigned kinds;
 } ops[UINT8_MAX + 1] = {ND_OP_TABLE(OP_ROW)};
 
 static const struct {
@@ -162,7 +168,7 @@ static void emit_program(writer *out) {
     nd_dtype dtype = out->instructions[form->result].dtype;
     emit(out, "#include \"scalar.h\"\n#include \"%s\"\n", skeletons[form->skeleton].header);
     emit(out, "using layout = nd_layout<%d, %d, %d, %d, %d, %d, %d>;\n", form->indexing,
-         form->input_count + 1, form->scalar_count, nd_spaces_of(form), form->lane_space,
+         form->input_count + 1, form->scalar_count, nd_spaces_of(form->skeleton), form->lane_space,
          form->lanes, form->unroll);
     emit(out, "struct program : layout {\n    using value = nd_%s;\n", name_of(dtype));
     emit(out, "    using output = nd_output<layout, nd_%s, ND_ACCESS_%s>;\n",
@@ -185,13 +191,72 @@ static void emit_program(writer *out) {
         emit(out, "ND_KERNEL(" ND_PARTIALS_KERNEL ", program, nd_reduce_partials)\n");
 }
 
-char *nd_source_generate(const nd_kernel_form *form, const nd_instruction *instructions) {
+/* The interpreter itself widens halves and chooses for WHERE. */
+static bool has_function(int op, nd_dtype dtype) {
+    if (ops[op].typing == ND_TYPING_RANDOM) return dtype == ND_U64;
+    return (ops[op].kinds & nd_dtype_describe(dtype)->kind) && !is_half(dtype) && op != ND_OP_WHERE;
+}
+
+static void emit_tables(writer *out) {
+    emit(out, "#define ND_EACH_DTYPE(X)");
+    for (nd_dtype dtype = ND_BOOL; dtype <= ND_C128; dtype++)
+        emit(out, " X(%d, nd_%s)", dtype, name_of(dtype));
+    emit(out, "\n#define ND_EACH_WIDENING(X)");
+    for (nd_dtype dtype = ND_BOOL; dtype <= ND_C128; dtype++)
+        emit(out, " X(%d, %d, nd_widen_%s)", dtype, widened(dtype), name_of(dtype));
+    emit(out, "\n#define ND_EACH_CAST(X)");
+    for (nd_dtype target = ND_BOOL; target <= ND_C128; target++)
+        for (nd_dtype wide = ND_BOOL; wide <= ND_C128; wide++)
+            if (widened(wide) == wide)
+                emit(out, " X(%d, %d, nd_cast_%s_from_%s)", target, wide, name_of(target),
+                     name_of(wide));
+    emit(out, "\n#define ND_EACH_OPERATION(X)");
+    for (int op = 0; op <= UINT8_MAX; op++)
+        for (nd_dtype dtype = ND_BOOL; dtype <= ND_C128; dtype++)
+            if (has_function(op, dtype))
+                emit(out, " X(%d, %d, nd_%s_%s)", op, dtype, ops[op].name, name_of(dtype));
+    emit(out, "\n");
+}
+
+static void emit_interpreter(writer *out) {
+#define OP_CONSTANT(NAME, ...) {"ND_OP_" #NAME, ND_OP_##NAME},
+#define DTYPE_CONSTANT(NAME, ...) {"ND_" #NAME, ND_##NAME},
+    static const struct {
+        const char *name;
+        int value;
+    } constants[] = {OP_CONSTANT(SCALAR, 0) OP_CONSTANT(INDEX, 0) OP_CONSTANT(
+        GATHER, 0) OP_CONSTANT(CAST, 0) ND_OP_TABLE(OP_CONSTANT) ND_DTYPE_TABLE(DTYPE_CONSTANT)};
+    for (size_t i = 0; i < sizeof constants / sizeof constants[0]; i++)
+        emit(out, "constexpr unsigned %s = %d;\n", constants[i].name, constants[i].value);
+    emit_tables(out);
+    emit(out, "#include \"interpreter.cuh\"\nND_INTERPRETER(" ND_MAIN_KERNEL ")\n");
+}
+
+static char *write_text(void (*emit_all)(writer *), writer out) {
     char *text = NULL;
     size_t length = 0;
-    writer out = {open_memstream(&text, &length), false, form, instructions};
+    out.stream = open_memstream(&text, &length);
     if (!out.stream) return NULL;
-    emit_program(&out);
+    emit_all(&out);
     if (fclose(out.stream) == 0 && !out.failed) return text;
     free(text);
     return NULL;
+}
+
+char *nd_source_generate(const nd_kernel_form *form, const nd_instruction *instructions) {
+    return write_text(emit_program, (writer){.form = form, .instructions = instructions});
+}
+
+char *nd_source_interpreter(void) { return write_text(emit_interpreter, (writer){0}); }
+
+nd_kernel_source nd_source_describe(const char *text) {
+    return (nd_kernel_source){.size = sizeof(nd_kernel_source),
+                              .text = text,
+                              .entry = ND_MAIN_KERNEL,
+                              .headers = nd_kernel_headers};
+}
+
+bool nd_kernel_list(int index, nd_kernel_source *source) {
+    if (index == 0) *source = nd_source_describe(nd_source_interpreter());
+    return index == 0;
 }

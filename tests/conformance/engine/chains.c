@@ -11,6 +11,7 @@ enum { STEPS = 100000, MIB = 1 << 20 };
 /* 0 on sim, whose checker keeps a history, and under a sanitizer, which has its own allocator. */
 static int64_t heap_bytes(nd_runtime *rt) {
     require_ok(nd_sync(rt));
+    wait_for_compiler(rt);
     if (strcmp(backend_name(), "sim") == 0) return 0;
     struct mallinfo2 heap = mallinfo2();
     return (int64_t)(heap.uordblks + heap.hblkhd);

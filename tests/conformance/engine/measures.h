@@ -4,13 +4,20 @@
 
 #include "../values.h"
 
+#include <unistd.h>
+
 static inline bool is_on_gpu(void) { return strcmp(backend_name(), "cuda") == 0; }
 
 static inline int64_t launches(nd_runtime *rt) { return counter(rt, "kernels.launched"); }
 
+static inline void wait_for_compiler(nd_runtime *rt) {
+    while (is_on_gpu() && counter(rt, "kernels.compiling") > 0) usleep(1000);
+}
+
 /* 0 on a back end that compiles nothing. */
 static inline int64_t distinct_kernels(nd_runtime *rt) {
     if (!is_on_gpu()) return 0;
+    wait_for_compiler(rt);
     return counter(rt, "kernels.compiled") + counter(rt, "kernels.loaded_from_disk");
 }
 

@@ -50,15 +50,17 @@ void wait_for_gpu(void) {
     require_success(gpu.device->event_wait(gpu.state, gpu.event));
 }
 
-void run_on_gpu(const nd_kernel_call *call) {
+void run_on_gpu(const nd_kernel_call *call) { run_with(gpu.kernels, call); }
+
+void run_with(void *provider, const nd_kernel_call *call) {
     const nd_kernels_vtable *kernels = nd_cuda_kernels.vtable;
     nd_kernel_plan plan = {.size = sizeof plan};
     void *previous = NULL, *workspace = NULL;
     require_success(gpu.device->enter(gpu.state, 0, &previous));
-    nd_status status = kernels->plan(gpu.kernels, 0, call, &plan);
+    nd_status status = kernels->plan(provider, 0, call, &plan);
     if (status == ND_OK && plan.workspace_bytes > 0)
         workspace = allocate_on(0, plan.workspace_bytes);
-    if (status == ND_OK) status = kernels->run(gpu.kernels, &gpu.context, call, &plan, workspace);
+    if (status == ND_OK) status = kernels->run(provider, &gpu.context, call, &plan, workspace);
     gpu.device->leave(gpu.state, previous);
     require_success(status);
     wait_for_gpu();

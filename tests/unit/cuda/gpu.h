@@ -29,4 +29,7 @@ void wait_for_gpu(void);
 /* Plans, runs and waits. */
 void run_on_gpu(const nd_kernel_call *call);
 
+/* The same, with the state of another kernels provider. */
+void run_with(void *provider, const nd_kernel_call *call);
+
 #endif

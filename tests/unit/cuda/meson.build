@@ -7,7 +7,8 @@ cuda_test_support = static_library('nd_cuda_test_support',
   'gpu.c', 'scenario_table.c', 'scenarios.c', 'services.c',
   include_directories: scalar_includes, dependencies: cuda_test_deps)
 
-foreach name, suites : {'compile': [], 'disk_cache': [], 'device': ['gpu'], 'kernels': ['gpu']}
+foreach name, suites : {'compile': [], 'disk_cache': [], 'device': ['gpu'], 'kernels': ['gpu'],
+    'interpreter': ['gpu']}
   test('cuda-' + name,
     executable('test_cuda_' + name, 'test_' + name + '.c',
       c_args: '-DNVRTC_SONAME="libnvrtc.so.@0@"'.format(cuda_major),

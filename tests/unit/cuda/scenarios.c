@@ -15,7 +15,7 @@ uint8_t add_instruction(nd_kernel_call *call, nd_op op, nd_dtype dtype, int a, i
     return (uint8_t)call->result;
 }
 
-static void store_number(nd_dtype dtype, double re, double im, void *element) {
+void store_number(nd_dtype dtype, double re, double im, void *element) {
     union {
         int64_t integer; /* little-endian, so its first bytes are the narrower integers */
         nd_f16 half;

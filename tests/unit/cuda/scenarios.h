@@ -53,6 +53,8 @@ void make_trial(const scenario *scene, int multiprocessors, uint64_t *seed, tria
 
 void fill_block(const scenario *scene, const trial *made, int operand, uint64_t *seed, void *block);
 
+void store_number(nd_dtype dtype, double re, double im, void *element);
+
 /* Appends an instruction and returns its value. */
 uint8_t add_instruction(nd_kernel_call *call, nd_op op, nd_dtype dtype, int a, int b, int c);
 

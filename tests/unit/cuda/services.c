@@ -21,6 +21,8 @@ static nd_status option(const nd_services *services, const char *key, nd_option_
     const test_services *test = (const test_services *)services;
     *value = (nd_option_value){sizeof *value, 1, 1.0, test->cache_dir, all, 1, "default"};
     if (strcmp(key, "kernels.cache_max") == 0) value->integer = test->cache_max;
+    if (strcmp(key, "kernels.loaded_max") == 0) value->integer = 1024;
+    if (strcmp(key, "kernels.interpret") == 0 && test->always_interprets) value->integer = 2;
     if (strcmp(key, "cuda.local_rank") == 0) value->text = "none";
     return ND_OK;
 }
@@ -46,6 +48,5 @@ test_services make_services(void) {
                             .backend = "cuda",
                             .span_begin = span_begin,
                             .span_end = span_end},
-                           "",
-                           0};
+                           .cache_dir = ""};
 }

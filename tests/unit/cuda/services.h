@@ -10,6 +10,7 @@ typedef struct test_services {
     nd_services services;
     const char *cache_dir;
     int64_t cache_max;
+    bool always_interprets; /* or else never */
 } test_services;
 
 /* With the disk cache off. */

@@ -1,5 +1,6 @@
 /* What can be checked of the kernels without a GPU: their arrangement, and that they compile. */
 #include "compiler.h"
+#include "op_facts.h"
 #include "scenarios.h"
 #include "services.h"
 #include "source.h"
@@ -8,17 +9,6 @@
 #include <string.h>
 
 enum { MULTIPROCESSORS = 132, OLDEST_ARCHITECTURE = 75 };
-
-typedef struct op_facts {
-    nd_op op;
-    int arity;
-    nd_typing typing;
-    unsigned kinds;
-} op_facts;
-
-#define OP_FACTS(NAME, value, name, arity, typing, kinds)                                          \
-    {ND_OP_##NAME, (arity), ND_TYPING_##typing, (kinds)},
-static const op_facts ops[] = {ND_OP_TABLE(OP_FACTS)};
 
 static nd_arrangement arrange(const nd_kernel_call *call) {
     nd_arrangement arrangement;
@@ -34,10 +24,9 @@ static void require_compiles(const char *name, const nd_kernel_call *call, int a
     char *source = nd_source_generate(&arrangement.form, call->instructions);
     require(source);
     nd_blob image = {0};
-    int64_t traced = compilations_traced();
-    require_that(nd_compiler_build(&compiler, source, architecture, &image) == ND_OK, "%s: %s",
+    nd_kernel_source described = nd_source_describe(source);
+    require_that(nd_compiler_make(&compiler, &described, architecture, &image) == ND_OK, "%s: %s",
                  name, last_failure());
-    assert_int_equal(compilations_traced() - traced, 1);
     require(memmem(image.data, image.bytes, ND_MAIN_KERNEL, strlen(ND_MAIN_KERNEL)));
     free(image.data);
     free(source);
@@ -112,13 +101,6 @@ static void a_chip_newer_than_nvrtc_gets_ptx(void **state) {
     require_compiles("a future chip", &made.call, 990);
 }
 
-static nd_dtype result_dtype(const op_facts *facts, nd_dtype dtype) {
-    if (facts->typing == ND_TYPING_BOOL) return ND_BOOL;
-    if (facts->typing == ND_TYPING_REAL && dtype >= ND_C64)
-        return dtype == ND_C64 ? ND_F32 : ND_F64;
-    return facts->op == ND_OP_RANDOM_NORMAL ? ND_F64 : dtype;
-}
-
 /* Each op takes the last result of the dtype. Others are left unused, which still compiles them. */
 static void add_every_op(nd_kernel_call *call, nd_dtype dtype) {
     int x = add_instruction(call, ND_OP_LOAD, dtype, 0, 0, 0), value = x;
@@ -126,9 +108,7 @@ static void add_every_op(nd_kernel_call *call, nd_dtype dtype) {
     for (nd_dtype other = ND_BOOL; other <= ND_C128; other++)
         add_instruction(call, ND_OP_CAST, other, x, 0, 0);
     for (const op_facts *facts = ops; facts < ops + COUNT(ops); facts++) {
-        if (!(facts->kinds & nd_dtype_describe(dtype)->kind) ||
-            (facts->typing == ND_TYPING_RANDOM && dtype != ND_U64))
-            continue;
+        if (!op_takes(facts, dtype)) continue;
         nd_dtype result = result_dtype(facts, dtype);
         int made = facts->arity == 3 ? add_instruction(call, facts->op, result, condition, value, x)
                                      : add_instruction(call, facts->op, result, value,

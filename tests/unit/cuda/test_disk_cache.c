@@ -150,7 +150,8 @@ static bool builds_anew(const char *path, int64_t max_bytes, const char *source,
     nd_compiler compiler;
     nd_blob image = {0};
     require_success(nd_compiler_open(&compiler, &test.services));
-    require_success(nd_compiler_build(&compiler, source, architecture, &image));
+    nd_kernel_source described = {.size = sizeof described, .text = source};
+    require_success(nd_compiler_make(&compiler, &described, architecture, &image));
     assert_memory_equal(image.data, "\177ELF", 4);
     assert_int_equal(compiler.compiled + compiler.loaded_from_disk, 1);
     free(image.data);
@@ -181,6 +182,40 @@ static void kernels_build_without_a_cache(void **state) {
     require(builds_anew("/dev/null/unwritable", ROOMY, kernel, 90));
 }
 
+static bool is_prebuilt(const nd_kernel_source *source, int architecture) {
+    test_services test = make_services();
+    nd_compiler compiler;
+    nd_compilation compilation;
+    nd_blob image = {0};
+    require_success(nd_compiler_open(&compiler, &test.services));
+    require_success(nd_compilation_init(&test.services, source, architecture, &compilation));
+    bool found = nd_compiler_find(&compiler, &compilation, &image);
+    if (found) assert_memory_equal(image.data, "image", image.bytes);
+    free(image.data);
+    nd_compilation_finish(&compilation);
+    nd_compiler_close(&compiler);
+    return found;
+}
+
+static void a_prebuilt_image_serves_only_what_it_was_made_from(void **state) {
+    (void)state;
+    test_services test = make_services();
+    nd_source_file headers[] = {{"a.h", (const unsigned char *)"1", 1}, {0}};
+    nd_source_file prebuilt[] = {{NULL, (const unsigned char *)"image", 5}, {0}};
+    nd_kernel_source source = {
+        .size = sizeof source, .text = kernel, .headers = headers, .prebuilt = prebuilt};
+    nd_compilation made;
+    require_success(nd_compilation_init(&test.services, &source, 90, &made));
+    prebuilt[0].name = made.prebuilt_key;
+    require(is_prebuilt(&source, 90) && !is_prebuilt(&source, 80));
+    source.text = "__global__ void b() {}";
+    require(!is_prebuilt(&source, 90));
+    source.text = kernel;
+    headers[0].data = (const unsigned char *)"2";
+    require(!is_prebuilt(&source, 90));
+    nd_compilation_finish(&made);
+}
+
 #define IN_A_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
 
 int main(void) {
@@ -191,6 +226,7 @@ int main(void) {
         IN_A_FOLDER(processes_share_a_folder),
         IN_A_FOLDER(a_warm_cache_does_not_load_nvrtc),
         IN_A_FOLDER(kernels_build_without_a_cache),
+        cmocka_unit_test(a_prebuilt_image_serves_only_what_it_was_made_from),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,6 +6,7 @@
 #include "scenarios.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -154,6 +155,8 @@ static void keep_compiled(void *user, const nd_property *property) {
     if (strcmp(property->key, "kernels.compiled") == 0) *(int64_t *)user = property->integer;
 }
 
+static _Atomic int64_t traced;
+
 static void plan_a_negation(void *failures, int index) {
     nd_kernel_call call = call_over(100 + index, row_of(NULL, ND_I16, 1), row_of(NULL, ND_I16, 1));
     add_instruction(&call, ND_OP_NEGATIVE, ND_I16,
@@ -161,6 +164,7 @@ static void plan_a_negation(void *failures, int index) {
     const nd_kernels_vtable *kernels = nd_cuda_kernels.vtable;
     nd_kernel_plan plan = {.size = sizeof plan};
     ((bool *)failures)[index] = kernels->plan(gpu.kernels, 0, &call, &plan) != ND_OK;
+    traced += compilations_traced();
 }
 
 static void racing_threads_compile_once(void **state) {
@@ -172,6 +176,7 @@ static void racing_threads_compile_once(void **state) {
     nd_cuda_kernels.counters(gpu.kernels, keep_compiled, &after);
     for (size_t i = 0; i < COUNT(failures); i++) require(!failures[i]);
     assert_int_equal(after, before + 1);
+    assert_int_equal(traced, 1);
 }
 
 int main(int argc, char **argv) {

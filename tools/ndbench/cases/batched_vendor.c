@@ -11,6 +11,16 @@
                                   : cusolverDnD##name((v)->solver, __VA_ARGS__))
 
 enum { MOST_FOR_XSYEV = 30000 };
+
+/* cusolverDnXsyevBatched came with CUDA 12.6.2. Before that, syevjBatched is the baseline. */
+#if CUSOLVER_VERSION < 11701
+#define cusolverDnXsyevBatched(...) ((void)type, CUSOLVER_STATUS_NOT_SUPPORTED)
+#define cusolverDnXsyevBatched_bufferSize cusolverDnXsyevBatched
+#endif
+
+static bool tries_xsyev(const vendor_batch *v) {
+    return CUSOLVER_VERSION >= 11701 && v->operation == BATCHED_EIGH && v->count <= MOST_FOR_XSYEV;
+}
 static const cusolverEigMode_t vectors = CUSOLVER_EIG_MODE_VECTOR;
 static const cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
 
@@ -120,7 +130,7 @@ static void make_workspace(vendor_batch *v) {
     if (v->operation == BATCHED_EIGH)
         CUSOLVER(v, syevjBatched_bufferSize, vectors, lower, n, c.a, n, c.b, &v->work_count,
                  v->syevj, v->count);
-    if (v->operation == BATCHED_EIGH && v->count <= MOST_FOR_XSYEV)
+    if (tries_xsyev(v))
         need_gpu(cusolverDnXsyevBatched_bufferSize(v->solver, v->params, vectors, lower, n, type,
                                                    c.a, n, type, c.b, type, &v->work_bytes,
                                                    &v->host_work_bytes, v->count));
@@ -153,7 +163,7 @@ const char *vendor_batch_open(vendor_batch *v, const void *a, const void *b) {
     need_gpu(cusolverDnCreateSyevjInfo(&v->syevj));
     need_gpu(cusolverDnCreateGesvdjInfo(&v->gesvdj));
     make_workspace(v);
-    if (v->operation == BATCHED_EIGH && v->count <= MOST_FOR_XSYEV) {
+    if (tries_xsyev(v)) {
         double jacobi = time_eigh(v, false);
         v->tridiagonal = time_eigh(v, true) < jacobi;
     }

@@ -50,6 +50,10 @@ typedef struct nd_kernel_source {
     const char *entry;             /* the name of its extern "C" function */
     const nd_source_file *headers; /* static and never changed, or NULL */
     size_t shared_bytes;           /* the most dynamic shared memory that a launch asks for */
+
+    /* Static images that the module's build compiled, each named by all that it was made from, or
+     * NULL. One is used only if that name matches. */
+    const nd_source_file *prebuilt;
 } nd_kernel_source;
 
 /* A pointer in a kernel's first argument, and the elements that the kernel reaches through it. */

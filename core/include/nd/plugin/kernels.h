@@ -106,11 +106,20 @@ typedef struct nd_kernel_call {
     nd_sum_form sum; /* all 0 unless the provider `takes_sum_forms` */
 } nd_kernel_call;
 
-/* Plain data, good for any number of runs of the same call until the provider closes. */
+/* Plain data, good for any number of runs of the same call until it is released. */
 typedef struct nd_kernel_plan {
     size_t size;
     size_t workspace_bytes; /* of uninitialised memory where the device's operands live */
     uint64_t notes[16];     /* the provider's own, from plan to run */
+
+    /* The rest came with revision 2. The provider sets this if planning again later may give a
+     * faster plan, with the same results and no more workspace. */
+    bool provisional;
+
+    /* The core sets these two. The function waits for all the work that the runtime has submitted.
+     * It is for plan alone to call, and is NULL when a context is held. */
+    bool holds_context; /* as under a device bracket, so compiling now would hold others up */
+    nd_status (*wait_for_work)(struct nd_kernel_plan *plan);
 } nd_kernel_plan;
 
 /* The call's form, with 1 for a power or a divisor that it lacks. */
@@ -145,7 +154,8 @@ static inline bool nd_kernel_call_is_known(const nd_services *services,
 typedef struct nd_kernels_vtable {
     size_t size;
 
-    /* Chooses a kernel, and compiles it if need be. Called with no context and no lock held. */
+    /* Chooses a kernel, and compiles it if need be. Called with no lock held, and with no context
+     * unless the plan says so. */
     nd_status (*plan)(void *state, int device, const nd_kernel_call *call, nd_kernel_plan *plan);
 
     /* Submits the call to the context's stream. Neither waits nor allocates device memory. */
@@ -158,6 +168,14 @@ typedef struct nd_kernels_vtable {
     /* Whether it heeds nd_kernel_call.sum. Otherwise the core makes means, variances and norms of
      * element-wise ops and plain sums, which may overflow. */
     bool takes_sum_forms;
+
+    /* Optional. The plan will not run again, though its work may be in flight. A core of revision 1
+     * releases none. */
+    void (*release)(void *state, const nd_kernel_plan *plan);
+
+    /* Optional. Pays now for what the first call on this device would. No context is taken for it.
+     */
+    nd_status (*warm_up)(void *state, int device);
 } nd_kernels_vtable;
 
 #endif
