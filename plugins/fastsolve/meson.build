@@ -1,9 +1,33 @@
-if not cuda_found
-  subdir_done()
-endif
+fastsolve_headers = custom_target('fastsolve_headers',
+  input: files(
+    'kernels/cholesky.cuh',
+    'kernels/device.cuh',
+    'kernels/eigh.cuh',
+    'kernels/jacobi.cuh',
+    'kernels/lane_group.cuh',
+    'kernels/least_squares.cuh',
+    'kernels/lines.cuh',
+    'kernels/lu.cuh',
+    'kernels/parameters.h',
+    'kernels/qr.cuh',
+    'kernels/real.cuh',
+    'kernels/svd.cuh',
+    'kernels/tall_steps.cuh',
+  ),
+  output: 'headers.c', capture: true, command: [embed, 'nd_fastsolve_headers', '@INPUT@'])
 
-subdir('small')
-subdir('large')
+# The kernels' names and sources, for whatever compiles them.
+fastsolve_kernel_list_dep = declare_dependency(
+  link_with: static_library('nd_fastsolve_kernels', 'kernel_table.c', fastsolve_headers,
+    dependencies: [common_dep, kernel_cache_dep]),
+  include_directories: [common_includes, include_directories('.')])
 
-module_parts += {'fastsolve': [declare_dependency(sources: files('module.c')), fastsolve_small_dep,
-  fastsolve_large_dep, cuda_routines_dep]}
+fastsolve_routes_dep = declare_dependency(
+  link_with: static_library('nd_fastsolve_routes',
+    'launcher.c',
+    'large/cholesky_qr.c', 'large/gram_svd.c', 'large/large.c', 'large/work.c',
+    'small/small.c',
+    dependencies: fastsolve_kernel_list_dep),
+  dependencies: fastsolve_kernel_list_dep)
+
+module_parts += {'fastsolve': [declare_dependency(sources: files('module.c')), fastsolve_routes_dep]}

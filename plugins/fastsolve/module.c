@@ -1,76 +1,75 @@
 /* The fastsolve module: one lapack provider, which takes only what it does better than cuSOLVER. */
-#include "large.h"
 #include "provider.h"
-#include "small.h"
+#include "route.h"
 
 #include <stdlib.h>
 
-enum { NOTE_IS_SMALL = 7 };
+static const nd_route *const routes[] = {&nd_small_route, &nd_large_route};
 
-typedef struct fastsolve {
-    nd_small *small;
-    nd_cuda_routines *large;
-} fastsolve;
+static const nd_route *route_of(const nd_plan *plan) { return routes[plan->notes[ND_NOTE_ROUTE]]; }
 
-static void close_provider(void *state) {
-    fastsolve *self = state;
-    nd_small_close(self->small);
-    free(self->large);
-    free(self);
-}
-
-static nd_status open_provider(const nd_services *services, void **state) {
-    fastsolve *self = calloc(1, sizeof *self);
-    if (!self) return nd_no_memory(services);
-    void *large = NULL;
-    nd_status status = nd_cuda_routines_open(services, nd_large_rows, nd_large_row_count, &large);
-    self->large = large;
-    if (status == ND_OK) status = nd_small_open(services, &self->small);
-    if (status != ND_OK) {
-        close_provider(self);
-        return status;
+static nd_status supports_call(void *state, int device, const nd_call *call, nd_plan *plan) {
+    for (size_t i = 0; i < ND_COUNT(routes); i++) {
+        nd_status status = routes[i]->supports(state, device, call, plan);
+        plan->notes[ND_NOTE_ROUTE] = i;
+        if (status != ND_DECLINED) return status;
     }
-    self->large->tf32 = false; /* a factorisation keeps its accuracy */
-    *state = self;
-    return ND_OK;
+    return ND_DECLINED;
 }
 
-static void close_slot(void *state, void *slot) {
-    nd_cuda_routines_close_slot(((fastsolve *)state)->large, slot);
+static nd_status prepare_call(void *state, nd_preparation *preparation, const nd_call *call,
+                              nd_plan *plan) {
+    return route_of(plan)->prepare(state, preparation, call, plan);
 }
 
 static nd_status plan_call(void *state, nd_context *context, const nd_call *call, nd_plan *plan) {
-    fastsolve *self = state;
-    nd_status status = nd_small_plan(self->small, context, call, plan);
-    plan->notes[NOTE_IS_SMALL] = status != ND_DECLINED;
-    if (status != ND_DECLINED) return status;
-    return nd_cuda_routines_plan(self->large, context, call, plan);
+    (void)state;
+    return route_of(plan)->plan ? route_of(plan)->plan(context, call, plan) : ND_OK;
 }
 
 static nd_status run_call(void *state, nd_context *context, const nd_call *call,
                           const nd_plan *plan, const nd_workspace *workspace) {
-    fastsolve *self = state;
-    if (plan->notes[NOTE_IS_SMALL]) return nd_small_run(self->small, context, call);
-    return nd_cuda_routines_run(self->large, context, call, plan, workspace);
+    return route_of(plan)->run(state, context, call, plan, workspace);
 }
 
-static void counters(void *state, nd_property_visitor visit, void *user) {
-    nd_small_counters(((fastsolve *)state)->small, visit, user);
+/* A context's slot holds the event, which is made at its first wait. */
+nd_status nd_route_wait(const nd_launcher *launcher, nd_context *context) {
+    const nd_device_vtable *device = launcher->services->device;
+    void *state = launcher->services->device_state;
+    void **event = &context->slots[launcher->services->slot];
+    if (!*event) ND_TRY(device->event_create(state, context->device, event));
+    ND_TRY(device->event_record(state, *event, context->stream));
+    return device->event_wait(state, *event);
 }
 
-static const nd_routine_vtable vtable = {.size = sizeof vtable, .plan = plan_call, .run = run_call};
+static void close_slot(void *state, void *event) {
+    const nd_services *services = ((nd_launcher *)state)->services;
+    services->device->event_destroy(services->device_state, event);
+}
+
+static nd_status open_provider(const nd_services *services, void **state) {
+    nd_launcher *launcher = NULL;
+    ND_TRY(nd_launcher_open(services, &launcher));
+    *state = launcher;
+    return ND_OK;
+}
+
+static const nd_routine_vtable vtable = {.size = sizeof vtable,
+                                         .supports = supports_call,
+                                         .prepare = prepare_call,
+                                         .plan = plan_call,
+                                         .run = run_call};
 
 static const nd_provider provider = {
     .size = sizeof provider,
     .role = ND_ROLE_LAPACK,
     .name = "fastsolve",
-    .family = "cuda",
     .summary = "Batches of small matrices, tall matrices and large SVDs",
     .vtable = &vtable,
     .open = open_provider,
-    .close = close_provider,
+    .close = free,
     .close_slot = close_slot,
-    .counters = counters,
+    .launches_through_device = true,
 };
 
 static const nd_provider *const providers[] = {&provider};

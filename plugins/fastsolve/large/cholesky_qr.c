@@ -1,6 +1,5 @@
 #include "cholesky_qr.h"
 
-#include "large_kernels.h"
 #include "provider.h"
 
 #include <math.h>
@@ -24,17 +23,15 @@ typedef struct pass {
 } pass;
 
 static nd_status factor_gram(const nd_work *work, pass *self, double shift) {
-    cudaStream_t stream = work->handles->stream;
     nd_operand lower = nd_view_transposed(self->factor);
-    ND_TRY(nd_work_check(work, nd_launch_balance(stream, self->gram, shift, lower, self->inverse)));
+    ND_TRY(nd_work_balance(work, self->gram, shift, lower, self->inverse));
     ND_TRY(nd_work_cholesky(work, lower));
     /* From the right, since it is X R that must be close to I. */
     ND_TRY(nd_work_triangular(work, ND_BLAS_TRSM, ND_BLAS_A_ON_RIGHT, self->inverse, self->factor));
     ND_TRY(nd_work_list_diagonal(work, SQUARES, self->gram));
     ND_TRY(nd_work_list_sums(work, COLUMN_SUMS, self->inverse, false));
     ND_TRY(nd_work_list_sums(work, ROW_SUMS, nd_view_transposed(self->inverse), false));
-    ND_TRY(
-        nd_work_check(work, nd_launch_unbalance(stream, self->gram, self->factor, self->inverse)));
+    ND_TRY(nd_work_unbalance(work, self->gram, self->factor, self->inverse));
     ND_TRY(nd_work_fetch_report(work));
 
     int64_t n = self->gram.rows;

@@ -1,11 +1,8 @@
 /* Which calls the large routes take, what room they need, and how their results reach the call's
  * operands. The matrices of a batch go one by one, and any of them may hand the call back. */
-#include "large.h"
-
 #include "cholesky_qr.h"
 #include "gram_svd.h"
 #include "provider.h"
-#include "vendor.h"
 
 #include <nd/plugin/blas.h>
 #include <nd/plugin/solvers.h>
@@ -25,34 +22,40 @@ enum {
 
 /* Every routine here has its matrix first. */
 enum { MATRIX = 0 };
-enum { NOTE_VENDOR_COUNT };
+enum { NOTE_LAPACK_BYTES, NOTE_LAPACK_HOST_BYTES };
 
 typedef struct arena {
     char *base; /* NULL while planning */
     size_t used;
 } arena;
 
-static void *take(arena *from, bool wanted, int64_t doubles) {
-    if (!wanted) return NULL;
+static void *take_bytes(arena *from, size_t bytes) {
     size_t start = from->used;
-    from->used += ((size_t)doubles * sizeof(double) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    from->used += (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     return from->base ? from->base + start : NULL;
 }
 
-static nd_work lay_out(nd_cuda_handles *handles, const nd_call *call, const nd_plan *plan,
-                       arena *device, arena *host) {
+static void *take(arena *from, bool wanted, int64_t doubles) {
+    return wanted ? take_bytes(from, (size_t)doubles * sizeof(double)) : NULL;
+}
+
+static nd_work lay_out(const nd_call *call, const nd_plan *plan, arena *device, arena *host) {
     const nd_operand *a = &call->operands[MATRIX];
     bool svd = call->routine == ND_LAPACK_SVD, lstsq = call->routine == ND_LAPACK_LSTSQ;
     int64_t m = a->rows, n = a->columns, sides = lstsq ? call->operands[ND_LSTSQ_B].columns : 0;
-    nd_work work = {.handles = handles,
-                    .single = a->dtype == ND_F32,
+    nd_work work = {.single = a->dtype == ND_F32,
                     .rows = m,
                     .columns = n,
-                    .vendor_count = (int)plan->notes[NOTE_VENDOR_COUNT]};
+                    .lapack_needs = {.size = sizeof(nd_plan),
+                                     .workspace_bytes = plan->notes[NOTE_LAPACK_BYTES],
+                                     .host_workspace_bytes = plan->notes[NOTE_LAPACK_HOST_BYTES]}};
     work.report = take(host, true, 1 + ND_REPORT_LISTS * n);
     work.values = take(host, svd, n);
     work.device_report = take(device, true, 1 + ND_REPORT_LISTS * n);
-    work.vendor = take(device, true, work.vendor_count);
+    void *lapack_room = take_bytes(device, work.lapack_needs.workspace_bytes);
+    size_t host_bytes = work.lapack_needs.host_workspace_bytes;
+    work.cholesky_room = (nd_workspace){lapack_room, take_bytes(host, host_bytes)};
+    work.eigen_room = (nd_workspace){lapack_room, take_bytes(host, svd ? host_bytes : 0)};
     work.spare = take(device, true, m * n);
     bool with_q = call->routine == ND_LAPACK_QR && call->operands[ND_QR_Q].dtype;
     work.tall = take(device, lstsq || (work.single && (svd || with_q)), m * n);
@@ -68,37 +71,6 @@ static nd_work lay_out(nd_cuda_handles *handles, const nd_call *call, const nd_p
     return work;
 }
 
-/* Most chips that are not made for computing centres are far slower in f64 than in f32. */
-static nd_status require_fast_f64(const nd_cuda_handles *handles) {
-    const nd_services *services = handles->provider->services;
-    int ordinal, slowdown;
-    ND_TRY(nd_cuda_check(services, cudaGetDevice(&ordinal), "cudaGetDevice"));
-    ND_TRY(nd_cuda_check(
-        services,
-        cudaDeviceGetAttribute(&slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal),
-        "cudaDeviceGetAttribute"));
-    return slowdown <= MAX_F64_SLOWDOWN ? ND_OK : ND_DECLINED;
-}
-
-static nd_status plan_route(nd_cuda_handles *handles, const nd_call *call, nd_plan *plan) {
-    const nd_operand *a = &call->operands[MATRIX];
-    if (a->dtype != ND_F32 && a->dtype != ND_F64) return ND_DECLINED;
-    if (a->rows > INT32_MAX || a->columns > MAX_COLUMNS) return ND_DECLINED;
-    if (a->dtype == ND_F32) ND_TRY(require_fast_f64(handles));
-    int vendor_count;
-    ND_TRY(nd_work_size_vendor(handles, a->columns, call->routine == ND_LAPACK_SVD, &vendor_count));
-    plan->notes[NOTE_VENDOR_COUNT] = (uint64_t)vendor_count;
-    arena device = {0}, host = {0};
-    (void)lay_out(handles, call, plan, &device, &host);
-    plan->workspace_bytes = device.used;
-    plan->host_workspace_bytes = host.used;
-    plan->blocks = true;
-    /* BLAS sees f64 operands as they are, and f32 ones only through copies. */
-    for (int i = 0; i < ND_MAX_OPERANDS && a->dtype == ND_F64; i++)
-        if (call->operands[i].dtype == ND_F64) plan->layouts[i] = ND_LAYOUT_COLUMNS_OR_ROWS;
-    return ND_OK;
-}
-
 /* The vendor's batched routines win on many matrices of middling size. */
 static bool is_tall(const nd_call *call) {
     const nd_operand *a = &call->operands[MATRIX];
@@ -107,26 +79,58 @@ static bool is_tall(const nd_call *call) {
            a->rows >= elements / a->columns;
 }
 
-static nd_status plan_qr(void *handles, const nd_call *call, nd_plan *plan) {
-    const nd_operand *a = &call->operands[ND_QR_A];
-    if (!is_tall(call) || call->operands[ND_QR_R].rows != a->columns) return ND_DECLINED;
-    return plan_route(handles, call, plan);
+static bool suits_route(const nd_call *call) {
+    const nd_operand *operands = call->operands, *u = &operands[ND_SVD_U];
+    int64_t n = operands[MATRIX].columns;
+    switch (call->routine) {
+    case ND_LAPACK_QR: return is_tall(call) && operands[ND_QR_R].rows == n;
+    case ND_LAPACK_SVD:
+        return (is_tall(call) || n >= (u->dtype ? MIN_SVD_COLUMNS : MIN_VALUES_COLUMNS)) &&
+               (!u->dtype || u->columns == n);
+    case ND_LAPACK_LSTSQ:
+        /* Where singular values are wanted too, the core's steps come back here for the SVD. */
+        return is_tall(call) && !operands[ND_LSTSQ_S].dtype &&
+               operands[ND_LSTSQ_B].columns <= MAX_SIDES;
+    default: return false;
+    }
 }
 
-static nd_status plan_svd(void *handles, const nd_call *call, nd_plan *plan) {
-    const nd_operand *a = &call->operands[ND_SVD_A], *u = &call->operands[ND_SVD_U];
-    int64_t least = u->dtype ? MIN_SVD_COLUMNS : MIN_VALUES_COLUMNS;
-    if (!is_tall(call) && a->columns < least) return ND_DECLINED;
-    if (u->dtype && u->columns != a->columns) return ND_DECLINED;
-    return plan_route(handles, call, plan);
-}
-
-/* Where singular values are wanted too, the core's steps come back here for the SVD. */
-static nd_status plan_lstsq(void *handles, const nd_call *call, nd_plan *plan) {
-    const nd_operand *operands = call->operands;
-    if (!is_tall(call) || operands[ND_LSTSQ_S].dtype || operands[ND_LSTSQ_B].columns > MAX_SIDES)
+static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
+                          nd_plan *plan) {
+    const nd_operand *a = &call->operands[MATRIX];
+    /* Most chips that are not made for computing centres are far slower in f64 than in f32. */
+    bool has_fast_f64 = launcher->devices[device].info.f64_slowdown <= MAX_F64_SLOWDOWN;
+    if (a->dtype != ND_F64 && !(a->dtype == ND_F32 && has_fast_f64)) return ND_DECLINED;
+    if (call->flags != 0 || a->columns > MAX_COLUMNS || !suits_route(call) ||
+        !nd_launcher_can_address(call))
         return ND_DECLINED;
-    return plan_route(handles, call, plan);
+    plan->blocks = true;
+    plan->writes_nan = true; /* it hands back every matrix that would fail */
+    /* BLAS sees f64 operands as they are, and f32 ones only through copies. */
+    for (int i = 0; i < ND_MAX_OPERANDS && a->dtype == ND_F64; i++)
+        if (call->operands[i].dtype == ND_F64) plan->layouts[i] = ND_LAYOUT_COLUMNS_OR_ROWS;
+    return ND_OK;
+}
+
+static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
+                         const nd_plan *plan) {
+    (void)plan;
+    const nd_operand *a = &call->operands[MATRIX];
+    return nd_work_prepare(launcher, preparation, a->dtype, a->columns,
+                           call->routine == ND_LAPACK_SVD);
+}
+
+static nd_status plan_workspace(nd_context *context, const nd_call *call, nd_plan *plan) {
+    nd_plan needs = {.size = sizeof needs};
+    ND_TRY(nd_work_plan(context, call->operands[MATRIX].columns, call->routine == ND_LAPACK_SVD,
+                        &needs));
+    plan->notes[NOTE_LAPACK_BYTES] = needs.workspace_bytes;
+    plan->notes[NOTE_LAPACK_HOST_BYTES] = needs.host_workspace_bytes;
+    arena device = {0}, host = {0};
+    (void)lay_out(call, plan, &device, &host);
+    plan->workspace_bytes = device.used;
+    plan->host_workspace_bytes = host.used;
+    return ND_OK;
 }
 
 /* The operand itself if it is f64, and otherwise a matrix of its shape in `room`. */
@@ -150,10 +154,6 @@ static nd_status solve_qr(const nd_work *work, const nd_operand *operands) {
     return nd_work_copy(work, operands[ND_QR_Q], q);
 }
 
-static nd_status report_success(const nd_work *work, nd_operand info) {
-    return nd_work_check(work, cudaMemsetAsync(info.data, 0, sizeof(int), work->handles->stream));
-}
-
 static nd_status solve_svd(const nd_work *work, const nd_operand *operands) {
     bool with_vectors = operands[ND_SVD_U].dtype != ND_DTYPE_NONE;
     int64_t n = work->columns;
@@ -162,15 +162,13 @@ static nd_status solve_svd(const nd_work *work, const nd_operand *operands) {
     ND_TRY(nd_work_copy(work, a, operands[ND_SVD_A]));
     ND_TRY(nd_gram_svd(work, a, with_vectors, u));
     /* The next matrix of a batch waits for the stream before it changes these values. */
-    ND_TRY(nd_work_check(work, cudaMemcpyAsync(work->gram, work->values, (size_t)n * sizeof(double),
-                                               cudaMemcpyHostToDevice, work->handles->stream)));
-    ND_TRY(nd_work_copy(work, operands[ND_SVD_S], nd_view_packed(work->gram, n, 1)));
+    ND_TRY(nd_work_copy(work, operands[ND_SVD_S], nd_view_packed(work->values, n, 1)));
     if (with_vectors) {
         ND_TRY(nd_work_copy(work, operands[ND_SVD_U], u));
         ND_TRY(nd_work_copy(work, operands[ND_SVD_VH],
                             nd_view_transposed(nd_view_packed(work->v, n, n))));
     }
-    return report_success(work, operands[ND_SVD_INFO]);
+    return nd_work_report_success(work, operands[ND_SVD_INFO]);
 }
 
 /* x = scale Q^T B, with a scale that keeps it in range where B is near an end of it. */
@@ -203,13 +201,15 @@ static nd_status solve_lstsq(const nd_work *work, const nd_operand *operands, do
     ND_TRY(nd_work_triangular(work, ND_BLAS_TRSM, 0, x, qr.r));
     if (scale != 1) ND_TRY(nd_work_scale(work, x, 1 / scale));
     ND_TRY(nd_work_copy(work, operands[ND_LSTSQ_X], x));
-    return report_success(work, operands[ND_LSTSQ_INFO]);
+    return nd_work_report_success(work, operands[ND_LSTSQ_INFO]);
 }
 
-static nd_status run_route(void *handles, const nd_call *call, const nd_plan *plan,
-                           const nd_workspace *workspace) {
+static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
+                     const nd_plan *plan, const nd_workspace *workspace) {
     arena device = {workspace->device, 0}, host = {workspace->host, 0};
-    nd_work work = lay_out(handles, call, plan, &device, &host);
+    nd_work work = lay_out(call, plan, &device, &host);
+    work.launcher = launcher;
+    work.context = context;
     for (int64_t index = 0; index < call->batch; index++) {
         nd_operand operands[ND_MAX_OPERANDS];
         for (int i = 0; i < ND_MAX_OPERANDS; i++)
@@ -221,9 +221,4 @@ static nd_status run_route(void *handles, const nd_call *call, const nd_plan *pl
     return ND_OK;
 }
 
-const nd_routine_row nd_large_rows[] = {
-    {ND_LAPACK_QR, 0, plan_qr, run_route},
-    {ND_LAPACK_SVD, 0, plan_svd, run_route},
-    {ND_LAPACK_LSTSQ, 0, plan_lstsq, run_route},
-};
-const size_t nd_large_row_count = ND_COUNT(nd_large_rows);
+const nd_route nd_large_route = {supports, prepare, plan_workspace, run};

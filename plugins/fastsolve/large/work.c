@@ -1,76 +1,131 @@
 #include "work.h"
 
-#include "large_kernels.h"
 #include "provider.h"
-#include "vendor.h"
 
 #include <math.h>
 #include <nd/plugin/blas.h>
+#include <nd/plugin/lapack.h>
 
-/* These forms need no host workspace, so one call can follow another without a wait. */
-static struct solvers {
-    ND_CUDA_POINTER(cusolverDnDpotrf)
-    ND_CUDA_POINTER(cusolverDnDpotrf_bufferSize)
-    ND_CUDA_POINTER(cusolverDnDsyevd)
-    ND_CUDA_POINTER(cusolverDnDsyevd_bufferSize)
-} solvers;
+enum { WARP_LANES = 32, MOST_TILE_BLOCKS = 1 << 20 };
 
-static const nd_cuda_symbol symbols[] = {
-    ND_CUDA_SYMBOL(struct solvers, cusolverDnDpotrf),
-    ND_CUDA_SYMBOL(struct solvers, cusolverDnDpotrf_bufferSize),
-    ND_CUDA_SYMBOL(struct solvers, cusolverDnDsyevd),
-    ND_CUDA_SYMBOL(struct solvers, cusolverDnDsyevd_bufferSize),
-};
+static nd_operand in_mode(nd_access_mode mode, nd_operand operand) {
+    operand.mode = mode;
+    return operand;
+}
 
-static nd_cuda_library library = {"libcusolver.so." ND_CUDA_TEXT(CUSOLVER_VER_MAJOR), symbols,
-                                  ND_COUNT(symbols), &solvers, 0};
+static nd_operand read_only(nd_operand operand) { return in_mode(ND_ACCESS_READ, operand); }
+static nd_operand written(nd_operand operand) { return in_mode(ND_ACCESS_WRITE, operand); }
+static nd_operand updated(nd_operand operand) { return in_mode(ND_ACCESS_READ_WRITE, operand); }
 
-nd_status nd_work_size_vendor(nd_cuda_handles *handles, int64_t n, bool with_eigenvectors,
-                              int *count) {
-    ND_TRY(nd_need_cusolver(handles));
-    ND_TRY(nd_cuda_library_load(handles->provider->services, &library));
-    int order = (int)n, cholesky = 0, eigen = 0;
-    cusolverStatus_t code = solvers.cusolverDnDpotrf_bufferSize(
-        handles->solver, CUBLAS_FILL_MODE_LOWER, order, NULL, order, &cholesky);
-    if (code == CUSOLVER_STATUS_SUCCESS && with_eigenvectors)
-        code = solvers.cusolverDnDsyevd_bufferSize(handles->solver, CUSOLVER_EIG_MODE_VECTOR,
-                                                   CUBLAS_FILL_MODE_LOWER, order, NULL, order, NULL,
-                                                   &eigen);
-    *count = cholesky > eigen ? cholesky : eigen;
-    return nd_check_cusolver(handles, code, "cuSOLVER's workspace query");
+static nd_operand words(void *data, int64_t count) {
+    nd_operand column = nd_view_packed(data, count, 1);
+    column.dtype = ND_I32;
+    return column;
+}
+
+static nd_call cholesky_call(void *matrix, int64_t n, int *info) {
+    return (nd_call){.size = sizeof(nd_call),
+                     .routine = ND_LAPACK_POTRF,
+                     .batch = 1,
+                     .operands = {[ND_POTRF_A] = updated(nd_view_packed(matrix, n, n)),
+                                  [ND_POTRF_INFO] = written(words(info, 1))}};
+}
+
+static nd_call eigen_call(void *matrix, int64_t n, double *values, int *info) {
+    return (nd_call){.size = sizeof(nd_call),
+                     .routine = ND_LAPACK_SYEVD,
+                     .batch = 1,
+                     .operands = {[ND_SYEVD_A] = updated(nd_view_packed(matrix, n, n)),
+                                  [ND_SYEVD_W] = written(nd_view_packed(values, n, 1)),
+                                  [ND_SYEVD_INFO] = written(words(info, 1))}};
+}
+
+static nd_kernel_name step(nd_kernel_id id) { return (nd_kernel_name){id, ND_F64, 0}; }
+
+nd_status nd_work_prepare(nd_launcher *launcher, nd_preparation *preparation, nd_dtype dtype,
+                          int64_t n, bool with_eigenvectors) {
+    const nd_kernel_name names[] = {{ND_KERNEL_SCALED_COPY, dtype, 0}, step(ND_KERNEL_SCALED_COPY),
+                                    step(ND_KERNEL_COPY_WORDS),        step(ND_KERNEL_BALANCE),
+                                    step(ND_KERNEL_UNBALANCE),         step(ND_KERNEL_COLUMN_SUMS)};
+    for (size_t i = 0; i < ND_COUNT(names); i++)
+        ND_TRY(nd_launcher_prepare(launcher, preparation->device, names[i]));
+    nd_call cholesky = cholesky_call(NULL, n, NULL), eigen = eigen_call(NULL, n, NULL, NULL);
+    ND_TRY(preparation->prepare_call(preparation, &cholesky));
+    return with_eigenvectors ? preparation->prepare_call(preparation, &eigen) : ND_OK;
+}
+
+nd_status nd_work_plan(nd_context *context, int64_t n, bool with_eigenvectors, nd_plan *needs) {
+    nd_call cholesky = cholesky_call(NULL, n, NULL), eigen = eigen_call(NULL, n, NULL, NULL);
+    ND_TRY(context->plan_call(context, &cholesky, needs));
+    return with_eigenvectors ? context->plan_call(context, &eigen, needs) : ND_OK;
 }
 
 nd_status nd_work_cholesky(const nd_work *work, nd_operand matrix) {
-    int n = (int)matrix.rows;
-    cusolverStatus_t code = solvers.cusolverDnDpotrf(
-        work->handles->solver, CUBLAS_FILL_MODE_LOWER, n, matrix.data, n, work->vendor,
-        work->vendor_count, &work->device_report->cholesky_info);
-    return nd_check_cusolver(work->handles, code, "cusolverDnDpotrf");
+    nd_call call = cholesky_call(matrix.data, matrix.rows, &work->device_report->cholesky_info);
+    return work->context->run_call(work->context, &call, &work->lapack_needs, &work->cholesky_room);
 }
 
 nd_status nd_work_eigenvectors(const nd_work *work, nd_operand matrix) {
-    /* Nothing promises that a smaller matrix needs no more room than the one planned for. */
-    int n = (int)matrix.rows, needed;
-    ND_TRY(nd_work_size_vendor(work->handles, n, true, &needed));
-    if (needed > work->vendor_count) return ND_DECLINED;
-    cusolverStatus_t code = solvers.cusolverDnDsyevd(
-        work->handles->solver, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, n, matrix.data, n,
-        work->device_report->lists, work->vendor, work->vendor_count,
-        &work->device_report->eigen_info);
-    return nd_check_cusolver(work->handles, code, "cusolverDnDsyevd");
+    nd_report *report = work->device_report;
+    nd_call call = eigen_call(matrix.data, matrix.rows, report->lists, &report->eigen_info);
+    return work->context->run_call(work->context, &call, &work->lapack_needs, &work->eigen_room);
 }
 
-nd_status nd_work_check(const nd_work *work, cudaError_t error) {
-    return nd_cuda_check(work->handles->provider->services, error, "a step of fastsolve");
+static nd_status launch(const nd_work *work, nd_kernel_launch kernel) {
+    return nd_launcher_run(work->launcher, work->context, &kernel);
+}
+
+static int64_t threads_of(nd_kernel_id id) { return nd_kernel_form_of(step(id)).threads; }
+
+static nd_status copy_scaled(const nd_work *work, nd_operand target, nd_operand source,
+                             double scale) {
+    int64_t tiles =
+        (int64_t)nd_blocks_for(source.rows, WARP_LANES) * nd_blocks_for(source.columns, WARP_LANES);
+    return launch(work, (nd_kernel_launch){
+                            .name = {ND_KERNEL_SCALED_COPY, target.dtype, 0},
+                            .grid = {tiles < MOST_TILE_BLOCKS ? (unsigned)tiles : MOST_TILE_BLOCKS},
+                            .numbers = {scale},
+                            .integers = {source.dtype == ND_F32},
+                            .operands = {written(target), read_only(source)}});
 }
 
 nd_status nd_work_copy(const nd_work *work, nd_operand target, nd_operand source) {
-    if (target.data == source.data) return ND_OK;
-    return nd_work_check(work, nd_launch_scaled_copy(work->handles->stream, target, source, 1));
+    return target.data == source.data ? ND_OK : copy_scaled(work, target, source, 1);
 }
 
 nd_status nd_work_scale(const nd_work *work, nd_operand matrix, double scale) {
-    return nd_work_check(work, nd_launch_scaled_copy(work->handles->stream, matrix, matrix, scale));
+    return copy_scaled(work, matrix, matrix, scale);
+}
+
+static nd_status copy_words(const nd_work *work, nd_operand target, nd_operand source) {
+    return launch(work, (nd_kernel_launch){
+                            .name = step(ND_KERNEL_COPY_WORDS),
+                            .grid = {nd_blocks_for(target.rows, threads_of(ND_KERNEL_COPY_WORDS))},
+                            .operands = {written(target), read_only(source)}});
+}
+
+nd_status nd_work_report_success(const nd_work *work, nd_operand info) {
+    return copy_words(work, info, (nd_operand){.dtype = ND_DTYPE_NONE});
+}
+
+static nd_status rescale_factors(const nd_work *work, nd_kernel_id id, nd_operand gram,
+                                 double shift, nd_operand factor, nd_operand inverse) {
+    return launch(work,
+                  (nd_kernel_launch){
+                      .name = step(id),
+                      .grid = {nd_blocks_for(gram.rows, threads_of(id)), (unsigned)gram.columns},
+                      .numbers = {shift},
+                      .operands = {read_only(gram), updated(factor), updated(inverse)}});
+}
+
+nd_status nd_work_balance(const nd_work *work, nd_operand gram, double shift, nd_operand factor,
+                          nd_operand inverse) {
+    return rescale_factors(work, ND_KERNEL_BALANCE, gram, shift, factor, inverse);
+}
+
+nd_status nd_work_unbalance(const nd_work *work, nd_operand gram, nd_operand factor,
+                            nd_operand inverse) {
+    return rescale_factors(work, ND_KERNEL_UNBALANCE, gram, 0, factor, inverse);
 }
 
 static nd_status run_blas(const nd_work *work, nd_call call, nd_access_mode result) {
@@ -79,7 +134,7 @@ static nd_status run_blas(const nd_work *work, nd_call call, nd_access_mode resu
     call.alpha[0] = 1;
     call.operands[ND_BLAS_A].mode = call.operands[ND_BLAS_B].mode = ND_ACCESS_READ;
     call.operands[ND_BLAS_C].mode = result;
-    return work->handles->context->run_blas(work->handles->context, &call);
+    return work->context->run_blas(work->context, &call);
 }
 
 nd_status nd_work_multiply(const nd_work *work, nd_operand c, nd_operand a, nd_operand b) {
@@ -105,16 +160,20 @@ nd_status nd_work_list_diagonal(const nd_work *work, int list, nd_operand matrix
 }
 
 nd_status nd_work_list_sums(const nd_work *work, int list, nd_operand matrix, bool above_diagonal) {
-    return nd_work_check(work, nd_launch_column_sums(work->handles->stream, matrix, above_diagonal,
-                                                     device_list(work, list)));
+    int64_t warps = threads_of(ND_KERNEL_COLUMN_SUMS) / WARP_LANES;
+    nd_operand sums = nd_view_packed(device_list(work, list), matrix.columns, 1);
+    return launch(work, (nd_kernel_launch){.name = step(ND_KERNEL_COLUMN_SUMS),
+                                           .grid = {nd_blocks_for(matrix.columns, warps)},
+                                           .integers = {above_diagonal},
+                                           .operands = {written(sums), read_only(matrix)}});
 }
 
+/* The host's workspace is pinned, so a kernel can write to it. */
 nd_status nd_work_fetch_report(const nd_work *work) {
-    cudaStream_t stream = work->handles->stream;
     size_t bytes = sizeof(nd_report) + (size_t)work->columns * ND_REPORT_LISTS * sizeof(double);
-    ND_TRY(nd_work_check(work, cudaMemcpyAsync(work->report, work->device_report, bytes,
-                                               cudaMemcpyDeviceToHost, stream)));
-    return nd_work_check(work, cudaStreamSynchronize(stream));
+    int64_t count = (int64_t)(bytes / sizeof(int32_t));
+    ND_TRY(copy_words(work, words(work->report, count), words(work->device_report, count)));
+    return nd_route_wait(work->launcher, work->context);
 }
 
 nd_range nd_work_range(const nd_work *work, int list, int64_t count) {

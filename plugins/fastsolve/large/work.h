@@ -5,12 +5,12 @@
 #ifndef ND_FASTSOLVE_WORK_H
 #define ND_FASTSOLVE_WORK_H
 
-#include "handles.h"
+#include "route.h"
 #include "views.h"
 
 #define ND_ROUNDOFF 0x1p-53
 
-/* What the host learns from the device: cuSOLVER's verdicts, and lists of a number per column. */
+/* What the host learns from the device: LAPACK's verdicts, and lists of a number per column. */
 enum { ND_REPORT_LISTS = 3 };
 typedef struct nd_report {
     int cholesky_info, eigen_info;
@@ -18,12 +18,15 @@ typedef struct nd_report {
 } nd_report;
 
 typedef struct nd_work {
-    nd_cuda_handles *handles;
+    nd_launcher *launcher;
+    nd_context *context;
     bool single;           /* the results will be rounded to f32 */
     int64_t rows, columns; /* m, and n, which is also the length of the report's lists */
     nd_report *device_report, *report;
-    double *vendor;
-    int vendor_count;
+
+    /* For the two LAPACK steps. Each has its own on the host, as no wait lies between them. */
+    nd_plan lapack_needs;
+    nd_workspace cholesky_room, eigen_room;
 
     /* Room for packed matrices. What a route does not need is NULL. */
     double *spare, *tall;                /* m x n */
@@ -37,16 +40,28 @@ typedef struct nd_range {
     double least, most;
 } nd_range;
 
-/* The elements of workspace that cuSOLVER needs for the two steps at the end of this file. */
-nd_status nd_work_size_vendor(nd_cuda_handles *handles, int64_t n, bool with_eigenvectors,
-                              int *count);
+/* For calls whose matrices are of `dtype` and have n columns. */
+nd_status nd_work_prepare(nd_launcher *launcher, nd_preparation *preparation, nd_dtype dtype,
+                          int64_t n, bool with_eigenvectors);
 
-nd_status nd_work_check(const nd_work *work, cudaError_t error);
+/* Raises `needs` to the workspace of the two steps at the end of this file. */
+nd_status nd_work_plan(nd_context *context, int64_t n, bool with_eigenvectors, nd_plan *needs);
 
 /* Converts between f32 and f64 and between layouts. Does nothing if both are at one address. */
 nd_status nd_work_copy(const nd_work *work, nd_operand target, nd_operand source);
 
 nd_status nd_work_scale(const nd_work *work, nd_operand matrix, double scale);
+
+/* Writes 0 to one i32. */
+nd_status nd_work_report_success(const nd_work *work, nd_operand info);
+
+/* With D the square root of gram's diagonal: factor = D^-1 gram D^-1 + shift I, and inverse = I. */
+nd_status nd_work_balance(const nd_work *work, nd_operand gram, double shift, nd_operand factor,
+                          nd_operand inverse);
+
+/* factor = factor D and inverse = D^-1 inverse, both with zeros below the diagonal. */
+nd_status nd_work_unbalance(const nd_work *work, nd_operand gram, nd_operand factor,
+                            nd_operand inverse);
 
 /* c = a b */
 nd_status nd_work_multiply(const nd_work *work, nd_operand c, nd_operand a, nd_operand b);

@@ -1,132 +1,92 @@
-#include "small.h"
+/* Which calls the kernels with a lane group for each matrix take, and how they are launched. */
+#include "route.h"
 
-#include "compiler.h"
-#include "driver.h"
-#include "kernels/parameters.h"
-#include "provider.h"
-#include "variant.h"
+#include <nd/plugin/solvers.h>
+#include <string.h>
 
-#include <nd/plugin/device.h>
-#include <stdlib.h>
+/* Past these, one lane group would do in turn what the vendor spreads over the device. */
+enum { MOST_SOLVE_SIDES = 128, MOST_FIT_SIDES = 32, MOST_FIT_ROWS = 256 };
 
-typedef struct kernel {
-    _Atomic(CUfunction) function; /* set once */
-    CUmodule module;
-    pthread_mutex_t build_lock;
-} kernel;
+enum { NOTE_KERNEL, NOTE_VARIANT };
 
-struct nd_small {
-    const nd_services *services;
-    nd_compiler compiler;
-    kernel kernels[][ND_SMALL_VARIANTS]; /* for each device */
-};
+#define NO_KERNEL ND_KERNEL_IDS
 
-nd_status nd_small_open(const nd_services *services, nd_small **small) {
-    ND_TRY(nd_cuda_driver_start(services));
-    nd_small *self =
-        calloc(1, sizeof *self + (size_t)services->device_count * sizeof self->kernels[0]);
-    if (!self) return nd_no_memory(services);
-    nd_status status = nd_compiler_open(&self->compiler, services);
-    if (status != ND_OK) {
-        free(self);
-        return status;
+static bool wants(const nd_call *call, int operand) {
+    return call->operands[operand].dtype != ND_DTYPE_NONE;
+}
+
+/* The kernel does not resolve singular values far below the rounding errors of the largest. */
+static nd_kernel_id choose_fit(const nd_call *call) {
+    const nd_operand *a = &call->operands[ND_LSTSQ_A];
+    int64_t sides = call->operands[ND_LSTSQ_B].columns;
+    double least_rcond = a->dtype == ND_F32 || a->dtype == ND_C64 ? 0x1p-36 : 0x1p-96;
+    if (a->rows > MOST_FIT_ROWS || sides > MOST_FIT_SIDES || !(call->alpha[0] >= least_rcond))
+        return NO_KERNEL;
+    return sides > 1 ? ND_KERNEL_FIT : ND_KERNEL_FIT_ONE;
+}
+
+static nd_kernel_id choose_solve(int64_t sides) {
+    return sides > MOST_SOLVE_SIDES ? NO_KERNEL : sides > 1 ? ND_KERNEL_SOLVE : ND_KERNEL_SOLVE_ONE;
+}
+
+static nd_kernel_id choose_kernel(const nd_call *call) {
+    if (call->flags != 0) return NO_KERNEL;
+    switch (call->routine) {
+    case ND_LAPACK_SOLVE: return choose_solve(call->operands[ND_SOLVE_B].columns);
+    case ND_LAPACK_INV: return ND_KERNEL_SOLVE;
+    case ND_LAPACK_DET: return ND_KERNEL_DETERMINANT;
+    case ND_LAPACK_LU: return ND_KERNEL_LU;
+    case ND_LAPACK_CHOLESKY: return ND_KERNEL_CHOLESKY;
+    case ND_LAPACK_QR: return wants(call, ND_QR_Q) ? ND_KERNEL_QR : ND_KERNEL_QR_R;
+    case ND_LAPACK_EIGH:
+        return wants(call, ND_EIGH_VECTORS) ? ND_KERNEL_EIGH : ND_KERNEL_EIGENVALUES;
+    case ND_LAPACK_SVD: return wants(call, ND_SVD_U) ? ND_KERNEL_SVD : ND_KERNEL_SINGULAR_VALUES;
+    case ND_LAPACK_LSTSQ: return choose_fit(call);
+    default: return NO_KERNEL;
     }
-    self->services = services;
-    for (int device = 0; device < services->device_count; device++)
-        for (int i = 0; i < ND_SMALL_VARIANTS; i++)
-            pthread_mutex_init(&self->kernels[device][i].build_lock, NULL);
-    *small = self;
-    return ND_OK;
 }
 
-void nd_small_close(nd_small *small) {
-    if (!small) return;
-    for (int device = 0; device < small->services->device_count; device++)
-        for (int i = 0; i < ND_SMALL_VARIANTS; i++) {
-            nd_cuda_unload(small->services, device, small->kernels[device][i].module);
-            pthread_mutex_destroy(&small->kernels[device][i].build_lock);
-        }
-    nd_compiler_close(&small->compiler);
-    free(small);
+static nd_kernel_name planned_kernel(const nd_call *call, const nd_plan *plan) {
+    return (nd_kernel_name){(nd_kernel_id)plan->notes[NOTE_KERNEL], call->operands[0].dtype,
+                            (int)plan->notes[NOTE_VARIANT]};
 }
 
-static nd_status compile(nd_small *self, int device, nd_variant variant, nd_blob *image) {
-    const nd_services *services = self->services;
-    nd_device_info info = {.size = sizeof info};
-    int major = 0, minor = 0;
-    ND_TRY(services->device->describe(services->device_state, device, &info));
-    ND_TRY(nd_cuda_capability(services, info.ordinal, &major, &minor));
-    char *source = nd_variant_source(variant);
-    if (!source) return nd_no_memory(services);
-    nd_status status = nd_compiler_build(&self->compiler, source, 10 * major + minor, image);
-    free(source);
-    return status;
-}
-
-/* The core has made the device current. A failure leaves the next caller to try again. */
-static nd_status load(nd_small *self, int device, nd_variant variant, kernel *entry) {
-    if (!entry->module) {
-        nd_blob image = {0};
-        ND_TRY(compile(self, device, variant, &image));
-        nd_status status = nd_cuda_load(self->services, image.data, &entry->module);
-        free(image.data);
-        ND_TRY(status);
-    }
-    CUfunction function = NULL;
-    ND_TRY(nd_cu_check(self->services,
-                       nd_cu.cuModuleGetFunction(&function, entry->module, ND_SMALL_KERNEL),
-                       "cuModuleGetFunction"));
-    atomic_store(&entry->function, function);
-    return ND_OK;
-}
-
-nd_status nd_small_plan(nd_small *small, const nd_context *context, const nd_call *call,
-                        nd_plan *plan) {
-    nd_variant variant;
-    if (!nd_variant_choose(call, &variant)) return ND_DECLINED;
+static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
+                          nd_plan *plan) {
+    const nd_operand *a = &call->operands[0];
+    bool streams_rows = call->routine == ND_LAPACK_LSTSQ;
+    int64_t order = streams_rows || a->columns > a->rows ? a->columns : a->rows;
+    nd_kernel_name name = {choose_kernel(call), a->dtype, nd_padded_variant(order)};
+    if (name.id == NO_KERNEL || !nd_launcher_has(launcher, device, name) ||
+        !nd_launcher_can_address(call))
+        return ND_DECLINED;
+    plan->notes[NOTE_KERNEL] = name.id;
+    plan->notes[NOTE_VARIANT] = (uint64_t)name.variant;
     plan->recordable = true;
-    kernel *entry = &small->kernels[context->device][nd_variant_index(variant)];
-    if (atomic_load(&entry->function)) return ND_OK;
-    pthread_mutex_lock(&entry->build_lock);
-    nd_status status =
-        atomic_load(&entry->function) ? ND_OK : load(small, context->device, variant, entry);
-    pthread_mutex_unlock(&entry->build_lock);
-    return status;
+    return ND_OK;
 }
 
-static void describe_operands(const nd_call *call, nd_small_operand *operands) {
-    for (int i = 0; i < ND_SMALL_OPERANDS; i++) {
-        const nd_operand *operand = &call->operands[i];
-        if (operand->dtype == ND_DTYPE_NONE) continue;
-        /* An inverse is a solve that has no B. */
-        int place = call->routine == ND_LAPACK_INV && i != ND_INV_A ? i + 1 : i;
-        operands[place] = (nd_small_operand){operand->data,
-                                             operand->batch_stride,
-                                             (int)operand->row_stride,
-                                             (int)operand->column_stride,
-                                             (int)operand->rows,
-                                             (int)operand->columns};
+static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
+                         const nd_plan *plan) {
+    return nd_launcher_prepare(launcher, preparation->device, planned_kernel(call, plan));
+}
+
+static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
+                     const nd_plan *plan, const nd_workspace *workspace) {
+    (void)workspace;
+    nd_kernel_launch launch = {
+        .name = planned_kernel(call, plan), .batch = call->batch, .numbers = {call->alpha[0]}};
+    memcpy(launch.operands, call->operands, sizeof launch.operands);
+    if (call->routine == ND_LAPACK_INV) { /* which is a solve that has no B */
+        launch.operands[ND_SOLVE_B] = (nd_operand){.dtype = ND_DTYPE_NONE};
+        launch.operands[ND_SOLVE_X] = call->operands[ND_INV_X];
+        launch.operands[ND_SOLVE_INFO] = call->operands[ND_INV_INFO];
     }
+    nd_kernel_form form = nd_kernel_form_of(launch.name);
+    launch.grid[0] = nd_blocks_for(call->batch, form.matrices);
+    if (call->routine == ND_LAPACK_LSTSQ)
+        launch.grid[1] = nd_blocks_for(call->operands[ND_LSTSQ_B].columns, form.columns);
+    return nd_launcher_run(launcher, context, &launch);
 }
 
-nd_status nd_small_run(nd_small *small, const nd_context *context, const nd_call *call) {
-    nd_variant variant;
-    if (!nd_variant_choose(call, &variant)) return ND_DECLINED;
-    nd_small_parameters parameters = {.batch = call->batch, .rcond = call->alpha[0]};
-    describe_operands(call, parameters.operands);
-    unsigned grid[2];
-    nd_variant_grid(variant, call, grid);
-    CUfunction function =
-        atomic_load(&small->kernels[context->device][nd_variant_index(variant)].function);
-    void *arguments[] = {&parameters};
-    return nd_cu_check(small->services,
-                       nd_cu.cuLaunchKernel(function, grid[0], grid[1], 1, ND_SMALL_THREADS, 1, 1,
-                                            0, context->stream, arguments, NULL),
-                       "cuLaunchKernel");
-}
-
-void nd_small_counters(nd_small *small, nd_property_visitor visit, void *user) {
-    nd_visit_integer(visit, user, "fastsolve.compiled", atomic_load(&small->compiler.compiled));
-    nd_visit_integer(visit, user, "fastsolve.loaded_from_disk",
-                     atomic_load(&small->compiler.loaded_from_disk));
-}
+const nd_route nd_small_route = {.supports = supports, .prepare = prepare, .run = run};

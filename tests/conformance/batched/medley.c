@@ -16,6 +16,11 @@ static bool lists_fastsolve(nd_runtime *rt) {
     return listed;
 }
 
+static bool is_emulated(nd_runtime *rt) {
+    int64_t launches = 0;
+    return nd_counter(rt, "sim.launches", &launches) == ND_OK;
+}
+
 static long double singular_value(const medley *batch, hardship kind, int64_t i) {
     long double ulp = is_single(batch) ? FLT_EPSILON : DBL_EPSILON;
     long double place = batch->k > 1 ? (long double)i / (long double)(batch->k - 1) : 0;
@@ -176,5 +181,5 @@ void sweep_medleys(nd_runtime *rt, const medley_test *test) {
     try_medley(rt, test, ND_F64, DIMS(HARDSHIP_COUNT, thorough ? 32 : 9, thorough ? 32 : 9));
     if (thorough) try_medley(rt, test, ND_F64, DIMS(HARDSHIP_COUNT, 21, 21));
     try_medley(rt, test, ND_F32, DIMS(1, 5, 5));
-    try_medley(rt, test, ND_F32, DIMS(thorough ? 270000 : 100, 3, 3));
+    try_medley(rt, test, ND_F32, DIMS(thorough && !is_emulated(rt) ? 270000 : 100, 3, 3));
 }

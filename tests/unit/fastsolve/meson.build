@@ -1,8 +1,9 @@
-if not cuda_found
-  subdir_done()
-endif
+test('fastsolve-routes',
+  executable('test_fastsolve_routes', 'test_routes.c',
+    dependencies: [support_dep, fastsolve_routes_dep]),
+  suite: 'unit', env: test_env)
 
-test('fastsolve-variants',
-  executable('test_fastsolve_variants', 'test_variants.c', '../cuda/services.c',
-    dependencies: [support_dep, fastsolve_small_dep]),
-  suite: 'unit', env: test_env, timeout: 300)
+test('fastsolve-emulation',
+  executable('test_fastsolve_emulation', 'test_emulation.c', '../common/rig.c',
+    dependencies: [support_dep, sim_device_dep, fastsolve_kernel_list_dep]),
+  suite: 'unit', env: test_env, timeout: 120)

@@ -29,90 +29,90 @@ struct folding {
     real residual; /* of the lane's column of B */
 };
 
-ND_INLINE void rescale(const team &t, folding &f, line &a, line &b) {
-    real a_factor = f.a_scale.admit(a, t.largest(magnitude(a)));
+ND_INLINE void rescale(const lane_group &g, folding &f, line &a, line &b) {
+    real a_factor = f.a_scale.admit(a, g.largest(magnitude(a)));
     real b_factor = f.b_scale.admit(b, magnitude(b));
     if (f.a_scale.largest >= NOT_FINITE) cut_after(a, -1);
     if (a_factor == 1 && b_factor == 1) return;
     f.residual = f.residual * b_factor * b_factor;
     for (int k = 0; k < N; k++) {
-        if (t.has_line()) f.rows[k][t.lane] *= a_factor;
-        if (t.lane < WIDTH) f.rows[k][N + t.lane] *= b_factor;
+        if (g.has_line()) f.rows[k][g.lane] *= a_factor;
+        if (g.lane < WIDTH) f.rows[k][N + g.lane] *= b_factor;
     }
 }
 
-ND_INLINE void fold(const team &t, folding &f, line &a, line &b, int n) {
+ND_INLINE void fold(const lane_group &g, folding &f, line &a, line &b, int n) {
 #pragma unroll 1
     for (int k = 0; k < n; k++) {
         line v;
-        t.fetch(v, k, a);
-        real a_top = t.has_line() ? f.rows[k][t.lane] : 0;
-        real b_top = t.lane < WIDTH ? f.rows[k][N + t.lane] : 0;
+        g.fetch(v, k, a);
+        real a_top = g.has_line() ? f.rows[k][g.lane] : 0;
+        real b_top = g.lane < WIDTH ? f.rows[k][N + g.lane] : 0;
         real product = dot(v, a);
-        reflector h(t.from(k, a_top), t.from(k, product));
+        reflector h(g.from(k, a_top), g.from(k, product));
         h.apply(a_top, a, v, product, 0);
         h.apply(b_top, b, v, dot(v, b), 0);
-        if (t.lane >= k && t.has_line()) f.rows[k][t.lane] = t.lane == k ? h.image : a_top;
-        if (t.lane < WIDTH) f.rows[k][N + t.lane] = b_top;
+        if (g.lane >= k && g.has_line()) f.rows[k][g.lane] = g.lane == k ? h.image : a_top;
+        if (g.lane < WIDTH) f.rows[k][N + g.lane] = b_top;
     }
     f.residual += dot(b, b);
 }
 
-ND_INLINE folding fold_all(const team &t, const lines &a, const lines &b, int first_column) {
-    __shared__ folded_row rows[TEAMS][N];
+ND_INLINE folding fold_all(const lane_group &g, const lines &a, const lines &b, int first_column) {
+    __shared__ folded_row rows[GROUPS][N];
     folding f = {rows[threadIdx.x / LANES]};
     for (int k = 0; k < N; k++) {
-        if (t.has_line()) f.rows[k][t.lane] = 0;
-        if (t.lane < WIDTH) f.rows[k][N + t.lane] = 0;
+        if (g.has_line()) f.rows[k][g.lane] = 0;
+        if (g.lane < WIDTH) f.rows[k][N + g.lane] = 0;
     }
 #pragma unroll 1
     for (int first = 0; first < a.length; first += N) {
         line a_column, b_column;
-        load_line(b_column, b.after(first), t.lane < WIDTH ? first_column + t.lane : b.count);
-        load(t, a_column, a.after(first));
-        rescale(t, f, a_column, b_column);
-        fold(t, f, a_column, b_column, a.count);
+        load_line(b_column, b.after(first), g.lane < WIDTH ? first_column + g.lane : b.count);
+        load(g, a_column, a.after(first));
+        rescale(g, f, a_column, b_column);
+        fold(g, f, a_column, b_column, a.count);
     }
     __syncwarp();
     return f;
 }
 
-ND_INLINE void least_squares(const nd_small_parameters &p) {
+ND_INLINE void least_squares(const parameters &p) {
     const operand &a = p.operands[0], &b = p.operands[1], &x = p.operands[2];
-    team t(p.batch);
+    lane_group g(p.batch);
     int first_column = blockIdx.y * WIDTH;
-    folding f = fold_all(t, columns_of(t, a), columns_of(t, b), first_column);
+    folding f = fold_all(g, columns_of(g, a), columns_of(g, b), first_column);
     line row;
     real sides[WIDTH];
 #pragma unroll
-    for (int j = 0; j < N; j++) row[j] = t.has_line() ? f.rows[t.lane][j] : 0;
+    for (int j = 0; j < N; j++) row[j] = g.has_line() ? f.rows[g.lane][j] : 0;
 #pragma unroll
-    for (int j = 0; j < WIDTH; j++) sides[j] = t.has_line() ? f.rows[t.lane][N + j] : 0;
-    bool converged = orthogonalise<true>(t, row, sides, a.columns);
+    for (int j = 0; j < WIDTH; j++) sides[j] = g.has_line() ? f.rows[g.lane][N + j] : 0;
+    bool converged = orthogonalise<true>(g, row, sides, a.columns);
 
     real value = length_of(row);
-    real cutoff = real(p.rcond) * t.reduce(value, [](real u, real v) { return fmax(u, v); });
-    int place = t.rank(-value, a.columns);
+    real cutoff = real(p.numbers[0]) * g.reduce(value, [](real u, real v) { return fmax(u, v); });
+    int place = g.rank(-value, a.columns);
     bool kept = value > cutoff && place < a.rows;
     scaling a_scale(f.a_scale.largest);
-    t.transpose(row, t.lane);
+    g.transpose(row, g.lane);
 #pragma unroll
     for (int j = 0; j < WIDTH; j++) {
         if (first_column + j >= b.columns) break;
-        scaling b_scale(t.from(j, f.b_scale.largest));
+        scaling b_scale(g.from(j, f.b_scale.largest));
         line weights;
         __syncwarp();
-        t.publish(0, kept ? sides[j] / value / value : 0);
-        t.read(weights, 0, 0);
+        g.publish(0, kept ? sides[j] / value / value : 0);
+        g.read(weights, 0, 0);
         real element[] = {ldexp(dot(row, weights), b_scale.exponent - a_scale.exponent)};
-        store_line(t, rows_of(t, x).after(first_column + j), t.lane, element);
-        real residual = t.from(j, f.residual) + t.sum(kept ? 0 : sides[j] * sides[j]);
-        if (t.lane == 0)
-            store_element(t, p.operands[3], first_column + j,
+        store_line(g, rows_of(g, x).after(first_column + j), g.lane, element);
+        real residual = g.from(j, f.residual) + g.sum(kept ? 0 : sides[j] * sides[j]);
+        if (g.lane == 0)
+            store_element(g, p.operands[3], first_column + j,
                           ldexp(residual, 2 * b_scale.exponent));
     }
     if (first_column > 0) return;
-    store_scalar(t, p.operands[4], (long long)__popc(t.vote(kept)));
-    store_element(t, p.operands[5], place, value * a_scale.out());
-    store_scalar(t, p.operands[6], int(!converged || f.a_scale.largest >= NOT_FINITE));
+    store_scalar(g, p.operands[4], (long long)__popc(g.vote(kept)));
+    store_element(g, p.operands[5], place, value * a_scale.out());
+    store_scalar(g, p.operands[6], int(!converged || f.a_scale.largest >= NOT_FINITE));
 }

@@ -1,11 +1,9 @@
-/* What can be known of the kernels for small matrices without a GPU. */
-#include "../cuda/services.h"
-#include "compiler.h"
+/* Which calls the kernels for small matrices take. */
 #include "harness.h"
-#include "variant.h"
+#include "route.h"
 
+#include <nd/plugin/solvers.h>
 #include <stdlib.h>
-#include <string.h>
 
 static nd_call call_of(uint32_t routine, nd_dtype dtype, int64_t m, int64_t n, int64_t sides) {
     nd_call call = {.size = sizeof call, .routine = routine, .batch = 1, .alpha = {1e-6}};
@@ -15,8 +13,12 @@ static nd_call call_of(uint32_t routine, nd_dtype dtype, int64_t m, int64_t n, i
 }
 
 static bool takes(nd_call call) {
-    nd_variant variant;
-    return nd_variant_choose(&call, &variant);
+    nd_launcher *launcher = calloc(1, sizeof *launcher + sizeof launcher->devices[0]);
+    require(launcher);
+    nd_plan plan = {.size = sizeof plan};
+    nd_status status = nd_small_route.supports(launcher, 0, &call, &plan);
+    free(launcher);
+    return status == ND_OK;
 }
 
 static void calls_past_a_limit_are_declined(void **state) {
@@ -29,8 +31,8 @@ static void calls_past_a_limit_are_declined(void **state) {
             call_of(ND_LAPACK_LSTSQ, ND_F32, 256 + past, 4, 1),
             call_of(ND_LAPACK_LSTSQ, ND_F32, 256, 32 + past, 1),
             call_of(ND_LAPACK_LSTSQ, ND_F32, 4, 4, 32 + past),
-            call_of(ND_LAPACK_INV, past ? ND_C64 : ND_F64, 4, 4, 4),
-            call_of(past ? ND_LAPACK_GETRF : ND_LAPACK_LU, ND_F32, 4, 4, 4),
+            call_of(ND_LAPACK_INV, past ? ND_F16 : ND_F64, 4, 4, 4),
+            call_of(past ? ND_LAPACK_GEQRF : ND_LAPACK_LU, ND_F32, 4, 4, 4),
         };
         for (size_t i = 0; i < COUNT(calls); i++) assert_int_equal(takes(calls[i]), !past);
 
@@ -45,38 +47,7 @@ static void calls_past_a_limit_are_declined(void **state) {
     }
 }
 
-static void require_compiles(nd_call call, int architecture) {
-    test_services test = make_services();
-    nd_compiler compiler;
-    nd_variant variant = {0};
-    nd_blob image = {0};
-    require(nd_variant_choose(&call, &variant));
-    char *source = nd_variant_source(variant);
-    require(source);
-    require_success(nd_compiler_open(&compiler, &test.services));
-    require_success(nd_compiler_build(&compiler, source, architecture, &image));
-    require(memmem(image.data, image.bytes, ND_SMALL_KERNEL, strlen(ND_SMALL_KERNEL)));
-    free(image.data);
-    free(source);
-    nd_compiler_close(&compiler);
-}
-
-static void every_algorithm_compiles(void **state) {
-    (void)state;
-    for (uint32_t routine = ND_LAPACK_SOLVE; routine <= ND_LAPACK_LSTSQ; routine++)
-        require_compiles(call_of(routine, routine % 2 ? ND_F32 : ND_F64, 4, 4, 1), 75);
-}
-
-static void the_most_shared_memory_fits(void **state) {
-    (void)state;
-    require_compiles(call_of(ND_LAPACK_LSTSQ, ND_F64, 256, 32, 32), 90);
-}
-
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(calls_past_a_limit_are_declined),
-        cmocka_unit_test(every_algorithm_compiles),
-        cmocka_unit_test(the_most_shared_memory_fits),
-    };
+    const struct CMUnitTest tests[] = {cmocka_unit_test(calls_past_a_limit_are_declined)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 /* Arithmetic on `real`, which the generated source defines. */
 #pragma once
 
-#define ND_INLINE __device__ __forceinline__
+#include "device.cuh"
 
 constexpr bool SINGLE = sizeof(real) == 4;
 constexpr int FRACTION_BITS = SINGLE ? 23 : 20; /* of the high word */
@@ -74,16 +74,6 @@ ND_INLINE void add_multiple(real (&y)[K], real factor, const real (&x)[K], int f
 
 /* The rest are good to an ulp, for normal arguments and results only: the hardware's estimate and a
  * Newton step, without the branches that IEEE's special cases take. */
-ND_INLINE float estimate_inverse_root(float x) {
-    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-}
-
-ND_INLINE float estimate_reciprocal(float x) {
-    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-}
-
 ND_INLINE float refine_inverse_root(float x, float y) {
     return fma(fma(-x * y, y, 1.0f), 0.5f * y, y);
 }

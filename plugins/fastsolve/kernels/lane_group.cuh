@@ -1,32 +1,31 @@
-/* A team is the part of a warp that works on one matrix, padded with zeros to N x N. Each lane
- * keeps one line of it, a row or a column, in registers. The generated source defines N and LANES.
+/* A lane group is the part of a warp that works on one matrix, padded with zeros to N x N. Each
+ * lane keeps one line of it, a row or a column, in registers. The generated source defines N and
+ * LANES.
  *
- * Whatever takes a team must be reached by the whole warp. So a loop ends only on a size, which all
- * matrices share, or on a vote of the warp; and registers are indexed only in unrolled loops. */
+ * Whatever takes a group must be reached by the whole warp. So a loop ends only on a size, which
+ * all matrices share, or on a vote of the warp; and registers are indexed only in unrolled loops.
+ */
 #pragma once
 
-#include "parameters.h"
 #include "real.cuh"
 
-constexpr int TEAMS = ND_SMALL_THREADS / LANES;
+constexpr int GROUPS = THREADS / LANES;
 constexpr int PITCH = N + 1; /* so that rows and columns both spread over the banks */
-constexpr unsigned WARP = 0xffffffff;
 
 using line = real[N];
-using operand = nd_small_operand;
 
 ND_INLINE bool any_in_warp(bool holds) { return __any_sync(WARP, holds); }
 
-struct team {
+struct lane_group {
     int lane;
     long long matrix;
-    bool writes; /* teams past the end of the batch repeat its last matrix, and write nothing */
+    bool writes; /* groups past the end of the batch repeat its last matrix, and write nothing */
     real *tile;  /* N x PITCH in shared memory; each use begins with a barrier */
 
-    ND_INLINE explicit team(long long batch) {
-        __shared__ __align__(16) real tiles[TEAMS][N * PITCH];
+    ND_INLINE explicit lane_group(long long batch) {
+        __shared__ __align__(16) real tiles[GROUPS][N * PITCH];
         lane = threadIdx.x % LANES;
-        matrix = (long long)blockIdx.x * TEAMS + threadIdx.x / LANES;
+        matrix = (long long)blockIdx.x * GROUPS + threadIdx.x / LANES;
         writes = matrix < batch;
         if (!writes) matrix = batch - 1;
         tile = tiles[threadIdx.x / LANES];
@@ -46,7 +45,7 @@ struct team {
             if (j >= first) copy[j] = from(source, x[j]);
     }
 
-    /* A bit for each lane of the team. */
+    /* A bit for each lane of the group. */
     ND_INLINE unsigned vote(bool holds) const {
         unsigned bits = __ballot_sync(WARP, holds);
         return bits >> (threadIdx.x % 32 - lane) & WARP >> (32 - LANES);
@@ -148,10 +147,10 @@ ND_INLINE real pick(const line &x, int index) {
     return value;
 }
 
-/* Scales the team's matrix to about 1, and returns the factor that undoes this. A matrix that is
+/* Scales the group's matrix to about 1, and returns the factor that undoes this. A matrix that is
  * not finite becomes zeros, on which every iteration ends at once, and its factor is NaN. */
-ND_INLINE real normalise(const team &t, line &x) {
-    int largest = t.largest(magnitude(x));
+ND_INLINE real normalise(const lane_group &g, line &x) {
+    int largest = g.largest(magnitude(x));
     scaling scale(largest);
     multiply(x, scale.in());
     if (largest < NOT_FINITE) return scale.out();

@@ -1,7 +1,7 @@
-/* One-sided Jacobi: rotates pairs of the team's lines until all are orthogonal. */
+/* One-sided Jacobi: rotates pairs of the group's lines until all are orthogonal. */
 #pragma once
 
-#include "team.cuh"
+#include "lane_group.cuh"
 
 constexpr int MOST_SWEEPS = 60;
 
@@ -27,21 +27,21 @@ ND_INLINE void rotate(real (&x)[K], const real (&other)[K], real sine, real half
 /* Both lanes of a pair find the same angle, with opposite signs. Returns whether the rotation calls
  * for another sweep. */
 template <bool LADEN>
-ND_INLINE bool rotate_pair(const team &t, int partner, bool active, line &x, real &square,
+ND_INLINE bool rotate_pair(const lane_group &g, int partner, bool active, line &x, real &square,
                            real (&cargo)[WIDTH]) {
     line other;
-    t.fetch(other, partner, x);
-    real other_square = t.from(partner, square), product = dot(x, other);
+    g.fetch(other, partner, x);
+    real other_square = g.from(partner, square), product = dot(x, other);
     real overlap = product * product, bound = square * other_square;
     active =
         active && overlap > ORTHOGONAL * bound && fmin(square, other_square) > NEGLIGIBLE_SQUARE;
     real other_cargo[WIDTH];
-    if (LADEN) t.fetch(other_cargo, partner, cargo);
+    if (LADEN) g.fetch(other_cargo, partner, cargo);
     if (!active) return false;
 
     real gap = (other_square - square) / 2;
     real tangent = product * reciprocal(fabs(gap) + root(fma(gap, gap, overlap)));
-    if (gap < 0 || (gap == 0 && partner < t.lane)) tangent = -tangent;
+    if (gap < 0 || (gap == 0 && partner < g.lane)) tangent = -tangent;
     real cosine = inverse_root(fma(tangent, tangent, real(1))), sine = tangent * cosine;
     real half_tangent = sine * reciprocal(1 + cosine);
     rotate(x, other, sine, half_tangent);
@@ -54,7 +54,7 @@ ND_INLINE bool rotate_pair(const team &t, int partner, bool active, line &x, rea
 /* The first `count` lanes have lines, scaled to about 1. With LADEN, `cargo` takes part in the
  * rotations. Returns whether they converged. */
 template <bool LADEN>
-ND_INLINE bool orthogonalise(const team &t, line &x, real (&cargo)[WIDTH], int count) {
+ND_INLINE bool orthogonalise(const lane_group &g, line &x, real (&cargo)[WIDTH], int count) {
     int span = 1;
     while (span < count) span *= 2;
     multiply(x, LIFT);
@@ -64,8 +64,8 @@ ND_INLINE bool orthogonalise(const team &t, line &x, real (&cargo)[WIDTH], int c
         bool again = false;
 #pragma unroll 1
         for (int distance = span - 1; distance > 0; distance--)
-            again |= rotate_pair<LADEN>(t, t.lane ^ distance, active, x, square, cargo);
-        active = t.vote(again);
+            again |= rotate_pair<LADEN>(g, g.lane ^ distance, active, x, square, cargo);
+        active = g.vote(again);
     }
     multiply(x, 1 / LIFT);
     return !active;

@@ -24,31 +24,32 @@ struct reflector {
 };
 
 /* Replaces the lane's column by that of R, and with WITH_Q gives it its row of Q. */
-template <bool WITH_Q> ND_INLINE void triangulate(const team &t, line &column, line &q, int steps) {
+template <bool WITH_Q>
+ND_INLINE void triangulate(const lane_group &g, line &column, line &q, int steps) {
     scaling scale(magnitude(column));
     multiply(column, scale.in());
-    if (WITH_Q) set_unit_vector(q, t.lane);
+    if (WITH_Q) set_unit_vector(q, g.lane);
 #pragma unroll
     for (int k = 0; k < N - 1; k++) {
         if (k >= steps) break;
         line v;
-        t.fetch(v, k, column, k);
+        g.fetch(v, k, column, k);
         real product = dot(v, column, k + 1);
-        reflector h(v[k], t.from(k, product));
+        reflector h(v[k], g.from(k, product));
         h.apply(column[k], column, v, product, k + 1);
-        column[k] = t.lane == k ? h.image : column[k];
+        column[k] = g.lane == k ? h.image : column[k];
         if (WITH_Q) h.apply(q[k], q, v, dot(v, q, k + 1), k + 1);
     }
     multiply(column, scale.out());
-    cut_after(column, t.lane);
+    cut_after(column, g.lane);
 }
 
-ND_INLINE void qr(const nd_small_parameters &p) {
+ND_INLINE void qr(const parameters &p) {
     const operand &a = p.operands[0], &q = p.operands[1], &r = p.operands[2];
-    team t(p.batch);
+    lane_group g(p.batch);
     line column, q_row;
-    load(t, column, columns_of(t, a));
-    triangulate<VECTORS>(t, column, q_row, min(a.rows - 1, a.columns));
-    store(t, columns_of(t, r), t.lane, column);
-    if (VECTORS) store(t, rows_of(t, q), t.lane, q_row);
+    load(g, column, columns_of(g, a));
+    triangulate<VECTORS>(g, column, q_row, min(a.rows - 1, a.columns));
+    store(g, columns_of(g, r), g.lane, column);
+    if (VECTORS) store(g, rows_of(g, q), g.lane, q_row);
 }

@@ -1,0 +1,145 @@
+#include "kernel_table.h"
+
+#include "provider.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+extern const nd_source_file nd_fastsolve_headers[];
+
+#define ENTRY "nd_fastsolve"
+
+static const struct scalar_type {
+    nd_dtype dtype;
+    const char *real;
+    bool is_complex;
+} scalar_types[ND_KERNEL_DTYPES] = {{ND_F32, "float", false},
+                                    {ND_F64, "double", false},
+                                    {ND_C64, "float", true},
+                                    {ND_C128, "double", true}};
+
+/* Sets of them. */
+enum { F32 = 1, F64 = 2, REAL = F32 | F64, ANY = 15 };
+
+typedef struct kernel_row {
+    const char *header, *function;
+    unsigned dtypes;
+    int variants;
+    nd_kernel_form (*describe)(const struct kernel_row *row, nd_kernel_name name);
+    int width;    /* the right-hand sides that it takes at once, if several */
+    bool vectors; /* whether it makes Q, eigenvectors or singular vectors */
+} kernel_row;
+
+/* Matrices are padded to one of these orders, and each has this many lanes for a matrix. */
+static const struct padding {
+    int order, lanes;
+} paddings[] = {{4, 4}, {8, 8}, {16, 16}, {24, 32}, {32, 32}};
+
+enum { PADDINGS = ND_COUNT(paddings), GROUP_THREADS = 64, STEP_THREADS = 256 };
+
+int nd_padded_variant(int64_t order) {
+    int variant = 0;
+    while (variant < PADDINGS && order > paddings[variant].order) variant++;
+    return variant;
+}
+
+static nd_kernel_form lane_groups(const kernel_row *row, nd_kernel_name name) {
+    struct padding padded = paddings[name.variant];
+    int width = row->width == 0 ? 1 : row->width < padded.order ? row->width : padded.order;
+    /* Left alone, the SVD takes more registers for its QR than its sweeps can afford. */
+    bool capped =
+        name.dtype == ND_F32 && (name.id == ND_KERNEL_SVD || name.id == ND_KERNEL_SINGULAR_VALUES);
+    return (nd_kernel_form){.threads = GROUP_THREADS,
+                            .least_blocks = capped ? 8 : 0,
+                            .matrices = (unsigned)(GROUP_THREADS / padded.lanes),
+                            .columns = (unsigned)width,
+                            .constants = {{"N", padded.order},
+                                          {"LANES", padded.lanes},
+                                          {"WIDTH", width},
+                                          {"VECTORS", row->vectors}}};
+}
+
+static nd_kernel_form tall_step(const kernel_row *row, nd_kernel_name name) {
+    (void)row, (void)name;
+    return (nd_kernel_form){.threads = STEP_THREADS};
+}
+
+static const kernel_row rows[ND_KERNEL_IDS] = {
+    [ND_KERNEL_SOLVE_ONE] = {"lu", "solve", REAL, PADDINGS, .describe = lane_groups},
+    [ND_KERNEL_SOLVE] = {"lu", "solve", REAL, PADDINGS, lane_groups, .width = 8},
+    [ND_KERNEL_DETERMINANT] = {"lu", "determinant", REAL, PADDINGS, .describe = lane_groups},
+    [ND_KERNEL_LU] = {"lu", "lu", REAL, PADDINGS, .describe = lane_groups},
+    [ND_KERNEL_CHOLESKY] = {"cholesky", "cholesky", REAL, PADDINGS, .describe = lane_groups},
+    [ND_KERNEL_QR_R] = {"qr", "qr", REAL, PADDINGS, .describe = lane_groups},
+    [ND_KERNEL_QR] = {"qr", "qr", REAL, PADDINGS, lane_groups, .vectors = true},
+    [ND_KERNEL_EIGENVALUES] = {"eigh", "eigh", REAL, PADDINGS, .describe = lane_groups},
+    [ND_KERNEL_EIGH] = {"eigh", "eigh", REAL, PADDINGS, lane_groups, .vectors = true},
+    [ND_KERNEL_SINGULAR_VALUES] = {"svd", "svd", REAL, PADDINGS, .describe = lane_groups},
+    [ND_KERNEL_SVD] = {"svd", "svd", REAL, PADDINGS, lane_groups, .vectors = true},
+    [ND_KERNEL_FIT_ONE] = {"least_squares", "least_squares", REAL, PADDINGS,
+                           .describe = lane_groups},
+    [ND_KERNEL_FIT] = {"least_squares", "least_squares", REAL, PADDINGS, lane_groups, .width = 4},
+    [ND_KERNEL_SCALED_COPY] = {"tall_steps", "scaled_copy", REAL, 1, .describe = tall_step},
+    [ND_KERNEL_COPY_WORDS] = {"tall_steps", "copy_words", F64, 1, .describe = tall_step},
+    [ND_KERNEL_BALANCE] = {"tall_steps", "balance", F64, 1, .describe = tall_step},
+    [ND_KERNEL_UNBALANCE] = {"tall_steps", "unbalance", F64, 1, .describe = tall_step},
+    [ND_KERNEL_COLUMN_SUMS] = {"tall_steps", "column_sums", F64, 1, .describe = tall_step},
+};
+
+int nd_kernel_dtype_index(nd_dtype dtype) {
+    for (int i = 0; i < ND_KERNEL_DTYPES; i++)
+        if (scalar_types[i].dtype == dtype) return i;
+    return -1;
+}
+
+bool nd_kernel_exists(nd_kernel_name name) {
+    const kernel_row *row = &rows[name.id];
+    int type = nd_kernel_dtype_index(name.dtype);
+    return type >= 0 && row->dtypes >> type & 1 && name.variant < row->variants &&
+           name.variant < ND_MOST_VARIANTS;
+}
+
+nd_kernel_form nd_kernel_form_of(nd_kernel_name name) {
+    return rows[name.id].describe(&rows[name.id], name);
+}
+
+bool nd_kernel_source_of(nd_kernel_name name, nd_kernel_source *source) {
+    const kernel_row *row = &rows[name.id];
+    const struct scalar_type *type = &scalar_types[nd_kernel_dtype_index(name.dtype)];
+    nd_kernel_form form = nd_kernel_form_of(name);
+    char *text = NULL;
+    size_t bytes = 0;
+    FILE *out = open_memstream(&text, &bytes);
+    if (!out) return false;
+    /* A failed write shows in ferror. */
+    (void)fprintf(out, "using real = %s;\nconstexpr bool COMPLEX = %d;\n", type->real,
+                  type->is_complex);
+    (void)fprintf(out, "constexpr int THREADS = %u", form.threads);
+    for (int i = 0; i < ND_MOST_CONSTANTS && form.constants[i].name; i++)
+        (void)fprintf(out, ", %s = %d", form.constants[i].name, form.constants[i].value);
+    (void)fprintf(out, ";\n#include \"%s.cuh\"\n", row->header);
+    (void)fputs("extern \"C\" __global__ void __launch_bounds__(THREADS", out);
+    if (form.least_blocks) (void)fprintf(out, ", %u", form.least_blocks);
+    (void)fprintf(out, ")\n" ENTRY "(const __grid_constant__ parameters p) { %s(p); }\n",
+                  row->function);
+    bool failed = ferror(out);
+    if (fclose(out) != 0 || failed) {
+        free(text);
+        return false;
+    }
+    *source =
+        (nd_kernel_source){sizeof *source, text, ENTRY, nd_fastsolve_headers, form.shared_bytes};
+    return true;
+}
+
+/* Small orders and common dtypes come first, for a build that stops early. */
+bool nd_kernel_list(int index, nd_kernel_source *source) {
+    for (int type = 0; type < ND_KERNEL_DTYPES; type++)
+        for (int variant = 0; variant < ND_MOST_VARIANTS; variant++)
+            for (int id = 0; id < ND_KERNEL_IDS; id++) {
+                nd_kernel_name name = {(nd_kernel_id)id, scalar_types[type].dtype, variant};
+                if (nd_kernel_exists(name) && index-- == 0)
+                    return nd_kernel_source_of(name, source);
+            }
+    return false;
+}

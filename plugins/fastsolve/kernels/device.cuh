@@ -1,0 +1,52 @@
+/* What every kernel starts from, and all that differs between a GPU and sim's emulation. */
+#pragma once
+
+#include "parameters.h"
+
+#define ND_INLINE __device__ __forceinline__
+
+using parameters = nd_parameters;
+using operand = nd_matrix_parameter;
+
+constexpr unsigned WARP = 0xffffffff;
+
+#ifdef ND_EMULATED
+
+template <class T> ND_INLINE T *dynamic_shared() { return (T *)nd_running->dynamic_shared; }
+
+template <class T> ND_INLINE T *element(T *start, int stride, int index) {
+    return start + (long long)stride * index;
+}
+
+ND_INLINE float estimate_inverse_root(float x) { return rsqrtf(nd_flush_subnormal(x)); }
+
+ND_INLINE float estimate_reciprocal(float x) {
+    return nd_flush_subnormal(nd_estimate(1 / nd_flush_subnormal(x)));
+}
+
+#else
+
+/* The bytes that the kernel's row in the table asks for. */
+template <class T> ND_INLINE T *dynamic_shared() {
+    extern __shared__ __align__(16) unsigned char dynamic_bytes[];
+    return (T *)dynamic_bytes;
+}
+
+/* One instruction, of which the compiler would make five. */
+template <class T> ND_INLINE T *element(T *start, int stride, int index) {
+    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(start) : "r"(stride), "r"(index * int(sizeof(T))));
+    return start;
+}
+
+/* These two take subnormal numbers for 0. */
+ND_INLINE float estimate_inverse_root(float x) {
+    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+ND_INLINE float estimate_reciprocal(float x) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+#endif

@@ -1,0 +1,88 @@
+/* The little work that lies between the products of the tall and large routes. Operands are single
+ * matrices with any strides, in f64 unless it says otherwise. */
+#pragma once
+
+#include "device.cuh"
+
+constexpr int WARP_LANES = 32, WARPS = THREADS / WARP_LANES;
+
+template <class T = double> ND_INLINE T &at(const operand &matrix, long long i, long long j) {
+    return static_cast<T *>(matrix.data)[i * matrix.row_stride + j * matrix.column_stride];
+}
+
+ND_INLINE int lane_in_warp() { return threadIdx.x % WARP_LANES; }
+ND_INLINE int warp_in_block() { return threadIdx.x / WARP_LANES; }
+
+/* Visits the thread's share of a square tile, with a warp along the matrix's shorter stride. */
+template <class Visit>
+ND_INLINE void for_tile(const operand &matrix, long long top, long long left, Visit visit) {
+    bool by_rows = abs(matrix.column_stride) < abs(matrix.row_stride);
+#pragma unroll
+    for (int step = 0; step < WARP_LANES; step += WARPS) {
+        int along = lane_in_warp(), across = warp_in_block() + step;
+        int i = by_rows ? across : along, j = by_rows ? along : across;
+        if (top + i < matrix.rows && left + j < matrix.columns) visit(i, j);
+    }
+}
+
+/* target = numbers[0] source, with a block for each tile while they last. The target holds `real`,
+ * and the source f32 if integers[0]. They may be the same matrix. */
+ND_INLINE void scaled_copy(const parameters &p) {
+    const operand &target = p.operands[0], &source = p.operands[1];
+    __shared__ double tile[WARP_LANES][WARP_LANES + 1];
+    long long down = (source.rows - 1) / WARP_LANES + 1;
+    long long count = down * ((source.columns - 1) / WARP_LANES + 1);
+    for (long long index = blockIdx.x; index < count; index += gridDim.x) {
+        long long top = index % down * WARP_LANES, left = index / down * WARP_LANES;
+        for_tile(source, top, left, [&](int i, int j) {
+            tile[i][j] = p.integers[0] ? at<float>(source, top + i, left + j)
+                                       : at(source, top + i, left + j);
+        });
+        __syncthreads();
+        for_tile(target, top, left, [&](int i, int j) {
+            at<real>(target, top + i, left + j) = real(p.numbers[0] * tile[i][j]);
+        });
+        __syncthreads();
+    }
+}
+
+/* A column of i32, with a thread for each. Without a source it writes zeros. */
+ND_INLINE void copy_words(const parameters &p) {
+    const operand &target = p.operands[0], &source = p.operands[1];
+    int i = blockIdx.x * THREADS + threadIdx.x;
+    if (i < target.rows) at<int>(target, i, 0) = source.data ? at<int>(source, i, 0) : 0;
+}
+
+/* With D the square root of gram's diagonal: factor = D^-1 gram D^-1 + numbers[0] I, and
+ * inverse = I. Each column has blocks of its own along y. */
+ND_INLINE void balance(const parameters &p) {
+    const operand &gram = p.operands[0], &factor = p.operands[1], &inverse = p.operands[2];
+    int i = blockIdx.x * THREADS + threadIdx.x, j = blockIdx.y;
+    if (i >= gram.rows) return;
+    at(factor, i, j) =
+        i == j ? 1 + p.numbers[0] : at(gram, i, j) / (sqrt(at(gram, i, i)) * sqrt(at(gram, j, j)));
+    at(inverse, i, j) = i == j;
+}
+
+/* factor = factor D and inverse = D^-1 inverse, both with zeros below the diagonal. */
+ND_INLINE void unbalance(const parameters &p) {
+    const operand &gram = p.operands[0], &factor = p.operands[1], &inverse = p.operands[2];
+    int i = blockIdx.x * THREADS + threadIdx.x, j = blockIdx.y;
+    if (i >= gram.rows) return;
+    at(factor, i, j) = i <= j ? at(factor, i, j) * sqrt(at(gram, j, j)) : 0;
+    at(inverse, i, j) = i <= j ? at(inverse, i, j) / sqrt(at(gram, i, i)) : 0;
+}
+
+/* The sum of the magnitudes in each column, or with integers[0] in its part above the diagonal. A
+ * warp takes each column. */
+ND_INLINE void column_sums(const parameters &p) {
+    const operand &sums = p.operands[0], &matrix = p.operands[1];
+    int j = blockIdx.x * WARPS + warp_in_block();
+    if (j >= matrix.columns) return;
+    int rows = p.integers[0] ? min(j, matrix.rows) : matrix.rows;
+    double sum = 0;
+    for (long long i = lane_in_warp(); i < rows; i += WARP_LANES) sum += fabs(at(matrix, i, j));
+    for (int distance = WARP_LANES / 2; distance > 0; distance /= 2)
+        sum += __shfl_down_sync(WARP, sum, distance);
+    if (lane_in_warp() == 0) at(sums, j, 0) = sum;
+}

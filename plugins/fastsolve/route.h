@@ -1,0 +1,31 @@
+/* A route is a family of calls that fastsolve takes in one way. module.c lists the routes, and a
+ * call goes to the first that supports it. */
+#ifndef ND_FASTSOLVE_ROUTE_H
+#define ND_FASTSOLVE_ROUTE_H
+
+#include "launcher.h"
+
+/* The last of a plan's notes says which route took the call. The others are the route's. */
+enum { ND_NOTE_ROUTE = 7 };
+
+/* As in nd_routine_vtable. A supports that declines leaves the plan as it was. */
+typedef struct nd_route {
+    nd_status (*supports)(const nd_launcher *launcher, int device, const nd_call *call,
+                          nd_plan *plan);
+    nd_status (*prepare)(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
+                         const nd_plan *plan);
+    nd_status (*plan)(nd_context *context, const nd_call *call, nd_plan *plan); /* optional */
+    nd_status (*run)(nd_launcher *launcher, nd_context *context, const nd_call *call,
+                     const nd_plan *plan, const nd_workspace *workspace);
+} nd_route;
+
+/* Batches of matrices of up to order 32, in one launch. */
+extern const nd_route nd_small_route;
+
+/* Tall matrices and large SVDs, as products of the chosen BLAS. */
+extern const nd_route nd_large_route;
+
+/* Waits for all that the context's stream has been given. */
+nd_status nd_route_wait(const nd_launcher *launcher, nd_context *context);
+
+#endif
