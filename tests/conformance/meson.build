@@ -11,6 +11,7 @@ subdir('blas')
 subdir('tall')
 subdir('solvers')
 subdir('batched')
+subdir('sort')
 subdir('files')
 subdir('engine')
 subdir('aggregates')
@@ -35,11 +36,11 @@ conformance_inis = {
 
 # Groups go by the first word of their name. These check numbers, whatever the allocator, pool and
 # placement. ASan runs them on cpu, and on sim-direct, where it sees the bounds of each array.
-numeric_topics = ['accuracy', 'aggregate', 'aggregates', 'batched', 'blas', 'chains', 'costs', 'finite',
+numeric_topics = ['accuracy', 'sort', 'aggregate', 'aggregates', 'batched', 'blas', 'chains', 'costs', 'finite',
   'fusion', 'lapack', 'large', 'linalg', 'load', 'matmul', 'programs', 'random', 'range', 'save', 'shapes',
   'solve', 'tall']
 # Of those, TSan runs the ones that start threads or spread a call over the workers.
-threaded_groups = ['accuracy', 'aggregate_rules', 'blas_threads', 'fusion', 'lapack_threads',
+threaded_groups = ['accuracy', 'sort', 'aggregate_rules', 'blas_threads', 'fusion', 'lapack_threads',
   'matmul', 'shapes']
 # Only the linear algebra can tell whether fastsolve is listed.
 fastsolve_topics = ['batched', 'lapack', 'linalg', 'solve', 'tall']

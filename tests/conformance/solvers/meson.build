@@ -12,9 +12,15 @@ conformance_groups += {
   'linalg_contract': files('contract.c'),
   'linalg_real_data': files('real_data.c'),
   'linalg_whole': files('whole.c'),
+  'linalg_extremes': files('extremes.c'),
+  'linalg_long_fits': files('long_fits.c'),
+  'linalg_failures': files('failures.c'),
+  'linalg_nested': files('nested.c'),
 }
 
 built_modules += shared_module('ndrt-marking', 'marking_module.c',
+  name_prefix: '', include_directories: public_includes)
+built_modules += shared_module('ndrt-nesting', 'nesting_module.c',
   name_prefix: '', include_directories: public_includes)
 conformance_deps += declare_dependency(
   compile_args: '-DMARKING_DIRECTORY="@0@"'.format(meson.current_build_dir()))

@@ -50,6 +50,10 @@ typedef struct nd_call {
     /* Where a matrix's `info` is not 0, its floating-point outputs are to be all NaN. A provider
      * that does this itself sets `writes_nan` in its plan, which saves the core a launch. */
     bool wants_nan;
+
+    /* The signs and phases of the factors are to be those of nd/linalg.h. A provider that sees to
+     * this itself sets `fixes_signs` in its plan, which saves the core two or three launches. */
+    bool wants_signs;
 } nd_call;
 
 /* What a provider needs of an operand. The core copies one that falls short, and asks again. All
@@ -100,6 +104,7 @@ typedef struct nd_plan {
     bool recordable;   /* run may be captured in a graph, unless it has host workspace */
     uint64_t notes[8]; /* the provider's own */
     bool writes_nan;   /* revision 2: see nd_call.wants_nan */
+    bool fixes_signs;  /* revision 2: see nd_call.wants_signs */
 } nd_plan;
 
 typedef struct nd_workspace {

@@ -14,6 +14,9 @@
  *   a NaN or an infinity in the outputs will do.
  * - Finite entries of any size must not overflow or underflow where the results are representable.
  * - Matrices share one dtype of f32, f64, c64 and c128; "real" is that of its parts.
+ * - The signs that `wants_signs` asks for: in QR, no element of R's diagonal is negative. In EIGH
+ *   for each eigenvector v, and in SVD for each row v of VH, the sum of v[i] / (i + pi), with i
+ *   from 0, is real and not negative; a column of U turns with its row of VH.
  * - k is min(m, n). No routine has flags so far. */
 #ifndef ND_PLUGIN_SOLVERS_H
 #define ND_PLUGIN_SOLVERS_H

@@ -1,0 +1,128 @@
+/* A result that the dtype can hold is not lost to overflow or underflow on the way. Each case is
+ * tried at an order for each kind of route, as the top left corner of an identity. */
+#include "near.h"
+
+#include <math.h>
+
+typedef struct trial {
+    nd_runtime *rt;
+    nd_dtype dtype;
+    int64_t order;
+    double huge, tiny; /* in the top binade, and subnormal */
+} trial;
+
+static void for_each_trial(nd_runtime *rt, void (*check)(const trial *)) {
+    static const int64_t orders[] = {2, 40};
+    for (size_t i = 0; i < COUNT(solver_dtypes); i++) {
+        for (size_t k = 0; k < COUNT(orders); k++) {
+            bool single = is_single(solver_dtypes[i]);
+            require_ok(nd_scope_begin(rt));
+            check(&(trial){rt, solver_dtypes[i], orders[k], single ? 0x1.8p127 : 0x1.8p1023,
+                           single ? 0x1p-140 : 0x1p-1060});
+            require_ok(nd_scope_end(rt));
+        }
+    }
+}
+
+static nd_array *matrix_of(const trial *self, double a, double b, double c, double d) {
+    nd_array *whole = nd_copy(nd_eye_ex(self->rt, self->dtype, self->order, self->order, 0));
+    require_ok(
+        nd_assign(nd_slice(nd_slice(whole, 0, 0, 2, 1), 1, 0, 2, 1),
+                  nd_astype(nd_from_host(self->rt, ND_F64, SHAPE(2, 2), (double[]){a, b, c, d}),
+                            self->dtype)));
+    return whole;
+}
+
+static nd_array *side_of(const trial *self, double first, double second) {
+    return nd_select(matrix_of(self, first, 0, second, 0), 1, 0);
+}
+
+static nd_array *column_of(const trial *self, double value) {
+    return nd_astype(
+        nd_mul(nd_ones(self->rt, ND_F64, SHAPE(2 * self->order, 1)), nd_scalar(self->rt, value)),
+        self->dtype);
+}
+
+static void check_solutions(const trial *self) {
+    double huge = self->huge, tiny = self->tiny;
+    nd_array *ones = side_of(self, 1, 1);
+    require_near(nd_solve(matrix_of(self, tiny, 0, 0, 1), side_of(self, tiny, 1)), ones, 1e-6);
+    require_near(nd_solve(matrix_of(self, 3 * tiny, tiny, tiny, 3 * tiny),
+                          side_of(self, 4 * tiny, 4 * tiny)),
+                 ones, 1e-6);
+    require_near(nd_solve(matrix_of(self, huge, huge, -huge, huge), side_of(self, huge, 0)),
+                 side_of(self, 0.5, 0.5), 1e-6);
+    require_near(nd_solve(matrix_of(self, 1, 1, -1, 1), side_of(self, huge, huge)),
+                 side_of(self, 0, huge), 1e-6);
+    /* The multiplier between these rows underflows. */
+    double large = huge / 16, small = is_single(self->dtype) ? 0x1p-40 : 0x1p-400;
+    require_near(nd_solve(matrix_of(self, large, 2 * large, 3 * small, small),
+                          side_of(self, 3 * large, 4 * small)),
+                 ones, 1e-6);
+}
+
+static void solutions_stay_in_range(void **state) { for_each_trial(*state, check_solutions); }
+
+static void check_inverses(const trial *self) {
+    double huge = self->huge;
+    nd_array *inverse = nd_inv(matrix_of(self, huge, huge, -huge, huge));
+    nd_array *corner = nd_slice(nd_slice(inverse, 0, 0, 2, 1), 1, 0, 2, 1);
+    require_near(nd_mul(nd_astype(corner, ND_C128), nd_scalar(self->rt, huge)),
+                 nd_from_host(self->rt, ND_F64, SHAPE(2, 2), ((double[]){0.5, -0.5, 0.5, 0.5})),
+                 1e-5);
+}
+
+static void inverses_stay_in_range(void **state) { for_each_trial(*state, check_inverses); }
+
+static void check_determinants(const trial *self) {
+    double huge = self->huge, tiny = self->tiny;
+    nd_array *sign, *log_abs, *one = nd_scalar(self->rt, 1);
+    require_near(nd_det(matrix_of(self, tiny, 0, 0, 1)), nd_scalar(self->rt, tiny), 1e-5);
+    require_ok(nd_slogdet(matrix_of(self, 2 * tiny, tiny, tiny, 3 * tiny), &sign, &log_abs));
+    require_near(sign, one, 1e-6);
+    require_near(log_abs, nd_scalar(self->rt, log(5) + 2 * log(tiny)), 1e-6);
+    require_ok(nd_slogdet(matrix_of(self, huge, huge, -huge, huge), &sign, &log_abs));
+    require_near(sign, one, 1e-6);
+    require_near(log_abs, nd_scalar(self->rt, log(2) + 2 * log(huge)), 1e-6);
+}
+
+static void determinants_stay_in_range(void **state) { for_each_trial(*state, check_determinants); }
+
+static void check_fits(const trial *self) {
+    double huge = self->huge, tiny = self->tiny;
+    nd_array *one = nd_scalar(self->rt, 1), *x, *residuals, *rank, *s;
+    require_near(nd_lstsq(column_of(self, 1), column_of(self, huge)), nd_scalar(self->rt, huge),
+                 1e-5);
+    require_near(nd_lstsq(column_of(self, huge), column_of(self, huge)), one, 1e-5);
+    require_near(nd_lstsq(column_of(self, tiny), column_of(self, tiny)), one, 1e-5);
+    require_ok(nd_lstsq_ex(column_of(self, huge / 16), column_of(self, huge), -1, &x, &residuals,
+                           &rank, &s));
+    require_near(x, nd_scalar(self->rt, 16), 1e-5);
+    require_near(s, nd_scalar(self->rt, huge / 16 * sqrt(2 * (double)self->order)), 1e-5);
+    require_values(rank, 1);
+
+    require_values(nd_matrix_rank(column_of(self, huge)), 1);
+    require_values(nd_matrix_rank_ex(column_of(self, huge / 16), huge / 16, -1), 1);
+    require_values(nd_matrix_rank_ex(column_of(self, huge / 16), huge, -1), 0);
+    nd_array *inverse = nd_astype(nd_pinv(column_of(self, huge)), ND_C128);
+    require_near(nd_sum(nd_mul(inverse, nd_scalar(self->rt, huge))), one, 1e-4);
+}
+
+static void fits_stay_in_range(void **state) { for_each_trial(*state, check_fits); }
+
+static void check_conditions(const trial *self) {
+    if (self->order > 2) return;
+    double huge = self->huge, tiny = self->tiny;
+    require_near(nd_cond(matrix_of(self, huge, huge, -huge, huge)), nd_scalar(self->rt, 1), 1e-5);
+    require_near(nd_cond_ex(matrix_of(self, 4 * tiny, 0, 0, tiny), ND_NORM_ONE),
+                 nd_scalar(self->rt, 4), 1e-6);
+}
+
+static void conditions_stay_in_range(void **state) { for_each_trial(*state, check_conditions); }
+
+static const struct CMUnitTest tests[] = {
+    runtime_test(solutions_stay_in_range),    runtime_test(inverses_stay_in_range),
+    runtime_test(determinants_stay_in_range), runtime_test(fits_stay_in_range),
+    runtime_test(conditions_stay_in_range),
+};
+CONFORMANCE_GROUP(linalg_extremes, tests)

@@ -1,0 +1,1 @@
+conformance_groups += {'sort': files('sort.c')}
