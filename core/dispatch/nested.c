@@ -73,8 +73,11 @@ static nd_status plan_as_laid_out(const nd_bound_provider *provider, nd_context 
     return nd_plan_misfits(call, plan) ? ND_DECLINED : ND_OK;
 }
 
-static nd_status run_blas(nd_context *context, const nd_call *call) {
-    return context->run_call(context, call, &(nd_plan){.size = sizeof(nd_plan)},
+static nd_status run_blas(nd_context *context, const nd_call *given) {
+    nd_call call;
+    ND_TRY(take_call(given, &call));
+    call.lacks_workspace = true;
+    return context->run_call(context, &call, &(nd_plan){.size = sizeof(nd_plan)},
                              &(nd_workspace){0});
 }
 

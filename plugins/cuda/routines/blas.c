@@ -103,8 +103,9 @@ static const nd_call *as_submitted(const nd_call *call, nd_call *spare) {
 
 enum { NOTE_GUARD };
 
-static bool divides(const nd_call *call) {
-    return call->routine == ND_BLAS_TRSM && !(call->flags & ND_BLAS_UNIT_DIAGONAL);
+static bool needs_guard(const nd_call *call) {
+    return call->routine == ND_BLAS_TRSM && !(call->flags & ND_BLAS_UNIT_DIAGONAL) &&
+           !call->lacks_workspace;
 }
 
 static nd_status plan_blas(void *handles, const nd_call *call, nd_plan *plan) {
@@ -112,7 +113,7 @@ static nd_status plan_blas(void *handles, const nd_call *call, nd_plan *plan) {
     nd_blas_ask_layouts(as_submitted(call, &spare), plan);
     if (is_batched_trsm(call))
         plan->workspace_bytes = (size_t)nd_smaller(call->batch, BATCH_LIMIT) * 2 * sizeof(void *);
-    if (divides(call))
+    if (needs_guard(call))
         plan->notes[NOTE_GUARD] = nd_reserve(plan, nd_solve_guard_bytes(call, call->batch));
     plan->recordable = true;
     return need_library(handles);
@@ -236,7 +237,7 @@ static nd_status call_vendor(nd_cuda_handles *handles, const nd_call *call,
 
 static nd_status run_blas(void *handles, const nd_call *call, const nd_plan *plan,
                           const nd_workspace *workspace) {
-    if (!divides(call)) return call_vendor(handles, call, workspace);
+    if (!needs_guard(call)) return call_vendor(handles, call, workspace);
     void *guard = nd_reserved(plan, workspace, NOTE_GUARD);
     ND_TRY(nd_solve_guard_begin(handles, call, guard));
     ND_TRY(call_vendor(handles, call, workspace));

@@ -51,6 +51,10 @@ typedef struct nd_call {
      * that does this itself sets `writes_nan` in its plan, which saves the core a launch. */
     bool wants_nan;
 
+    /* Set by nd_context.run_blas, whose caller has no workspace to give. A provider then leaves out
+     * the safeguards that would need some, such as that against extreme pivots. */
+    bool lacks_workspace;
+
     /* The signs and phases of the factors are to be those of nd/linalg.h. A provider that sees to
      * this itself sets `fixes_signs` in its plan, which saves the core two or three launches. */
     bool wants_signs;
