@@ -28,6 +28,7 @@ conformance_inis = {
   'sim': files('ini/sim.ini'),
   'sim-direct': files('ini/sim-direct.ini'),
   'sim-zero-copy': files('ini/sim-zero-copy.ini'),
+  'sim-fastsolve': files('ini/sim-fastsolve.ini'),
   'cuda': files('../../config/cuda.ini'),
   'cuda-direct': files('ini/cuda-direct.ini'),
   'cuda-zero-copy': files('ini/cuda-zero-copy.ini'),
@@ -52,12 +53,13 @@ foreach name, ini : conformance_inis
   endif
   foreach group : conformance_groups.keys()
     topic = group.split('_')[0]
-    if name == 'cuda-cusolver' and topic not in fastsolve_topics
+    if name in ['cuda-cusolver', 'sim-fastsolve'] and topic not in fastsolve_topics
       continue
     endif
     suites = ['conformance', name]
     if topic in numeric_topics
-      suites += name in ['cpu', 'sim-direct'] ? [] : not_under_asan
+      emulated = name == 'sim-fastsolve' and topic in ['batched', 'tall']
+      suites += name in ['cpu', 'sim-direct'] or emulated ? [] : not_under_asan
       suites += name in ['cpu', 'sim'] and group in threaded_groups ? [] : not_under_tsan
     endif
     test(name + '/' + group, conformance, args: [ini, group], suite: suites,

@@ -26,7 +26,8 @@ typedef enum nd_lapack_flag {
 } nd_lapack_flag;
 
 /* Replaces a (m, n) by L, without its unit diagonal, and U, where a = P L U. Row i was exchanged
- * with row pivots[i], of k. `info` is the first i, from 1, for which U(i, i) is exactly 0. */
+ * with row pivots[i], of k. `info` is the first i, from 1, for which U(i, i) is exactly 0. If a
+ * holds a NaN, the factors are all NaN and `info` is 0. */
 ND_API nd_status nd_lapack_getrf(nd_array *a, nd_array *pivots, nd_array *info);
 
 /* Replaces b, (n, r) or a vector of one axis, by the solution of a x = b, given what getrf made of
