@@ -1,6 +1,8 @@
 /* A guest is this program run again, with a socket for its standard input. */
 #include "guest.h"
 
+#include "first_calls.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
@@ -97,7 +99,7 @@ __attribute__((constructor)) static void serve_if_guest(void) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     guest_request request;
     while (recv(STDIN_FILENO, &request, sizeof request, 0) == sizeof request) {
-        double answer = guest_perform(request);
+        double answer = request.first_calls ? first_call_perform(request) : guest_perform(request);
         if (send(STDIN_FILENO, &answer, sizeof answer, 0) != sizeof answer) exit(1);
     }
     exit(0);

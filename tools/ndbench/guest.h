@@ -16,6 +16,7 @@ typedef struct guest_request {
     guest_routine routine;
     int size;
     int64_t calls;
+    int first_calls; /* unless 0, the request is for first_call_perform */
 } guest_request;
 
 typedef struct guest {

@@ -19,7 +19,9 @@ bench_sources += files('cases/trace.c', 'cases/streaming.c')
 bench_cpu_deps = [dependency('openblas', required: false, include_type: 'system'),
   dependency('lapacke', required: false, include_type: 'system')]
 if bench_cpu_deps[0].found() and bench_cpu_deps[1].found()
-  bench_sources += files('cases/cpu_linalg.c', 'cases/dropin.c', 'guest.c', 'guest_work.c')
+  bench_sources += files('cases/cpu_linalg.c', 'cases/dropin.c', 'guest.c', 'guest_work.c',
+    'first_calls.c')
+  bench_sources += cuda_found ? files('cases/first_call.c') : []
   bench_deps += bench_cpu_deps
   if cuda_found and fs.exists(cuda_libdir / 'libnvblas.so')
     bench_deps += declare_dependency(

@@ -36,13 +36,24 @@ static nd_status open_gpus(const nd_services *services, void **state) {
 
 static int count(void *state) { return ((nd_gpus *)state)->count; }
 
+static nd_status describe_kernels(const nd_services *services, int ordinal, nd_device_info *info) {
+    int shared_bytes = 0;
+    ND_TRY(nd_cuda_attribute(services, ordinal,
+                             CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &shared_bytes));
+    info->block_shared_bytes = (size_t)shared_bytes;
+    return nd_cuda_attribute(services, ordinal,
+                             CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO,
+                             &info->f64_slowdown);
+}
+
 static nd_status describe(void *state, int device, nd_device_info *info) {
     const nd_gpu *gpu = device == ND_HOST ? NULL : &((nd_gpus *)state)->devices[device];
     info->ordinal = gpu ? gpu->ordinal : -1;
     info->page_bytes = gpu ? gpu->page_bytes : 0;
     info->total_bytes = gpu ? gpu->total_bytes
                             : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    return ND_OK;
+    if (!gpu || !ND_HAS(info, f64_slowdown) || !nd_cuda_driver_usable()) return ND_OK;
+    return describe_kernels(((nd_gpus *)state)->services, gpu->ordinal, info);
 }
 
 static nd_status visit_gpu(nd_gpus *gpus, int device, nd_property_visitor visit, void *user) {

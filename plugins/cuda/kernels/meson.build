@@ -38,6 +38,9 @@ if prebuilt_architectures == ['auto']
     endforeach
   endif
 endif
+# The solvers' kernels take minutes, so auto leaves them to builds that are made to be installed.
+prebuilds_solvers = (prebuilt_architectures != [] and
+  (get_option('prebuild') != ['auto'] or not get_option('debug')))
 summary('Kernels built ahead for', prebuilt_architectures == [] ? 'no GPU' : prebuilt_architectures,
   list_sep: ', ')
 

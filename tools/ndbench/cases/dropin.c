@@ -75,7 +75,7 @@ static void name_kernels(bench *b) {
 
 static double ask(const bench *b, const guest *g, int64_t calls) {
     const contest *c = b->state;
-    return guest_ask(g, (guest_request){c->routine, (int)b->size, calls});
+    return guest_ask(g, (guest_request){c->routine, (int)b->size, .calls = calls});
 }
 
 static contest *new_contest(bench *b) {
@@ -179,7 +179,7 @@ static void set_up_sweep(bench *b) {
     if (!alone.process) {
         with_ndblas = start_ndblas(b, false);
         alone = start_alone();
-        if (on_gpu(b)) guest_ask(&with_ndblas, (guest_request){GUEST_DGEMM, 8192, 2});
+        if (on_gpu(b)) guest_ask(&with_ndblas, (guest_request){GUEST_DGEMM, 8192, .calls = 2});
     }
     contest *c = new_contest(b);
     c->ours = with_ndblas;
