@@ -51,6 +51,7 @@ __device__ Value reduce_group(Value value, Combine combine) {
     if (threadIdx.x % 32 == 0) own[threadIdx.x / 32] = value;
     __syncthreads();
     value = own[0];
+#pragma unroll 1
     for (int warp = 1; warp < warps; warp++) value = combine(value, own[warp]);
     return value;
 }
@@ -74,16 +75,19 @@ template <typename Value> __device__ Value group_sum(Value value) {
 }
 
 /* Calls action(i, x[i]) for the thread's share of the rows from `first`. Several loads are in
- * flight at once, which the compiler would not dare if the action stores. */
+ * flight at once, which the compiler would not dare if the action stores. Unrolling any further
+ * would only lengthen the build. */
 template <typename T, typename Action>
 __device__ void for_rows(column<T> x, int64_t first, int64_t end, Action action) {
     constexpr int depth = 4;
     int64_t i = first + threadIdx.x, step = blockDim.x;
+#pragma unroll 1
     for (; i + (depth - 1) * step < end; i += depth * step) {
         T loaded[depth];
         for (int k = 0; k < depth; k++) loaded[k] = x[i + k * step];
         for (int k = 0; k < depth; k++) action(i + k * step, loaded[k]);
     }
+#pragma unroll 1
     for (; i < end; i += step) action(i, x[i]);
 }
 

@@ -24,9 +24,10 @@ __device__ T make_reflector(column<T> x, int64_t rows, int64_t j) {
     head = head.shifted(-exponent);
     bool needless = tail == 0 && head.im == 0;
     T beta = {-copysign(sqrt(head.square() + tail), head.re), 0};
-    for_rows(x, j + 1, rows, [&](int64_t i, T value) {
-        x.set(i, needless ? T{} : value.shifted(-exponent) / (head - beta));
-    });
+    /* The divisor is at least 1. */
+    T factor = needless ? T{} : T{1, 0} / (head - beta);
+    for_rows(x, j + 1, rows,
+             [&](int64_t i, T value) { x.set(i, value.shifted(-exponent) * factor); });
     if (needless) return {};
     if (threadIdx.x == 0) x.set(j, beta.shifted(exponent));
     return (beta - head) / beta;
