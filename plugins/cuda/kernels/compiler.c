@@ -36,6 +36,10 @@ static nd_cuda_library library = {"libnvrtc.so." ND_CUDA_TEXT(ND_CUDA_MAJOR), sy
 #define DEVICE_CODE "-default-device" /* for lambdas, which cannot be marked */
 #define NO_WARNINGS "--disable-warnings"
 
+/* From 12.9 on, NVRTC would call the driver, on any thread, to keep a second cache on disk. */
+#define NO_DRIVER_CACHE "--no-cache"
+enum { FIRST_WITH_DRIVER_CACHE = 12090 };
+
 enum { MOST_ARCHITECTURES = 128 };
 
 nd_status nd_compiler_require(const nd_services *services) {
@@ -66,10 +70,11 @@ static nd_status check(const nd_services *services, nvrtcResult result, const ch
 
 /* NVRTC opens its companion by bare name, which fails for a toolkit off the system's path unless it
  * is open already. If it is missing here too, the compilation says so. */
-static nd_status load_nvrtc(const nd_services *services) {
+static nd_status load_nvrtc(const nd_services *services, int *version) {
     ND_TRY(nd_cuda_library_load(services, &library));
     int major = 0, minor = 0;
     ND_TRY(check(services, nvrtc.nvrtcVersion(&major, &minor), "nvrtcVersion"));
+    *version = 1000 * major + 10 * minor;
     char soname[64], path[PATH_MAX];
     (void)snprintf(soname, sizeof soname, "libnvrtc-builtins.so.%d.%d", major, minor);
     if (nd_cuda_library_path(soname, path, sizeof path)) (void)dlopen(path, RTLD_LAZY);
@@ -146,11 +151,14 @@ static nd_status compile(const nd_services *services, const nd_compilation *comp
     char target[32];
     bool native = false;
     nvrtcProgram program = NULL;
-    ND_TRY(load_nvrtc(services));
+    int version = 0;
+    ND_TRY(load_nvrtc(services, &version));
     ND_TRY(choose_target(services, compilation->architecture, target, sizeof target, &native));
     ND_TRY(create_program(services, compilation, &program));
-    const char *options[] = {target, STANDARD, NO_CONTRACTION, DEVICE_CODE, NO_WARNINGS};
-    nvrtcResult result = nvrtc.nvrtcCompileProgram(program, ND_COUNT(options), options);
+    const char *options[] = {target,      STANDARD,    NO_CONTRACTION,
+                             DEVICE_CODE, NO_WARNINGS, NO_DRIVER_CACHE};
+    int count = (int)ND_COUNT(options) - (version < FIRST_WITH_DRIVER_CACHE);
+    nvrtcResult result = nvrtc.nvrtcCompileProgram(program, count, options);
     nd_status status = result == NVRTC_SUCCESS ? take_image(services, program, native, image)
                                                : fail_with_log(services, program, result);
     (void)nvrtc.nvrtcDestroyProgram(&program); /* fails only for a NULL program */
