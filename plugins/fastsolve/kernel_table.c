@@ -65,20 +65,22 @@ static nd_kernel_form tall_step(const kernel_row *row, nd_kernel_name name) {
 }
 
 static const kernel_row rows[ND_KERNEL_IDS] = {
-    [ND_KERNEL_SOLVE_ONE] = {"lu", "solve", REAL, PADDINGS, .describe = lane_groups},
-    [ND_KERNEL_SOLVE] = {"lu", "solve", REAL, PADDINGS, lane_groups, .width = 8},
-    [ND_KERNEL_DETERMINANT] = {"lu", "determinant", REAL, PADDINGS, .describe = lane_groups},
-    [ND_KERNEL_LU] = {"lu", "lu", REAL, PADDINGS, .describe = lane_groups},
-    [ND_KERNEL_CHOLESKY] = {"cholesky", "cholesky", REAL, PADDINGS, .describe = lane_groups},
-    [ND_KERNEL_QR_R] = {"qr", "qr", REAL, PADDINGS, .describe = lane_groups},
-    [ND_KERNEL_QR] = {"qr", "qr", REAL, PADDINGS, lane_groups, .vectors = true},
-    [ND_KERNEL_EIGENVALUES] = {"eigh", "eigh", REAL, PADDINGS, .describe = lane_groups},
-    [ND_KERNEL_EIGH] = {"eigh", "eigh", REAL, PADDINGS, lane_groups, .vectors = true},
-    [ND_KERNEL_SINGULAR_VALUES] = {"svd", "svd", REAL, PADDINGS, .describe = lane_groups},
-    [ND_KERNEL_SVD] = {"svd", "svd", REAL, PADDINGS, lane_groups, .vectors = true},
-    [ND_KERNEL_FIT_ONE] = {"least_squares", "least_squares", REAL, PADDINGS,
+    [ND_KERNEL_SOLVE_ONE] = {"lu", "solve_one", ANY, PADDINGS, .describe = lane_groups},
+    [ND_KERNEL_SOLVE] = {"lu", "solve", ANY, PADDINGS, lane_groups, .width = 32},
+    [ND_KERNEL_SOLVE_FACTORED] = {"substitution", "solve_factored", ANY, PADDINGS, lane_groups,
+                                  .width = 32},
+    [ND_KERNEL_DETERMINANT] = {"lu", "determinant", ANY, PADDINGS, .describe = lane_groups},
+    [ND_KERNEL_LU] = {"lu", "lu", ANY, PADDINGS, .describe = lane_groups},
+    [ND_KERNEL_CHOLESKY] = {"cholesky", "cholesky", ANY, PADDINGS, .describe = lane_groups},
+    [ND_KERNEL_QR_R] = {"qr", "qr", ANY, PADDINGS, .describe = lane_groups},
+    [ND_KERNEL_QR] = {"qr", "qr", ANY, PADDINGS, lane_groups, .vectors = true},
+    [ND_KERNEL_EIGENVALUES] = {"eigh", "eigh", ANY, PADDINGS, .describe = lane_groups},
+    [ND_KERNEL_EIGH] = {"eigh", "eigh", ANY, PADDINGS, lane_groups, .vectors = true},
+    [ND_KERNEL_SINGULAR_VALUES] = {"svd", "svd", ANY, PADDINGS, .describe = lane_groups},
+    [ND_KERNEL_SVD] = {"svd", "svd", ANY, PADDINGS, lane_groups, .vectors = true},
+    [ND_KERNEL_FIT_ONE] = {"least_squares", "least_squares", ANY, PADDINGS,
                            .describe = lane_groups},
-    [ND_KERNEL_FIT] = {"least_squares", "least_squares", REAL, PADDINGS, lane_groups, .width = 4},
+    [ND_KERNEL_FIT] = {"least_squares", "least_squares", ANY, PADDINGS, lane_groups, .width = 4},
     [ND_KERNEL_SCALED_COPY] = {"tall_steps", "scaled_copy", REAL, 1, .describe = tall_step},
     [ND_KERNEL_COPY_WORDS] = {"tall_steps", "copy_words", F64, 1, .describe = tall_step},
     [ND_KERNEL_BALANCE] = {"tall_steps", "balance", F64, 1, .describe = tall_step},
@@ -127,8 +129,11 @@ bool nd_kernel_source_of(nd_kernel_name name, nd_kernel_source *source) {
         free(text);
         return false;
     }
-    *source =
-        (nd_kernel_source){sizeof *source, text, ENTRY, nd_fastsolve_headers, form.shared_bytes};
+    *source = (nd_kernel_source){.size = sizeof *source,
+                                 .text = text,
+                                 .entry = ENTRY,
+                                 .headers = nd_fastsolve_headers,
+                                 .shared_bytes = form.shared_bytes};
     return true;
 }
 

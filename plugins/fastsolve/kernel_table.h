@@ -11,6 +11,7 @@ typedef enum nd_kernel_id {
     /* A lane group for each matrix. The variant is what nd_padded_variant gives. */
     ND_KERNEL_SOLVE_ONE,
     ND_KERNEL_SOLVE,
+    ND_KERNEL_SOLVE_FACTORED,
     ND_KERNEL_DETERMINANT,
     ND_KERNEL_LU,
     ND_KERNEL_CHOLESKY,

@@ -1,5 +1,6 @@
 #include "launcher.h"
 
+#include "embedded.h"
 #include "provider.h"
 
 #include <nd/plugin/dtype_table.h>
@@ -57,6 +58,7 @@ nd_status nd_launcher_prepare(nd_launcher *launcher, int device, nd_kernel_name 
     const nd_services *services = launcher->services;
     nd_kernel_source source;
     if (!nd_kernel_source_of(name, &source)) return nd_no_memory(services);
+    source.prebuilt = nd_prebuilt_kernels;
     void *function = NULL;
     nd_status status =
         services->device->kernel_load(services->device_state, device, &source, &function);

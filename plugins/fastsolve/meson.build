@@ -11,6 +11,8 @@ fastsolve_headers = custom_target('fastsolve_headers',
     'kernels/parameters.h',
     'kernels/qr.cuh',
     'kernels/real.cuh',
+    'kernels/scalar.cuh',
+    'kernels/substitution.cuh',
     'kernels/svd.cuh',
     'kernels/tall_steps.cuh',
   ),
@@ -22,12 +24,19 @@ fastsolve_kernel_list_dep = declare_dependency(
     dependencies: [common_dep, kernel_cache_dep]),
   include_directories: [common_includes, include_directories('.')])
 
+# A release build compiles the whole list ahead.
+prebuilds = get_variable('prebuilds_solvers', false)
+fastsolve_prebuilt = custom_target('fastsolve_prebuilt', output: 'prebuilt.c', capture: not prebuilds,
+  command: not prebuilds ? [embed, 'nd_prebuilt_kernels'] : [
+    executable('prebuild_fastsolve', dependencies: [cuda_prebuild_dep, fastsolve_kernel_list_dep]),
+    '@OUTPUT@', prebuilt_architectures])
+
 fastsolve_routes_dep = declare_dependency(
   link_with: static_library('nd_fastsolve_routes',
-    'launcher.c',
+    'launcher.c', fastsolve_prebuilt,
     'large/cholesky_qr.c', 'large/gram_svd.c', 'large/large.c', 'large/work.c',
     'small/small.c',
-    dependencies: fastsolve_kernel_list_dep),
+    dependencies: [fastsolve_kernel_list_dep, kernel_cache_dep]),
   dependencies: fastsolve_kernel_list_dep)
 
 module_parts += {'fastsolve': [declare_dependency(sources: files('module.c')), fastsolve_routes_dep]}

@@ -3,11 +3,14 @@
 
 #include "lines.cuh"
 
+/* With integers[0] this is POTRF, which leaves the other triangle alone, and keeps the columns that
+ * come before a failure. */
 ND_INLINE void cholesky(const parameters &p) {
     const operand &a = p.operands[0], &l = p.operands[1];
+    bool in_place = p.integers[0];
     lane_group g(p.batch);
     line row, column;
-    load(g, row, rows_of(g, a), true);
+    load_hermitian(g, row, a);
     int exponent = max(rescue_exponent(g.largest(magnitude(row))), 0);
     real pivot = 1;
     multiply(row, power_of_two(exponent));
@@ -15,16 +18,18 @@ ND_INLINE void cholesky(const parameters &p) {
 #pragma unroll
     for (int k = 0; k < N; k++) {
         if (k >= a.rows) break;
-        real square = g.from(k, row[k]);
+        real square = g.from(k, real_part(row[k]));
         if (g.lane == k) pivot = square;
-        row[k] *= any_inverse_root(square);
-        g.publish(k, row[k]);
-        g.read(column, k, k + 1);
+        row[k] = row[k] * any_inverse_root(square);
+        g.publish(k, conjugate(row[k]));
+        read_packed(column, g.row(k), k + 1);
         add_multiple(row, -row[k], column, k + 1);
     }
-    real diagonal = sqrt(pivot), unit = power_of_two(-exponent / 2);
+    int info = __ffs(g.vote(!(pivot > 0)));
+    real diagonal = sqrt(pivot);
+    real unit = info && !in_place ? not_a_number() : power_of_two(-exponent / 2);
 #pragma unroll
-    for (int j = 0; j < N; j++) row[j] = unit * (j < g.lane ? row[j] : j > g.lane ? 0 : diagonal);
-    store(g, rows_of(g, l), g.lane, row);
-    store_scalar(g, p.operands[2], __ffs(g.vote(!(pivot > 0))));
+    for (int j = 0; j < N; j++) row[j] = (j < g.lane ? row[j] : j > g.lane ? 0 : diagonal) * unit;
+    store(g, rows_of(g, l), g.lane, row, in_place);
+    store_scalar(g, p.operands[2], info);
 }

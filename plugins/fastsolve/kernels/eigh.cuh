@@ -1,6 +1,6 @@
-/* Householder's reduction to tridiagonal form, then implicit QL with Wilkinson's shift. A lane
- * keeps a row, so that it applies the rotations to the eigenvectors without talking to the others.
- */
+/* Householder's reduction to tridiagonal form, then implicit QL with Wilkinson's shift. The
+ * tridiagonal matrix is real. A lane keeps a row of the eigenvectors, so that it applies the
+ * rotations without talking to the others. */
 #pragma once
 
 #include "qr.cuh"
@@ -12,41 +12,31 @@ struct __align__(2 * sizeof(real)) tridiagonal {
     real diagonal, below;
 };
 
-/* Leaves reflector k in slot k of the tile, and its gain in lane k. */
-ND_INLINE tridiagonal reduce_to_tridiagonal(const lane_group &g, line &row, real &gain, int n) {
-    real below = 0;
+/* Leaves reflector k in row k of the tile and in lane k. The lane keeps a column, which is the
+ * conjugate of its row. */
+ND_INLINE tridiagonal reduce_to_tridiagonal(const lane_group &g, line &column, reflector &mine,
+                                            int n) {
     __syncwarp();
 #pragma unroll
-    for (int k = 0; k < N - 2; k++) {
-        if (k >= n - 2) break;
-        real v = g.lane > k + 1 ? row[k] : 0;
-        reflector h(g.from(k + 1, row[k]), g.sum(v * v));
-        if (g.lane == k) gain = h.gain;
-        if (g.lane == k) below = h.image;
+    for (int k = 0; k < MOST_REFLECTORS - 1; k++) {
+        if (k >= reflector_count(n - 1, n)) break;
+        scalar own = conjugate(column[k]), v = g.lane > k + 1 ? own : 0;
+        reflector h = reflector_for(g.from(k + 1, own), g.sum(square_of(v)));
+        if (g.lane == k) mine = h;
         if (g.lane == k + 1) v = h.head;
         line all_v, all_w;
         g.publish(k, v);
-        g.read(all_v, k, k + 1);
-        real w = g.lane > k ? h.gain * dot(row, all_v, k + 1) : 0;
-        w = fma(h.gain / 2 * g.sum(w * v), v, w);
+        read_packed(all_v, g.row(k), k + 1);
+        scalar w = g.lane > k ? conjugate(h.gain) * dot(column, all_v, k + 1) : 0;
+        w = fma(g.sum(real_part(h.gain * (conjugate(v) * w))) / 2, v, w);
         g.publish(N - 1, w);
-        add_multiple(row, w, all_v, k + 1);
-        g.read(all_w, N - 1, k + 1);
-        add_multiple(row, v, all_w, k + 1);
+        if (WIDE) read_packed(all_v, g.row(k), k + 1);
+        add_multiple(column, conjugate(w), all_v, k + 1);
+        read_packed(all_w, g.row(N - 1), k + 1);
+        add_multiple(column, conjugate(v), all_w, k + 1);
     }
-    real last = g.from(n - 1, pick(row, n - 2));
-    return {pick(row, g.lane), g.lane == n - 2 ? last : below};
-}
-
-ND_INLINE void multiply_reflectors(const lane_group &g, line &z, real gain, int n) {
-    set_unit_vector(z, g.lane);
-#pragma unroll
-    for (int k = 0; k < N - 2; k++) {
-        if (k >= n - 2) break;
-        line v;
-        g.read(v, k, k + 1);
-        add_multiple(z, g.from(k, gain) * dot(z, v, k + 1), v, k + 1);
-    }
+    real last = g.from(n - 1, real_part(pick(column, n - 2)));
+    return {real_part(pick(column, g.lane)), !COMPLEX && g.lane == n - 2 ? last : mine.image};
 }
 
 /* Chases the bulge up the block of rows `top` to `bottom`. Every lane follows the whole recurrence
@@ -75,9 +65,9 @@ ND_INLINE void ql_step(int lane, tridiagonal &mine, line &z, const tridiagonal *
         previous = here.diagonal;
         if (lane == i + 1) mine = {lower + moved, length_square * inverse};
         if (!VECTORS) continue;
-        real next = z[i + 1];
-        z[i + 1] = fma(sine, z[i], cosine * next);
-        z[i] = fma(cosine, z[i], -sine * next);
+        scalar next = z[i + 1];
+        z[i + 1] = fma(sine, z[i], next * cosine);
+        z[i] = fma(cosine, z[i], next * -sine);
     }
     if (lane == top) mine = {corner - moved, lead};
     if (lane == bottom) mine.below = 0;
@@ -103,20 +93,23 @@ ND_INLINE bool diagonalise(const lane_group &g, tridiagonal &mine, line &z) {
 ND_INLINE void eigh(const parameters &p) {
     const operand &a = p.operands[0], &values = p.operands[1], &vectors = p.operands[2];
     lane_group g(p.batch);
-    line row, z;
-    load(g, row, rows_of(g, a), true);
-    real unit = normalise(g, row), gain = 0;
-    g.put(row, g.lane);
-    g.get(z, 1, PITCH);
+    line x;
+    load_hermitian(g, x, a);
+    real unit = normalise(g, x);
+    g.put(x, g.lane);
 #pragma unroll
-    for (int j = 0; j < N; j++) row[j] = j <= g.lane ? row[j] : z[j];
-    tridiagonal mine = reduce_to_tridiagonal(g, row, gain, a.rows);
-    if (VECTORS) multiply_reflectors(g, z, gain, a.rows);
-    bool converged = diagonalise(g, mine, z);
+    for (int j = 0; j < N; j++)
+        x[j] = j > g.lane ? g.row(j)[g.lane] : conjugate(x[j]); /* past N, no j is greater */
+    reflector h = {};
+    tridiagonal mine = reduce_to_tridiagonal(g, x, h, a.rows);
+    if (VECTORS) multiply_reflectors<1>(g, x, h, reflector_count(a.rows - 1, a.rows));
+    bool failed = !diagonalise(g, mine, x) || isnan(unit);
     int place = g.rank(mine.diagonal, a.rows);
-    store_element(g, values, place, mine.diagonal * unit);
-    store_scalar(g, p.operands[3], int(!converged || isnan(unit)));
+    store_element(g, values, place, failed ? not_a_number() : mine.diagonal * unit);
+    store_scalar(g, p.operands[3], int(failed));
     if (!VECTORS) return;
-    g.transpose(z, g.lane);
-    store(g, columns_of(g, vectors), place, z);
+    conjugate_all(x);
+    if (failed) multiply(x, not_a_number());
+    g.transpose(x, g.lane);
+    store(g, columns_of(g, vectors), place, x);
 }

@@ -18,49 +18,71 @@ constexpr real ORTHOGONAL = 16 * ROUNDOFF * ROUNDOFF;
 constexpr real NEARLY_ORTHOGONAL = ROUNDOFF / 4;
 
 /* Rutishauser's form, in which a small rotation makes a small rounding error. */
-template <int K>
-ND_INLINE void rotate(real (&x)[K], const real (&other)[K], real sine, real half_tangent) {
+struct rotation {
+    scalar sine, half_tangent;
+
+    ND_INLINE scalar apply(scalar x, scalar other) const {
+        return fma(-sine, fma(half_tangent, x, other), x);
+    }
+
+    template <int K> ND_INLINE void apply(scalar (&x)[K], const scalar (&other)[K]) const {
 #pragma unroll
-    for (int j = 0; j < K; j++) x[j] = fma(-sine, fma(half_tangent, x[j], other[j]), x[j]);
-}
+        for (int j = 0; j < K; j++) x[j] = apply(x[j], other[j]);
+    }
+
+    /* The same without room for the other line, so every lane takes part. */
+    template <int K> ND_INLINE void apply(const lane_group &g, scalar (&x)[K], int partner) const {
+#pragma unroll
+        for (int j = 0; j < K; j++) x[j] = apply(x[j], g.from(partner, x[j]));
+    }
+};
 
 /* Both lanes of a pair find the same angle, with opposite signs. Returns whether the rotation calls
  * for another sweep. */
 template <bool LADEN>
 ND_INLINE bool rotate_pair(const lane_group &g, int partner, bool active, line &x, real &square,
-                           real (&cargo)[WIDTH]) {
+                           scalar (&cargo)[WIDTH]) {
     line other;
     g.fetch(other, partner, x);
-    real other_square = g.from(partner, square), product = dot(x, other);
-    real overlap = product * product, bound = square * other_square;
+    real other_square = g.from(partner, square);
+    scalar product = dot(x, other);
+    real overlap = square_of(product), bound = square * other_square;
     active =
         active && overlap > ORTHOGONAL * bound && fmin(square, other_square) > NEGLIGIBLE_SQUARE;
-    real other_cargo[WIDTH];
-    if (LADEN) g.fetch(other_cargo, partner, cargo);
-    if (!active) return false;
+    scalar other_cargo[WIDTH];
+    if (LADEN && !WIDE) g.fetch(other_cargo, partner, cargo);
+    if (!(WIDE ? any_in_warp(active) : active)) return false;
 
     real gap = (other_square - square) / 2;
-    real tangent = product * reciprocal(fabs(gap) + root(fma(gap, gap, overlap)));
+    scalar tangent = conjugate(product) * reciprocal(fabs(gap) + root(fma(gap, gap, overlap)));
     if (gap < 0 || (gap == 0 && partner < g.lane)) tangent = -tangent;
-    real cosine = inverse_root(fma(tangent, tangent, real(1))), sine = tangent * cosine;
-    real half_tangent = sine * reciprocal(1 + cosine);
-    rotate(x, other, sine, half_tangent);
-    if (LADEN) rotate(cargo, other_cargo, sine, half_tangent);
-    real updated = fma(-tangent, product, square);
-    square = updated > square / 64 ? updated : dot(x, x);
-    return overlap > NEARLY_ORTHOGONAL * bound || tangent * tangent > NEARLY_ORTHOGONAL;
+    if (!active) tangent = 0;
+    real cosine = inverse_root(add_square(1, tangent));
+    scalar sine = tangent * cosine;
+    rotation turn = {sine, conjugate(sine) * reciprocal(1 + cosine)};
+    if (WIDE) {
+        turn.apply(g, x, partner);
+        if (LADEN) turn.apply(g, cargo, partner);
+    } else {
+        turn.apply(x, other);
+        if (LADEN) turn.apply(cargo, other_cargo);
+    }
+    real updated = real_part(fma(-tangent, product, scalar(square)));
+    square = updated > square / 64 ? updated : square_of(x);
+    return active &&
+           (overlap > NEARLY_ORTHOGONAL * bound || square_of(tangent) > NEARLY_ORTHOGONAL);
 }
 
 /* The first `count` lanes have lines, scaled to about 1. With LADEN, `cargo` takes part in the
- * rotations. Returns whether they converged. */
+ * rotations. A group that is not `active` is left as it is. Returns whether they converged. */
 template <bool LADEN>
-ND_INLINE bool orthogonalise(const lane_group &g, line &x, real (&cargo)[WIDTH], int count) {
+ND_INLINE bool orthogonalise(const lane_group &g, line &x, scalar (&cargo)[WIDTH], int count,
+                             bool active = true) {
     int span = 1;
     while (span < count) span *= 2;
     multiply(x, LIFT);
-    bool active = true;
     for (int sweep = 0; sweep < MOST_SWEEPS && any_in_warp(active); sweep++) {
-        real square = dot(x, x);
+        real square = square_of(x);
         bool again = false;
 #pragma unroll 1
         for (int distance = span - 1; distance > 0; distance--)
@@ -73,7 +95,8 @@ ND_INLINE bool orthogonalise(const lane_group &g, line &x, real (&cargo)[WIDTH],
 
 ND_INLINE real length_of(const line &x) {
     scaling scale(magnitude(x));
-    line scaled = {};
-    add_multiple(scaled, scale.in(), x);
-    return sqrt(dot(scaled, scaled)) * scale.out();
+    product_sum<scalar> sum;
+#pragma unroll
+    for (int j = 0; j < N; j++) sum.add(j, x[j] * scale.in(), x[j] * scale.in());
+    return sqrt(real_part(sum.total())) * scale.out();
 }

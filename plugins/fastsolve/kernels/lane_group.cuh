@@ -4,26 +4,72 @@
  *
  * Whatever takes a group must be reached by the whole warp. So a loop ends only on a size, which
  * all matrices share, or on a vote of the warp; and registers are indexed only in unrolled loops.
- */
+ *
+ * The widest line takes half of a lane's registers. So no kernel keeps two: it reads another lane's
+ * line as it uses it, and where lines are WIDE, reads it again for a second use. */
 #pragma once
 
-#include "real.cuh"
+#include "scalar.cuh"
+
+using line = scalar[N];
 
 constexpr int GROUPS = THREADS / LANES;
-constexpr int PITCH = N + 1; /* so that rows and columns both spread over the banks */
+constexpr bool WIDE = sizeof(line) > 256;
 
-using line = real[N];
+/* Rows of a tile are moved 16 bytes at a time. Its pitch spreads both rows and columns over the
+ * banks, and its size does the same for the groups of a warp. */
+constexpr int PACKED = 16 / sizeof(scalar), PITCH = N + PACKED, BANKS = 128 / sizeof(scalar);
+constexpr int TILE_SIZE = N * PITCH + (LANES < BANKS ? (LANES - N * PITCH) & (BANKS - 1) : 0);
+
+struct __align__(16) pack {
+    scalar values[PACKED];
+};
 
 ND_INLINE bool any_in_warp(bool holds) { return __any_sync(WARP, holds); }
+
+/* Both take at least the elements from `first` up to `end`, in shared memory. */
+ND_INLINE void write_packed(scalar *target, const line &x, int first = 0) {
+#pragma unroll
+    for (int j = 0; j < N; j += PACKED) {
+        if (j + PACKED <= first) continue;
+        pack some;
+#pragma unroll
+        for (int i = 0; i < PACKED; i++) some.values[i] = x[j + i];
+        *reinterpret_cast<pack *>(target + j) = some;
+    }
+}
+
+ND_INLINE void read_packed(line &x, const scalar *source, int first = 0, int end = N) {
+#pragma unroll
+    for (int j = 0; j < N; j += PACKED) {
+        if (j + PACKED <= first || j >= end) continue;
+        pack some = *reinterpret_cast<const pack *>(source + j);
+#pragma unroll
+        for (int i = 0; i < PACKED; i++) x[j + i] = some.values[i];
+    }
+}
+
+/* Before a second use of what read_packed gave. The barrier keeps the compiler from holding it. */
+ND_INLINE void read_again(line &x, const scalar *source, int first = 0) {
+    if (!WIDE) return;
+    __syncwarp();
+    read_packed(x, source, first);
+}
+
+template <class T, class F> ND_INLINE T each_part(T value, F move) { return move(value); }
+
+template <class F> ND_INLINE complex each_part(complex value, F move) {
+    return {move(value.re), move(value.im)};
+}
 
 struct lane_group {
     int lane;
     long long matrix;
-    bool writes; /* groups past the end of the batch repeat its last matrix, and write nothing */
-    real *tile;  /* N x PITCH in shared memory; each use begins with a barrier */
+    bool writes;  /* groups past the end of the batch repeat its last matrix, and write nothing */
+    scalar *tile; /* N x PITCH in shared memory; each use begins with a barrier */
 
     ND_INLINE explicit lane_group(long long batch) {
-        __shared__ __align__(16) real tiles[GROUPS][N * PITCH];
+        __shared__ __align__(16) scalar tiles[GROUPS][TILE_SIZE];
         lane = threadIdx.x % LANES;
         matrix = (long long)blockIdx.x * GROUPS + threadIdx.x / LANES;
         writes = matrix < batch;
@@ -34,12 +80,12 @@ struct lane_group {
     ND_INLINE bool has_line() const { return N == LANES || lane < N; }
 
     template <class T> ND_INLINE T from(int source, T value) const {
-        return __shfl_sync(WARP, value, source, LANES);
+        return each_part(value, [=](auto part) { return __shfl_sync(WARP, part, source, LANES); });
     }
 
     /* Another lane's line, from `first` on. */
     template <int K>
-    ND_INLINE void fetch(real (&copy)[K], int source, const real (&x)[K], int first = 0) const {
+    ND_INLINE void fetch(scalar (&copy)[K], int source, const scalar (&x)[K], int first = 0) const {
 #pragma unroll
         for (int j = 0; j < K; j++)
             if (j >= first) copy[j] = from(source, x[j]);
@@ -55,8 +101,10 @@ struct lane_group {
 
     template <class T, class F> ND_INLINE T reduce(T value, F combine) const {
 #pragma unroll
-        for (int step = LANES / 2; step > 0; step /= 2)
-            value = combine(value, __shfl_xor_sync(WARP, value, step));
+        for (int step = LANES / 2; step > 0; step /= 2) {
+            auto across = [=](auto part) { return __shfl_xor_sync(WARP, part, step); };
+            value = combine(value, each_part(value, across));
+        }
         return value;
     }
 
@@ -81,67 +129,57 @@ struct lane_group {
         return lane < count ? before : lane;
     }
 
+    ND_INLINE scalar *row(int index) const { return tile + index * PITCH; }
+
     /* Makes `x` row `place` of the tile. The lanes' places are a permutation. */
     ND_INLINE void put(const line &x, int place) const {
         __syncwarp();
-#pragma unroll
-        for (int j = 0; j < N; j++)
-            if (has_line()) tile[place * PITCH + j] = x[j];
+        if (has_line()) write_packed(row(place), x);
         __syncwarp();
     }
 
-    ND_INLINE void get(line &x, int lane_stride, int stride) const {
+    ND_INLINE void get_row(line &x) const {
 #pragma unroll
-        for (int j = 0; j < N; j++) x[j] = has_line() ? tile[lane * lane_stride + j * stride] : 0;
+        for (int j = 0; j < N; j++) x[j] = 0;
+        if (has_line()) read_packed(x, row(lane));
+    }
+
+    ND_INLINE void get_column(line &x) const {
+#pragma unroll
+        for (int j = 0; j < N; j++) x[j] = has_line() ? row(j)[lane] : 0;
     }
 
     ND_INLINE void permute(line &x, int place) const {
         put(x, place);
-        get(x, PITCH, 1);
+        get_row(x);
     }
 
     ND_INLINE void transpose(line &x, int place) const {
         put(x, place);
-        get(x, 1, PITCH);
+        get_column(x);
     }
 
-    /* Spreads a vector with an element in each lane, through one of N slots of the tile. A barrier
-     * must lie between the last use of the slot and this. */
-    ND_INLINE void publish(int slot, real value) const {
-        if (has_line()) tile[slot * N + lane] = value;
+    /* Makes a row of the tile from an element of each lane. A barrier must lie between the last use
+     * of that row and this. */
+    ND_INLINE void publish(int index, scalar value) const {
+        if (has_line()) row(index)[lane] = value;
         __syncwarp();
-    }
-
-    /* Reads it from `first` on, 16 bytes at a time. */
-    ND_INLINE void read(line &x, int slot, int first) const {
-        constexpr int PACKED = 16 / sizeof(real);
-        struct __align__(16) pack {
-            real values[PACKED];
-        };
-#pragma unroll
-        for (int j = 0; j < N; j += PACKED) {
-            if (j + PACKED <= first) continue;
-            pack some = *reinterpret_cast<const pack *>(tile + slot * N + j);
-#pragma unroll
-            for (int i = 0; i < PACKED; i++) x[j + i] = some.values[i];
-        }
     }
 };
 
 ND_INLINE void set_unit_vector(line &x, int index) {
 #pragma unroll
-    for (int j = 0; j < N; j++) x[j] = j == index;
+    for (int j = 0; j < N; j++) x[j] = real(j == index);
 }
 
-/* Zeros after element `last`. */
-ND_INLINE void cut_after(line &x, int last) {
+ND_INLINE void fill(line &x, scalar value) {
 #pragma unroll
-    for (int j = 0; j < N; j++) x[j] = j <= last ? x[j] : 0;
+    for (int j = 0; j < N; j++) x[j] = value;
 }
 
 /* x[index], or 0 if there is none. */
-ND_INLINE real pick(const line &x, int index) {
-    real value = 0;
+ND_INLINE scalar pick(const line &x, int index) {
+    scalar value = 0;
 #pragma unroll
     for (int j = 0; j < N; j++) value = j == index ? x[j] : value;
     return value;
@@ -154,6 +192,6 @@ ND_INLINE real normalise(const lane_group &g, line &x) {
     scaling scale(largest);
     multiply(x, scale.in());
     if (largest < NOT_FINITE) return scale.out();
-    cut_after(x, -1);
+    fill(x, 0);
     return not_a_number();
 }

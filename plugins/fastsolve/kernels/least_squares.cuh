@@ -1,118 +1,181 @@
-/* Folds A and B, N rows at a time, into a triangle R and its right-hand sides. Jacobi then makes
- * the rows of R orthogonal, which gives the singular values and the shortest solution at any rank.
+/* Folds A and B, N rows at a time, into a triangle R and its right-hand sides. Where only X is
+ * wanted and R is proved to have full rank, substitution finishes. Otherwise Jacobi makes the rows
+ * of R orthogonal, which gives the singular values and the shortest solution at any rank.
  * blockIdx.y chooses WIDTH columns of B. */
 #pragma once
 
 #include "jacobi.cuh"
 #include "qr.cuh"
 
-/* A row of R, then one of Q'B. The odd pitch spreads the rows over the banks. */
-using folded_row = real[(N + WIDTH) | 1];
+using sides = scalar[WIDTH];
 
 /* The scale of some columns, which grows as their rows arrive. */
 struct running_scale {
     int largest = 0;
 
-    /* Scales the new rows, and returns the factor that brings earlier ones to the same scale. */
-    ND_INLINE real admit(line &x, int magnitude) {
+    /* Returns the factor that brings earlier rows to the scale of the new ones. */
+    ND_INLINE real admit(int magnitude) {
         real before = scaling(largest).out();
         largest = max(largest, magnitude);
-        multiply(x, scaling(largest).in());
-        return before * scaling(largest).in();
+        return before * in();
     }
+
+    ND_INLINE real in() const { return scaling(largest).in(); }
+    ND_INLINE int exponent() const { return scaling(largest).exponent; }
 };
 
-/* Until the end, a lane touches only its own columns of `rows`. */
+/* R lies in the tile, where until the end a lane touches only its own column. */
 struct folding {
-    folded_row *rows;
-    running_scale a_scale, b_scale;
-    real residual; /* of the lane's column of B */
+    sides top;            /* the lane's row of Q^H B */
+    real residual[WIDTH]; /* the lane's share */
+    running_scale a_scale, b_scales[WIDTH];
 };
 
-ND_INLINE void rescale(const lane_group &g, folding &f, line &a, line &b) {
-    real a_factor = f.a_scale.admit(a, g.largest(magnitude(a)));
-    real b_factor = f.b_scale.admit(b, magnitude(b));
-    if (f.a_scale.largest >= NOT_FINITE) cut_after(a, -1);
-    if (a_factor == 1 && b_factor == 1) return;
-    f.residual = f.residual * b_factor * b_factor;
-    for (int k = 0; k < N; k++) {
-        if (g.has_line()) f.rows[k][g.lane] *= a_factor;
-        if (g.lane < WIDTH) f.rows[k][N + g.lane] *= b_factor;
+/* The lane has a column of the new rows of A, and one of the new rows of B. */
+ND_INLINE void rescale(const lane_group &g, folding &f, line &a, sides &b) {
+    real a_factor = f.a_scale.admit(g.largest(magnitude(a)));
+    multiply(a, f.a_scale.in());
+    if (f.a_scale.largest >= NOT_FINITE) fill(a, 0);
+    if (a_factor != 1 && g.has_line())
+        for (int k = 0; k < N; k++) g.row(k)[g.lane] = g.row(k)[g.lane] * a_factor;
+#pragma unroll
+    for (int j = 0; j < WIDTH; j++) {
+        real factor = f.b_scales[j].admit(g.largest(magnitude(b[j])));
+        b[j] = b[j] * f.b_scales[j].in();
+        f.top[j] = f.top[j] * factor;
+        f.residual[j] = f.residual[j] * factor * factor;
     }
 }
 
-ND_INLINE void fold(const lane_group &g, folding &f, line &a, line &b, int n) {
+ND_INLINE void fold(const lane_group &g, folding &f, line &a, sides &b, int n) {
+    __shared__ __align__(16) scalar tails[GROUPS][N];
+    scalar *tail = tails[threadIdx.x / LANES];
 #pragma unroll 1
     for (int k = 0; k < n; k++) {
+        __syncwarp();
+        if (g.lane == k) write_packed(tail, a);
+        __syncwarp();
         line v;
-        g.fetch(v, k, a);
-        real a_top = g.has_line() ? f.rows[k][g.lane] : 0;
-        real b_top = g.lane < WIDTH ? f.rows[k][N + g.lane] : 0;
-        real product = dot(v, a);
-        reflector h(g.from(k, a_top), g.from(k, product));
-        h.apply(a_top, a, v, product, 0);
-        h.apply(b_top, b, v, dot(v, b), 0);
-        if (g.lane >= k && g.has_line()) f.rows[k][g.lane] = g.lane == k ? h.image : a_top;
-        if (g.lane < WIDTH) f.rows[k][N + g.lane] = b_top;
+        read_packed(v, tail);
+        scalar a_top = g.has_line() ? g.row(k)[g.lane] : 0, own = g.has_line() ? tail[g.lane] : 0;
+        scalar product = dot(v, a);
+        reflector h = reflector_for(g.from(k, real_part(a_top)), g.from(k, real_part(product)));
+        scalar weight = h.weight(a_top, product), head = g.lane == k ? h.head : 0;
+        if (g.lane >= k && g.has_line())
+            g.row(k)[g.lane] = g.lane == k ? h.image : fma(weight, h.head, a_top);
+        read_again(v, tail);
+        add_multiple(a, weight, v);
+#pragma unroll
+        for (int j = 0; j < WIDTH; j++) {
+            weight =
+                g.sum(fma(real_part(head), f.top[j], conjugate(own) * b[j])) * real_part(h.gain);
+            f.top[j] = fma(real_part(head), weight, f.top[j]);
+            b[j] = fma(weight, own, b[j]);
+        }
     }
-    f.residual += dot(b, b);
+#pragma unroll
+    for (int j = 0; j < WIDTH; j++) f.residual[j] = add_square(f.residual[j], b[j]);
 }
 
-ND_INLINE folding fold_all(const lane_group &g, const lines &a, const lines &b, int first_column) {
-    __shared__ folded_row rows[GROUPS][N];
-    folding f = {rows[threadIdx.x / LANES]};
-    for (int k = 0; k < N; k++) {
-        if (g.has_line()) f.rows[k][g.lane] = 0;
-        if (g.lane < WIDTH) f.rows[k][N + g.lane] = 0;
-    }
+ND_INLINE folding fold_all(const lane_group &g, const lines &a_columns, const lines &b_rows) {
+    folding f = {};
+    if (g.has_line())
+        for (int k = 0; k < N; k++) g.row(k)[g.lane] = 0;
 #pragma unroll 1
-    for (int first = 0; first < a.length; first += N) {
-        line a_column, b_column;
-        load_line(b_column, b.after(first), g.lane < WIDTH ? first_column + g.lane : b.count);
-        load(g, a_column, a.after(first));
-        rescale(g, f, a_column, b_column);
-        fold(g, f, a_column, b_column, a.count);
+    for (int first = 0; first < a_columns.length; first += N) {
+        line a;
+        sides b;
+        load_line(b, b_rows, g.has_line() ? first + g.lane : b_rows.count);
+        load_line(a, a_columns.after(first), g.lane);
+        rescale(g, f, a, b);
+        fold(g, f, a, b, a_columns.count);
     }
     __syncwarp();
     return f;
 }
 
-ND_INLINE void least_squares(const parameters &p) {
-    const operand &a = p.operands[0], &b = p.operands[1], &x = p.operands[2];
-    lane_group g(p.batch);
-    int first_column = blockIdx.y * WIDTH;
-    folding f = fold_all(g, columns_of(g, a), columns_of(g, b), first_column);
-    line row;
-    real sides[WIDTH];
+/* Gives the lane its row of R^-1 times `top`, and returns whether R's condition is surely under
+ * 1 / (2 rcond). The same substitution on the moduli of R bounds the rows of the inverse. */
+ND_INLINE bool substitute_safely(const lane_group &g, const sides &top, sides &x, int n,
+                                 real rcond) {
+    const scalar *row = g.row(g.lane < n ? g.lane : 0);
+    real inverse = 1 / real_part(row[g.lane < n ? g.lane : 0]), bound = 1, square = 0;
 #pragma unroll
-    for (int j = 0; j < N; j++) row[j] = g.has_line() ? f.rows[g.lane][j] : 0;
+    for (int j = 0; j < WIDTH; j++) x[j] = top[j];
+#pragma unroll 1
+    for (int k = n - 1; k >= 0; k--) {
+        scalar entry = g.lane <= k ? row[k] : 0;
+        square = add_square(square, entry);
+        real known_bound = g.from(k, bound * fabs(inverse));
+        bound = g.lane == k  ? known_bound
+                : g.lane < k ? fma(part_sum(entry), known_bound, bound)
+                             : bound;
 #pragma unroll
-    for (int j = 0; j < WIDTH; j++) sides[j] = g.has_line() ? f.rows[g.lane][N + j] : 0;
-    bool converged = orthogonalise<true>(g, row, sides, a.columns);
+        for (int j = 0; j < WIDTH; j++) {
+            scalar known = g.from(k, x[j] * inverse);
+            x[j] = g.lane == k ? known : fma(-entry, known, x[j]);
+        }
+    }
+    real limit = 4 * n * rcond * rcond * g.sum(square);
+    return !g.vote(g.lane < n && !(bound * bound * limit < 1));
+}
 
-    real value = length_of(row);
-    real cutoff = real(p.numbers[0]) * g.reduce(value, [](real u, real v) { return fmax(u, v); });
-    int place = g.rank(-value, a.columns);
-    bool kept = value > cutoff && place < a.rows;
-    scaling a_scale(f.a_scale.largest);
+struct spectrum {
+    real value; /* the lane's singular value */
+    int place;  /* of that value */
+    bool kept, converged;
+};
+
+/* Gives the lane its row of the shortest solution, unless the group is not `active`. */
+ND_INLINE spectrum solve_shortest(const lane_group &g, folding &f, sides &x, const operand &a,
+                                  real rcond, bool active) {
+    line row;
+    g.get_row(row);
+    spectrum s;
+    s.converged = orthogonalise<true>(g, row, f.top, a.columns, active);
+    s.value = length_of(row);
+    real cutoff = rcond * g.reduce(s.value, [](real u, real v) { return fmax(u, v); });
+    s.place = g.rank(-s.value, a.columns);
+    s.kept = s.value > cutoff && s.place < a.rows;
     g.transpose(row, g.lane);
 #pragma unroll
     for (int j = 0; j < WIDTH; j++) {
-        if (first_column + j >= b.columns) break;
-        scaling b_scale(g.from(j, f.b_scale.largest));
         line weights;
         __syncwarp();
-        g.publish(0, kept ? sides[j] / value / value : 0);
-        g.read(weights, 0, 0);
-        real element[] = {ldexp(dot(row, weights), b_scale.exponent - a_scale.exponent)};
-        store_line(g, rows_of(g, x).after(first_column + j), g.lane, element);
-        real residual = g.from(j, f.residual) + g.sum(kept ? 0 : sides[j] * sides[j]);
-        if (g.lane == 0)
-            store_element(g, p.operands[3], first_column + j,
-                          ldexp(residual, 2 * b_scale.exponent));
+        g.publish(0, s.kept ? f.top[j] / s.value / s.value : 0);
+        read_packed(weights, g.row(0));
+        if (active) x[j] = dot(row, weights);
+        if (!s.kept) f.residual[j] = add_square(f.residual[j], f.top[j]);
     }
-    if (first_column > 0) return;
-    store_scalar(g, p.operands[4], (long long)__popc(g.vote(kept)));
-    store_element(g, p.operands[5], place, value * a_scale.out());
-    store_scalar(g, p.operands[6], int(!converged || f.a_scale.largest >= NOT_FINITE));
+    return s;
+}
+
+ND_INLINE void least_squares(const parameters &p) {
+    const operand &a = p.operands[0], &b = p.operands[1], &solution = p.operands[2];
+    const operand &residuals = p.operands[3], &rank = p.operands[4], &values = p.operands[5];
+    lane_group g(p.batch);
+    int first = blockIdx.y * WIDTH;
+    real rcond = p.numbers[0];
+    folding f = fold_all(g, columns_of(g, a), rows_of(g, b).after(first));
+    sides x = {};
+    spectrum s = {0, 0, false, true};
+    bool solved =
+        !values.data && a.rows >= a.columns && substitute_safely(g, f.top, x, a.columns, rcond);
+    if (any_in_warp(!solved)) s = solve_shortest(g, f, x, a, rcond, !solved);
+
+    bool failed = !s.converged || f.a_scale.largest >= NOT_FINITE;
+    real unit = failed ? not_a_number() : 1;
+#pragma unroll
+    for (int j = 0; j < WIDTH; j++) {
+        int exponent = f.b_scales[j].exponent();
+        x[j] = shifted(x[j], exponent - f.a_scale.exponent()) * unit;
+        if (!residuals.data) continue;
+        real residual = ldexp(g.sum(f.residual[j]), 2 * exponent) * unit;
+        if (g.lane == 0) store_element(g, residuals, first + j, residual);
+    }
+    store_line(g, rows_of(g, solution).after(first), g.lane, x);
+    if (first > 0) return;
+    store_scalar(g, rank, (long long)__popc(g.vote(s.kept && !failed)));
+    store_element(g, values, s.place, s.value * power_of_two(f.a_scale.exponent()) * unit);
+    store_scalar(g, p.operands[6], int(failed));
 }

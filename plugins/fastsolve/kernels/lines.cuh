@@ -6,7 +6,7 @@
 
 /* The group's matrix of an operand, as `count` lines of `length` elements. */
 struct lines {
-    real *data;
+    scalar *data;
     int line_stride, stride, count, length;
 
     ND_INLINE lines crosswise() const { return {data, stride, line_stride, length, count}; }
@@ -20,7 +20,7 @@ struct lines {
 };
 
 ND_INLINE lines rows_of(const lane_group &g, const operand &x) {
-    return {(real *)x.data + g.matrix * x.batch_stride, x.row_stride, x.column_stride, x.rows,
+    return {(scalar *)x.data + g.matrix * x.batch_stride, x.row_stride, x.column_stride, x.rows,
             x.columns};
 }
 
@@ -30,21 +30,23 @@ ND_INLINE lines columns_of(const lane_group &g, const operand &x) {
 
 /* Elements `first` up to `end` of one line, and zeros for the rest. */
 template <int K>
-ND_INLINE void load_line(real (&x)[K], const lines &source, int index, int first = 0, int end = K) {
-    real *at = source.data + (long long)index * source.line_stride;
+ND_INLINE void load_line(scalar (&x)[K], const lines &source, int index, int first = 0,
+                         int end = K) {
+    scalar *at = source.data + (long long)index * source.line_stride;
     end = index < source.count ? min(end, source.length) : 0;
 #pragma unroll
     for (int j = 0; j < K; j++)
-        x[j] = j >= first && j < end ? __ldg(element(at, source.stride, j)) : 0;
+        x[j] = j >= first && j < end ? read_global(element(at, source.stride, j)) : 0;
 }
 
 template <int K>
-ND_INLINE void store_line(const lane_group &g, const lines &target, int index, const real (&x)[K]) {
-    real *at = target.data + (long long)index * target.line_stride;
-    int end = g.writes && index < target.count ? target.length : 0;
+ND_INLINE void store_line(const lane_group &g, const lines &target, int index, const scalar (&x)[K],
+                          int first = 0, int end = K) {
+    scalar *at = target.data + (long long)index * target.line_stride;
+    end = g.writes && index < target.count ? min(end, target.length) : 0;
 #pragma unroll
     for (int j = 0; j < K; j++)
-        if (j < end) __stwb(element(at, target.stride, j), x[j]);
+        if (j >= first && j < end) write_global(element(at, target.stride, j), x[j]);
 }
 
 /* With `lower`, each line ends at the diagonal. */
@@ -55,11 +57,20 @@ ND_INLINE void load(const lane_group &g, line &x, const lines &source, bool lowe
     if (turn) g.transpose(x, g.lane);
 }
 
+/* The lower triangle of a Hermitian matrix by rows, without the diagonal's imaginary parts. */
+ND_INLINE void load_hermitian(const lane_group &g, line &row, const operand &a) {
+    load(g, row, rows_of(g, a), true);
+#pragma unroll
+    for (int j = 0; j < N; j++) row[j] = j == g.lane ? real_part(row[j]) : row[j];
+}
+
 /* `x` becomes line `place`, and is destroyed. The lanes' places are a permutation. */
-ND_INLINE void store(const lane_group &g, const lines &target, int place, line &x) {
+ND_INLINE void store(const lane_group &g, const lines &target, int place, line &x,
+                     bool lower = false) {
     bool turn = target.needs_turning();
     if (turn) g.transpose(x, place);
-    store_line(g, turn ? target.crosswise() : target, turn ? g.lane : place, x);
+    store_line(g, turn ? target.crosswise() : target, turn ? g.lane : place, x,
+               lower && turn ? g.lane : 0, lower && !turn ? place + 1 : N);
 }
 
 /* One element of a column, if the call wants it and the column is that long. */

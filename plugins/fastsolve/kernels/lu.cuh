@@ -2,36 +2,33 @@
  * rows only changes their places. */
 #pragma once
 
-#include "lines.cuh"
+#include "substitution.cuh"
 
 struct elimination {
     line row;      /* of L and U */
     int place;     /* of that row */
     int exchanged; /* the place that step `lane` took its pivot from */
-    real pivot;    /* the row's, or 1 */
+    scalar pivot;  /* the row's, or 1 */
     int exponent;  /* the matrix was multiplied by 2 to this */
-    int info;
+    int info;      /* 0 for a matrix with a NaN, which is not known to be singular */
+    bool has_nan;
 };
 
-/* Scales the group's numbers down only while quotients by the smallest of them keep room to grow.
- */
-template <int K> ND_INLINE int exact_rescue_exponent(const lane_group &g, const real (&x)[K]) {
-    int exponent = rescue_exponent(g.largest(magnitude(x)));
-    if (!any_in_warp(exponent < 0)) return exponent;
+template <int K> ND_INLINE int least_magnitude(const scalar (&x)[K]) {
     int least = NOT_FINITE;
 #pragma unroll
-    for (int j = 0; j < K; j++) least = x[j] != 0 ? min(least, magnitude(x[j])) : least;
-    return max(exponent, min(g.largest(BIAS / 2 - (least >> FRACTION_BITS)), 0));
+    for (int j = 0; j < K; j++) least = is_zero(x[j]) ? least : min(least, magnitude(x[j]));
+    return least;
 }
 
-/* x / pivot if it is wanted, and else 0. In f32 it takes no branch, as a division would. */
-ND_INLINE real fraction_of(real x, real pivot, bool wanted) {
-    if (!SINGLE) return wanted ? x / pivot : 0;
-    real scale = scaling(magnitude(pivot)).in();
-    x *= scale;
-    pivot *= scale;
-    real inverse = estimate_reciprocal(pivot), guess = x * inverse;
-    return wanted ? fma(fma(-guess, pivot, x), inverse, guess) : 0;
+/* Numbers are scaled down only while quotients by the smallest of them keep room to grow. */
+ND_INLINE int least_exponent_for(int least) { return min(BIAS / 2 - (least >> FRACTION_BITS), 0); }
+
+template <int K>
+ND_INLINE int exact_rescue_exponent(const lane_group &g, const scalar (&x)[K], int largest) {
+    int exponent = rescue_exponent(largest);
+    if (!any_in_warp(exponent < 0)) return exponent;
+    return max(exponent, g.largest(least_exponent_for(least_magnitude(x))));
 }
 
 /* Which of the candidates hold the largest number. A NaN is larger than any. */
@@ -47,7 +44,8 @@ ND_INLINE bool is_largest(const lane_group &g, bool candidate, real x) {
  * otherwise a row has no place until it is chosen. */
 template <bool ORDERED>
 ND_INLINE int choose_pivot(const lane_group &g, elimination &e, int k, int m) {
-    bool best = is_largest(g, e.place >= k && g.lane < m, e.row[k]);
+    real size = COMPLEX ? part_sum(e.row[k]) : real_part(e.row[k]);
+    bool best = is_largest(g, e.place >= k && g.lane < m, size);
     if (ORDERED) {
         int place = LANES - g.largest(best ? LANES - e.place : 0);
         best = e.place == place;
@@ -62,9 +60,11 @@ ND_INLINE int choose_pivot(const lane_group &g, elimination &e, int k, int m) {
 template <bool ORDERED>
 ND_INLINE void eliminate(const lane_group &g, elimination &e, const operand &a) {
     load(g, e.row, rows_of(g, a));
-    e.exponent = exact_rescue_exponent(g, e.row);
+    int largest = g.largest(magnitude(e.row));
+    e.has_nan = largest > NOT_FINITE;
+    e.exponent = exact_rescue_exponent(g, e.row, largest);
     multiply(e.row, power_of_two(e.exponent));
-    e.place = ORDERED ? g.lane : LANES;
+    e.place = ORDERED || g.lane >= a.rows ? g.lane : LANES;
     e.exchanged = g.lane;
     int steps = min(a.rows, a.columns);
 #pragma unroll
@@ -72,24 +72,28 @@ ND_INLINE void eliminate(const lane_group &g, elimination &e, const operand &a) 
         if (k >= steps) break;
         line top;
         g.fetch(top, choose_pivot<ORDERED>(g, e, k, a.rows), e.row, k);
-        bool below = e.place > k && e.row[k] != 0;
-        real factor = fraction_of(e.row[k], top[k], below);
+        bool below = e.place > k && !is_zero(e.row[k]);
+        scalar factor = fraction_of(e.row[k], top[k], below);
         e.row[k] = below ? factor : e.row[k];
         add_multiple(e.row, -factor, top, k + 1);
     }
     e.pivot = e.place < steps ? pick(e.row, e.place) : 1;
-    int from_end = g.largest(e.pivot == 0 ? LANES - e.place : 0);
-    e.info = from_end ? LANES - from_end + 1 : 0;
+    int from_end = g.largest(is_zero(e.pivot) ? LANES - e.place : 0);
+    e.info = from_end && !e.has_nan ? LANES - from_end + 1 : 0;
 }
 
+/* The factors may replace A. They are all NaN if it has one, or with integers[0] is singular. */
 ND_INLINE void lu(const parameters &p) {
     const operand &a = p.operands[0], &factors = p.operands[1], &pivots = p.operands[2];
     lane_group g(p.batch);
     elimination e;
     eliminate<true>(g, e, a);
+    bool spoilt = e.has_nan || (e.info && p.integers[0]);
+    real unit = spoilt ? not_a_number() : power_of_two(-e.exponent);
+    int first = spoilt ? 0 : e.place;
 #pragma unroll
     for (int j = 0; j < N; j++)
-        if (j >= e.place) e.row[j] *= power_of_two(-e.exponent);
+        if (j >= first) e.row[j] = e.row[j] * unit;
     store(g, rows_of(g, factors), e.place, e.row);
     store_element(g, pivots, g.lane, e.exchanged + 1LL);
     store_scalar(g, p.operands[3], e.info);
@@ -102,66 +106,90 @@ ND_INLINE void determinant(const parameters &p) {
     elimination e;
     eliminate<true>(g, e, a);
     int exponent, carry;
-    real fraction = frexp(e.exchanged == g.lane ? e.pivot : -e.pivot, &exponent);
-    fraction = frexp(g.reduce(fraction, [](real x, real y) { return x * y; }), &carry);
+    scalar fraction = fraction_part(e.exchanged == g.lane ? e.pivot : -e.pivot, exponent);
+    fraction = fraction_part(g.reduce(fraction, [](scalar x, scalar y) { return x * y; }), carry);
     exponent = g.sum(exponent) + carry - a.rows * e.exponent;
-    if (fabs(fraction) < real(0.75)) { /* so that a logarithm near 0 does not cancel */
-        fraction *= 2;
+    if (modulus(fraction) < real(0.75)) { /* so that a logarithm near 0 does not cancel */
+        fraction = fraction * real(2);
         exponent--;
     }
-    if (fraction == 0) fraction = 0; /* without a sign */
-    real sign = fraction > 0 ? 1 : fraction < 0 ? -1 : fraction;
-    store_scalar(g, p.operands[1], ldexp(fraction, exponent));
-    store_scalar(g, p.operands[2], sign);
+    if (is_zero(fraction)) fraction = 0; /* without a sign */
+    store_scalar(g, p.operands[1], shifted(fraction, exponent));
+    store_scalar(g, p.operands[2], sign_of(fraction));
     store_scalar(g, p.operands[3],
-                 fma(real(exponent), real(0.6931471805599453), log(fabs(fraction))));
+                 fma(real(exponent), real(0.6931471805599453), log(modulus(fraction))));
 }
 
-/* Each lane brings its row of B, and leaves with row `place` of X. Steps in the padding only add
- * zeros, and cost less than a branch in every step would. */
-ND_INLINE void substitute(const lane_group &g, const elimination &e, real (&x)[WIDTH]) {
-    real known[WIDTH];
+/* The factor that takes a solution back from the scales of A and B, or makes it NaN. */
+ND_INLINE real solution_unit(const elimination &e, int b_exponent) {
+    return e.info || e.has_nan ? not_a_number() : power_of_two(e.exponent - b_exponent);
+}
+
+/* For one right-hand side. Each lane brings its element of B, and leaves with element `place` of X.
+ * Steps in the padding only add zeros, and cost less than a branch in every step would. */
+ND_INLINE void solve_one(const parameters &p) {
+    const operand &a = p.operands[0], &b = p.operands[1], &solution = p.operands[2];
+    lane_group g(p.batch);
+    elimination e;
+    eliminate<false>(g, e, a);
+    scalar x[1];
+    load_line(x, rows_of(g, b), g.lane);
+    int exponent = exact_rescue_exponent(g, x, g.largest(magnitude(x)));
+    multiply(x, power_of_two(exponent));
 #pragma unroll
     for (int k = 0; k < N - 1; k++) {
-        g.fetch(known, g.last_lane(e.place == k), x);
-        if (e.place > k) add_multiple(x, -e.row[k], known);
+        scalar known = g.from(g.last_lane(e.place == k), x[0]);
+        if (e.place > k) x[0] = fma(-e.row[k], known, x[0]);
     }
-    /* The reciprocal of a subnormal pivot would overflow. */
-    real lift = magnitude(e.pivot) >> FRACTION_BITS ? 1 : 1 / ROUNDOFF;
-    real inverse = 1 / (e.pivot * lift);
+    divisor d = divisor_for(e.pivot);
 #pragma unroll
     for (int k = N - 1; k > 0; k--) {
-        int source = g.last_lane(e.place == k);
-#pragma unroll
-        for (int j = 0; j < WIDTH; j++) known[j] = g.from(source, x[j] * inverse * lift);
-        if (e.place < k) add_multiple(x, -e.row[k], known);
+        scalar known = g.from(g.last_lane(e.place == k), d.divide(x[0]));
+        if (e.place < k) x[0] = fma(-e.row[k], known, x[0]);
     }
-    multiply(x, inverse);
-    multiply(x, lift);
+    x[0] = d.divide(x[0]) * solution_unit(e, exponent);
+    store_line(g, rows_of(g, solution), e.place, x);
+    store_scalar(g, p.operands[3], e.info);
 }
 
-/* Without a B, this inverts. */
+/* The lane's column of B, in the order of the rows of U. Returns the exponent of its scale. */
+ND_INLINE int load_exchanged(const lane_group &g, line &x, const lines &columns, int place) {
+    const scalar *start = columns.data + (long long)g.lane * columns.line_stride;
+#pragma unroll
+    for (int k = 0; k < N; k++) {
+        long long row = g.last_lane(place == k);
+        bool present = k < columns.length && g.lane < columns.count;
+        x[k] = present ? read_global(start + row * columns.stride) : 0;
+    }
+    int exponent = rescue_exponent(magnitude(x));
+    if (exponent < 0) exponent = max(exponent, least_exponent_for(least_magnitude(x)));
+    multiply(x, power_of_two(exponent));
+    return exponent;
+}
+
+/* Solves for the N columns of B that blockIdx.y chooses. Without a B, this inverts. */
 ND_INLINE void solve(const parameters &p) {
     const operand &a = p.operands[0], &b = p.operands[1], &solution = p.operands[2];
     lane_group g(p.batch);
     elimination e;
     eliminate<false>(g, e, a);
-#pragma unroll 1
-    for (int first = 0; first < solution.columns; first += WIDTH) {
-        real x[WIDTH];
-        int exponents[WIDTH];
-        load_line(x, rows_of(g, b).after(first), g.lane);
+    __syncwarp();
 #pragma unroll
-        for (int j = 0; j < WIDTH; j++) {
-            if (!b.data) x[j] = first + j == g.lane;
-            const real element[] = {x[j]};
-            exponents[j] = b.data ? exact_rescue_exponent(g, element) : 0;
-            x[j] *= power_of_two(exponents[j]);
-        }
-        substitute(g, e, x);
-#pragma unroll
-        for (int j = 0; j < WIDTH; j++) x[j] *= power_of_two(e.exponent - exponents[j]);
-        store_line(g, rows_of(g, solution).after(first), e.place, x);
-    }
-    store_scalar(g, p.operands[3], e.info);
+    for (int k = 0; k < N; k++)
+        if (g.has_line()) g.row(k)[e.place] = e.row[k];
+    put_divisor(g, e.place, e.pivot);
+
+    int first = blockIdx.y * N, exponent = 0;
+    line x;
+    if (b.data)
+        exponent = load_exchanged(g, x, rows_of(g, b).after(first).crosswise(), e.place);
+    else
+        set_unit_vector(x, e.place);
+    substitute<true>(g, x, a.rows, true);
+    substitute<false>(g, x, a.rows, false);
+    multiply(x, solution_unit(e, exponent));
+    lines columns = rows_of(g, solution).after(first).crosswise();
+    columns.count = min(columns.count, N);
+    store(g, columns, g.lane, x);
+    if (first == 0) store_scalar(g, p.operands[3], e.info);
 }

@@ -3,53 +3,102 @@
 
 #include "lines.cuh"
 
-/* I + gain v v', which takes (first, tail) to (image, 0). v is (head, tail). */
+/* The unitary I + gain v v^H, which takes (first, tail) to (image, 0). v is (head, tail). */
 struct reflector {
-    real image, head, gain;
+    real image;
+    scalar head, gain;
 
-    ND_INLINE reflector(real first, real tail_square) {
-        bool needless = tail_square < LEAST_SQUARE;
-        real length = copysign(root(needless ? 1 : fma(first, first, tail_square)), first);
-        image = needless ? first : -length;
-        head = first + length;
-        gain = needless ? 0 : -reciprocal(length * head);
-    }
-
-    /* Reflects (top, x), where x starts at `first`, given the product of x and the tail. */
-    ND_INLINE void apply(real &top, line &x, const line &tail, real product, int first) const {
-        real weight = gain * fma(head, top, product);
-        top = fma(weight, head, top);
-        add_multiple(x, weight, tail, first);
+    /* Of (top, x), given the product of the tail and x: the multiple of v that it gains. */
+    ND_INLINE scalar weight(scalar top, scalar product) const {
+        return gain * fma(conjugate(head), top, product);
     }
 };
 
-/* Replaces the lane's column by that of R, and with WITH_Q gives it its row of Q. */
-template <bool WITH_Q>
-ND_INLINE void triangulate(const lane_group &g, line &column, line &q, int steps) {
+ND_INLINE reflector reflector_for(scalar first, real tail_square) {
+    real lead = real_part(first), rest = add_imaginary_square(tail_square, first);
+    bool needless = rest < LEAST_SQUARE;
+    real length = copysign(root(needless ? 1 : fma(lead, lead, rest)), lead);
+    scalar head = first + length;
+    return {needless ? lead : -length, head, needless ? 0 : -reciprocal_of_product(length, head)};
+}
+
+/* The last element of a complex diagonal takes a reflector too, which makes it real. */
+constexpr int MOST_REFLECTORS = COMPLEX ? N : N - 1;
+
+ND_INLINE int reflector_count(int rows, int columns) {
+    return min(COMPLEX ? rows : rows - 1, columns);
+}
+
+/* Column k from its diagonal on. Complex numbers would take twice the shuffles, so they go through
+ * row k of the tile. */
+ND_INLINE void share_column(const lane_group &g, line &copy, int k, const line &column) {
+    if (!COMPLEX) return g.fetch(copy, k, column, k);
+    if (g.lane == k) write_packed(g.row(k), column, k);
+    __syncwarp();
+    read_packed(copy, g.row(k), k);
+}
+
+/* Turns the lane's column into that of R, above the tail of the reflector that it returns. The
+ * column also becomes the lane's row of the tile. */
+ND_INLINE reflector triangulate(const lane_group &g, line &column, int steps) {
     scaling scale(magnitude(column));
     multiply(column, scale.in());
-    if (WITH_Q) set_unit_vector(q, g.lane);
+    reflector mine = {};
+    __syncwarp();
 #pragma unroll
-    for (int k = 0; k < N - 1; k++) {
-        if (k >= steps) break;
+    for (int k = 0; k < MOST_REFLECTORS; k++) {
+        if (k >= steps) continue;
         line v;
-        g.fetch(v, k, column, k);
-        real product = dot(v, column, k + 1);
-        reflector h(v[k], g.from(k, product));
-        h.apply(column[k], column, v, product, k + 1);
-        column[k] = g.lane == k ? h.image : column[k];
-        if (WITH_Q) h.apply(q[k], q, v, dot(v, q, k + 1), k + 1);
+        share_column(g, v, k, column);
+        scalar product = dot(v, column, k + 1);
+        reflector h = reflector_for(v[k], g.from(k, real_part(product)));
+        scalar weight = g.lane > k ? h.weight(column[k], product) : 0;
+        column[k] = g.lane == k ? h.image : fma(weight, h.head, column[k]);
+        if (g.lane == k) mine = h;
+        read_again(v, g.row(k), k + 1);
+        add_multiple(column, weight, v, k + 1);
     }
-    multiply(column, scale.out());
-    cut_after(column, g.lane);
+#pragma unroll
+    for (int j = 0; j < N; j++)
+        if (j <= g.lane) column[j] = column[j] * scale.out();
+    g.put(column, g.lane);
+    return mine;
+}
+
+/* Gives the lane its column of the product of the reflectors, which is Q^H. Reflector k is that of
+ * lane k, and its head lies at element k + SHIFT. */
+template <int SHIFT>
+ND_INLINE void multiply_reflectors(const lane_group &g, line &x, const reflector &mine, int steps) {
+    set_unit_vector(x, g.lane);
+#pragma unroll
+    for (int k = 0; k < MOST_REFLECTORS - SHIFT; k++) {
+        if (k >= steps) continue;
+        int top = k + SHIFT;
+        reflector h = {0, g.from(k, mine.head), g.from(k, mine.gain)};
+        line v;
+        read_packed(v, g.row(k), top + 1);
+        scalar weight = h.weight(x[top], dot(v, x, top + 1));
+        x[top] = fma(weight, h.head, x[top]);
+        read_again(v, g.row(k), top + 1);
+        add_multiple(x, weight, v, top + 1);
+    }
 }
 
 ND_INLINE void qr(const parameters &p) {
     const operand &a = p.operands[0], &q = p.operands[1], &r = p.operands[2];
     lane_group g(p.batch);
-    line column, q_row;
-    load(g, column, columns_of(g, a));
-    triangulate<VECTORS>(g, column, q_row, min(a.rows - 1, a.columns));
-    store(g, columns_of(g, r), g.lane, column);
-    if (VECTORS) store(g, rows_of(g, q), g.lane, q_row);
+    line x;
+    load(g, x, columns_of(g, a));
+    int steps = reflector_count(a.rows, a.columns);
+    reflector mine = triangulate(g, x, steps);
+    lines columns = columns_of(g, r);
+    bool turn = columns.needs_turning();
+    if (turn) g.get_column(x);
+#pragma unroll
+    for (int j = 0; j < N; j++) x[j] = (turn ? j >= g.lane : j <= g.lane) ? x[j] : 0;
+    store_line(g, turn ? columns.crosswise() : columns, g.lane, x);
+    if (!VECTORS) return;
+    multiply_reflectors<0>(g, x, mine, steps);
+    conjugate_all(x);
+    store(g, rows_of(g, q), g.lane, x);
 }

@@ -18,13 +18,6 @@ ND_INLINE int magnitude(real x) {
     return (SINGLE ? __float_as_int(x) : __double2hiint(x)) & 0x7fffffff;
 }
 
-template <int K> ND_INLINE int magnitude(const real (&x)[K]) {
-    int largest = 0;
-#pragma unroll
-    for (int j = 0; j < K; j++) largest = max(largest, magnitude(x[j]));
-    return largest;
-}
-
 ND_INLINE real power_of_two(int exponent) {
     int word = (exponent + BIAS) << FRACTION_BITS;
     return SINGLE ? real(__int_as_float(word)) : real(__hiloint2double(word, 0));
@@ -48,28 +41,6 @@ ND_INLINE int rescue_exponent(int largest) {
     if (exponent > BIAS - 24) return -24;
     if (exponent < -BIAS / 2) return SINGLE ? 48 : 108;
     return 0;
-}
-
-template <int K> ND_INLINE void multiply(real (&x)[K], real factor) {
-#pragma unroll
-    for (int j = 0; j < K; j++) x[j] *= factor;
-}
-
-/* The sum from `first` on, in two chains so that one runs while the other waits. */
-template <int K> ND_INLINE real dot(const real (&x)[K], const real (&y)[K], int first = 0) {
-    real sums[2] = {};
-#pragma unroll
-    for (int j = 0; j < K; j++)
-        if (j >= first) sums[j % 2] = fma(x[j], y[j], sums[j % 2]);
-    return sums[0] + sums[1];
-}
-
-/* y += factor x, from `first` on. */
-template <int K>
-ND_INLINE void add_multiple(real (&y)[K], real factor, const real (&x)[K], int first = 0) {
-#pragma unroll
-    for (int j = 0; j < K; j++)
-        if (j >= first) y[j] = fma(factor, x[j], y[j]);
 }
 
 /* The rest are good to an ulp, for normal arguments and results only: the hardware's estimate and a

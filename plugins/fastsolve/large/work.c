@@ -51,7 +51,15 @@ nd_status nd_work_prepare(nd_launcher *launcher, nd_preparation *preparation, nd
         ND_TRY(nd_launcher_prepare(launcher, preparation->device, names[i]));
     nd_call cholesky = cholesky_call(NULL, n, NULL), eigen = eigen_call(NULL, n, NULL, NULL);
     ND_TRY(preparation->prepare_call(preparation, &cholesky));
-    return with_eigenvectors ? preparation->prepare_call(preparation, &eigen) : ND_OK;
+    if (!with_eigenvectors) return ND_OK;
+    /* The SVD goes on to blocks of any smaller order, and the smallest have kernels of their own.
+     */
+    for (int variant = 0; variant <= nd_padded_variant(n); variant++) {
+        nd_kernel_name name = {ND_KERNEL_CHOLESKY, ND_F64, variant};
+        if (nd_kernel_exists(name))
+            ND_TRY(nd_launcher_prepare(launcher, preparation->device, name));
+    }
+    return preparation->prepare_call(preparation, &eigen);
 }
 
 nd_status nd_work_plan(nd_context *context, int64_t n, bool with_eigenvectors, nd_plan *needs) {

@@ -25,17 +25,33 @@ static nd_kernel_id choose_fit(const nd_call *call) {
     return sides > 1 ? ND_KERNEL_FIT : ND_KERNEL_FIT_ONE;
 }
 
-static nd_kernel_id choose_solve(int64_t sides) {
-    return sides > MOST_SOLVE_SIDES ? NO_KERNEL : sides > 1 ? ND_KERNEL_SOLVE : ND_KERNEL_SOLVE_ONE;
+static int64_t sides_of(const nd_call *call) {
+    switch (call->routine) {
+    case ND_LAPACK_SOLVE: return call->operands[ND_SOLVE_B].columns;
+    case ND_LAPACK_GETRS: return call->operands[ND_GETRS_B].columns;
+    case ND_LAPACK_POTRS: return call->operands[ND_POTRS_B].columns;
+    case ND_LAPACK_LSTSQ: return call->operands[ND_LSTSQ_B].columns;
+    default: return 1;
+    }
+}
+
+static uint32_t known_flags(uint32_t routine) {
+    if (routine == ND_LAPACK_GETRS) return ND_LAPACK_TRANSPOSE | ND_LAPACK_ADJOINT;
+    return routine == ND_LAPACK_POTRF || routine == ND_LAPACK_POTRS ? ND_LAPACK_UPPER : 0;
 }
 
 static nd_kernel_id choose_kernel(const nd_call *call) {
-    if (call->flags != 0) return NO_KERNEL;
+    int64_t sides = sides_of(call);
+    if (call->flags & ~known_flags(call->routine) || sides > MOST_SOLVE_SIDES) return NO_KERNEL;
     switch (call->routine) {
-    case ND_LAPACK_SOLVE: return choose_solve(call->operands[ND_SOLVE_B].columns);
+    case ND_LAPACK_SOLVE: return sides > 1 ? ND_KERNEL_SOLVE : ND_KERNEL_SOLVE_ONE;
+    case ND_LAPACK_GETRS:
+    case ND_LAPACK_POTRS: return ND_KERNEL_SOLVE_FACTORED;
     case ND_LAPACK_INV: return ND_KERNEL_SOLVE;
     case ND_LAPACK_DET: return ND_KERNEL_DETERMINANT;
+    case ND_LAPACK_GETRF:
     case ND_LAPACK_LU: return ND_KERNEL_LU;
+    case ND_LAPACK_POTRF:
     case ND_LAPACK_CHOLESKY: return ND_KERNEL_CHOLESKY;
     case ND_LAPACK_QR: return wants(call, ND_QR_Q) ? ND_KERNEL_QR : ND_KERNEL_QR_R;
     case ND_LAPACK_EIGH:
@@ -63,6 +79,7 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     plan->notes[NOTE_KERNEL] = name.id;
     plan->notes[NOTE_VARIANT] = (uint64_t)name.variant;
     plan->recordable = true;
+    plan->writes_nan = call->routine >= ND_LAPACK_FIRST_WHOLE;
     return ND_OK;
 }
 
@@ -71,21 +88,58 @@ static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, con
     return nd_launcher_prepare(launcher, preparation->device, planned_kernel(call, plan));
 }
 
+static nd_operand transposed_if(bool condition, nd_operand x) {
+    if (!condition) return x;
+    return (nd_operand){x.data, x.dtype,         x.mode,       x.columns,
+                        x.rows, x.column_stride, x.row_stride, x.batch_stride};
+}
+
+/* The kernels take their operands in the order of the whole operations. */
+static void arrange_arguments(const nd_call *call, nd_kernel_launch *launch) {
+    const nd_operand *given = call->operands, none = {.dtype = ND_DTYPE_NONE};
+    nd_operand *operands = launch->operands;
+    bool upper = call->flags & ND_LAPACK_UPPER;
+    memcpy(operands, given, sizeof launch->operands);
+    switch (call->routine) {
+    case ND_LAPACK_INV:
+        operands[ND_SOLVE_B] = none;
+        operands[ND_SOLVE_X] = given[ND_INV_X];
+        operands[ND_SOLVE_INFO] = given[ND_INV_INFO];
+        break;
+    case ND_LAPACK_LU: launch->integers[0] = ND_HAS(call, wants_nan) && call->wants_nan; break;
+    case ND_LAPACK_GETRF:
+        operands[ND_LU_FACTORS] = given[ND_GETRF_A];
+        operands[ND_LU_PIVOTS] = given[ND_GETRF_PIVOTS];
+        operands[ND_LU_INFO] = given[ND_GETRF_INFO];
+        break;
+    case ND_LAPACK_GETRS:
+        operands[ND_GETRS_LU] = transposed_if(call->flags != 0, given[ND_GETRS_LU]);
+        launch->integers[0] = call->flags != 0;
+        launch->integers[1] = (call->flags & ND_LAPACK_ADJOINT) != 0;
+        break;
+    case ND_LAPACK_POTRF:
+        operands[ND_CHOLESKY_A] = operands[ND_CHOLESKY_L] = transposed_if(upper, given[ND_POTRF_A]);
+        operands[ND_CHOLESKY_INFO] = given[ND_POTRF_INFO];
+        launch->integers[0] = true;
+        break;
+    case ND_LAPACK_POTRS:
+        operands[ND_GETRS_LU] = transposed_if(upper, given[ND_POTRS_FACTOR]);
+        operands[ND_GETRS_PIVOTS] = none;
+        operands[ND_GETRS_B] = given[ND_POTRS_B];
+        launch->integers[1] = upper;
+        break;
+    default: launch->numbers[0] = call->alpha[0];
+    }
+}
+
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
                      const nd_plan *plan, const nd_workspace *workspace) {
     (void)workspace;
-    nd_kernel_launch launch = {
-        .name = planned_kernel(call, plan), .batch = call->batch, .numbers = {call->alpha[0]}};
-    memcpy(launch.operands, call->operands, sizeof launch.operands);
-    if (call->routine == ND_LAPACK_INV) { /* which is a solve that has no B */
-        launch.operands[ND_SOLVE_B] = (nd_operand){.dtype = ND_DTYPE_NONE};
-        launch.operands[ND_SOLVE_X] = call->operands[ND_INV_X];
-        launch.operands[ND_SOLVE_INFO] = call->operands[ND_INV_INFO];
-    }
+    nd_kernel_launch launch = {.name = planned_kernel(call, plan), .batch = call->batch};
+    arrange_arguments(call, &launch);
     nd_kernel_form form = nd_kernel_form_of(launch.name);
     launch.grid[0] = nd_blocks_for(call->batch, form.matrices);
-    if (call->routine == ND_LAPACK_LSTSQ)
-        launch.grid[1] = nd_blocks_for(call->operands[ND_LSTSQ_B].columns, form.columns);
+    launch.grid[1] = nd_blocks_for(sides_of(call), form.columns);
     return nd_launcher_run(launcher, context, &launch);
 }
 

@@ -34,6 +34,7 @@ static const char *const options[] = {
     "-nostdlib",
     "-fvisibility=hidden",
     "-fno-exceptions",
+    "-fno-threadsafe-statics",
     "-fno-strict-aliasing",
     "-fno-math-errno",
     "-ffp-contract=off",

@@ -4,8 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool is_single(const medley *batch) { return batch->dtype == ND_F32; }
-
 static void note_fastsolve(void *user, const nd_property *property) {
     if (strcmp(property->key, "calls.fastsolve:fastsolve") == 0) *(bool *)user = true;
 }
@@ -33,16 +31,16 @@ static long double singular_value(const medley *batch, hardship kind, int64_t i)
     }
 }
 
-/* The columns of a random orthogonal matrix, by Gram and Schmidt, as rows. */
+/* The columns of a random unitary matrix, by Gram and Schmidt, as rows. */
 static sample random_basis(medley *batch, int64_t length) {
-    sample basis =
-        dense_generate(ND_F64, DIMS(batch->k, length), FLAVOUR_RANDOM, GENERAL, &batch->seed);
+    sample basis = dense_generate(is_complex(batch) ? ND_C128 : ND_F64, DIMS(batch->k, length),
+                                  FLAVOUR_RANDOM, GENERAL, &batch->seed);
     for (int64_t i = 0; i < batch->k; i++)
         for (int64_t j = 0; j <= i; j++) {
             number *row = dense_at(basis, i, 0), *earlier = dense_at(basis, j, 0);
-            long double product = 0;
-            for (int64_t l = 0; l < length; l++) product += creall(row[l]) * creall(earlier[l]);
-            long double weight = j < i ? product : 1 - 1 / sqrtl(product);
+            number product = 0;
+            for (int64_t l = 0; l < length; l++) product += row[l] * conjl(earlier[l]);
+            number weight = j < i ? product : 1 - 1 / sqrtl(creall(product));
             for (int64_t l = 0; l < length; l++) row[l] -= weight * earlier[l];
         }
     return basis;
@@ -51,7 +49,7 @@ static sample random_basis(medley *batch, int64_t length) {
 static sample with_singular_values(medley *batch, hardship kind, symmetry form) {
     sample left = random_basis(batch, batch->m);
     sample right = form == GENERAL ? random_basis(batch, batch->n) : left;
-    left = dense_transpose(left);
+    left = dense_adjoint(left);
     for (int64_t j = 0; j < batch->k; j++) {
         long double value = singular_value(batch, kind, j);
         if (form == HERMITIAN && j % 3 == 1) value = -value;
@@ -69,9 +67,13 @@ static long double scale_of(const medley *batch, hardship kind) {
 
 static void round_scaled(const medley *batch, sample matrix, hardship kind) {
     for (int64_t i = 0; i < matrix.size; i++) {
-        long double value = creall(matrix.values[i]) * scale_of(batch, kind);
-        matrix.values[i] = is_single(batch) ? (float)value : (double)value;
+        number value = matrix.values[i] * scale_of(batch, kind);
+        matrix.values[i] = is_single(batch) ? (float complex)value : (double complex)value;
     }
+}
+
+static long double grade(const medley *batch, int64_t index, int64_t count) {
+    return powl(is_single(batch) ? FLT_EPSILON : DBL_EPSILON, (long double)index / count);
 }
 
 static sample make_matrix(medley *batch, hardship kind, symmetry form) {
@@ -79,12 +81,17 @@ static sample make_matrix(medley *batch, hardship kind, symmetry form) {
                     : kind == HARDSHIP_ZERO ? FLAVOUR_ZERO
                                             : FLAVOUR_RANDOM;
     sample made =
-        kind >= HARDSHIP_REPEATED && kind <= HARDSHIP_RANK_ONE
+        kind >= HARDSHIP_REPEATED && kind <= HARDSHIP_RANK_ONE && kind != HARDSHIP_GRADED
             ? with_singular_values(batch, kind, form)
             : dense_generate(batch->dtype, DIMS(batch->m, batch->n), plain, form, &batch->seed);
+    for (int64_t i = 0; kind == HARDSHIP_GRADED && i < made.size; i++)
+        made.values[i] *=
+            grade(batch, i / batch->n, batch->m) * grade(batch, i % batch->n, batch->n);
     round_scaled(batch, made, kind);
-    for (int64_t i = 0; form != GENERAL && i < batch->n; i++)
-        for (int64_t j = 0; j < i; j++) *dense_at(made, j, i) = *dense_at(made, i, j);
+    for (int64_t i = 0; form != GENERAL && i < batch->n; i++) {
+        for (int64_t j = 0; j < i; j++) *dense_at(made, j, i) = conjl(*dense_at(made, i, j));
+        *dense_at(made, i, i) = creall(*dense_at(made, i, i));
+    }
     if (kind == HARDSHIP_NAN) *dense_at(made, batch->k / 2, batch->k / 2) = NAN;
     return made;
 }
@@ -180,6 +187,14 @@ void sweep_medleys(nd_runtime *rt, const medley_test *test) {
     try_medley(rt, test, ND_F64, DIMS(MEDLEY_PERIOD, 3, 3));
     try_medley(rt, test, ND_F64, DIMS(HARDSHIP_COUNT, thorough ? 32 : 9, thorough ? 32 : 9));
     if (thorough) try_medley(rt, test, ND_F64, DIMS(HARDSHIP_COUNT, 21, 21));
+    static const int64_t complex_orders[][2] = {{2, 3},  {8, 24}, {1, 32}, {4, 17},
+                                                {13, 2}, {22, 4}, {32, 29}};
+    for (size_t i = 0; i < (thorough ? COUNT(complex_orders) : 1); i++)
+        for (int wide = 0; wide < 2; wide++) {
+            int64_t n = complex_orders[i][wide];
+            try_medley(rt, test, wide ? ND_C128 : ND_C64,
+                       DIMS(n <= 8 ? MEDLEY_PERIOD : HARDSHIP_COUNT, n, n));
+        }
     try_medley(rt, test, ND_F32, DIMS(1, 5, 5));
     try_medley(rt, test, ND_F32, DIMS(thorough && !is_emulated(rt) ? 270000 : 100, 3, 3));
 }

@@ -13,13 +13,14 @@ typedef enum hardship {
     HARDSHIP_CLUSTERED, /* singular values a few ulps apart */
     HARDSHIP_ILL_CONDITIONED,
     HARDSHIP_BARELY_REGULAR, /* the condition is 1/eps; it and the rest may have no factors */
+    HARDSHIP_GRADED,         /* rows and columns that fall to eps times the first */
     HARDSHIP_RANK_ONE,
     HARDSHIP_ONES,
     HARDSHIP_ZERO,
     HARDSHIP_COUNT
 } hardship;
 
-enum { MEDLEY_PERIOD = 33 }; /* a longer batch repeats its matrices */
+enum { MEDLEY_PERIOD = 3 * HARDSHIP_COUNT + 1 }; /* a longer batch repeats its matrices */
 
 typedef struct medley {
     nd_runtime *rt;
@@ -31,6 +32,14 @@ typedef struct medley {
     sample values;
     nd_array *a;
 } medley;
+
+static inline bool is_single(const medley *batch) {
+    return batch->dtype == ND_F32 || batch->dtype == ND_C64;
+}
+
+static inline bool is_complex(const medley *batch) {
+    return batch->dtype == ND_C64 || batch->dtype == ND_C128;
+}
 
 static inline hardship hardship_of(int64_t index) {
     hardship kind = (hardship)(index % HARDSHIP_COUNT);
@@ -45,7 +54,8 @@ typedef struct medley_test {
 /* Runs the check, which makes one call, and asserts that fastsolve took it if it is listed. */
 void try_medley(nd_runtime *rt, const medley_test *test, nd_dtype dtype, dims shape);
 
-/* Square matrices of every order up to 32, then batches of one and of very many. */
+/* Square matrices of every order up to 32, some in each dtype, then batches of one and of very
+ * many. */
 void sweep_medleys(nd_runtime *rt, const medley_test *test);
 
 /* Random right-hand sides, of the size of their matrix. */

@@ -101,7 +101,10 @@ static void end(bench *b, const char *complaint) {
 }
 
 static nd_status load(bench *b, const char *text) {
-    nd_kernel_source source = {sizeof source, text, "kernel", NULL, THREADS * sizeof(int)};
+    nd_kernel_source source = {.size = sizeof source,
+                               .text = text,
+                               .entry = "kernel",
+                               .shared_bytes = THREADS * sizeof(int)};
     return b->rig->device.kernel_load(b->rig->machine, 0, &source, &b->function);
 }
 
