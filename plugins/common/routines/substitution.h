@@ -1,6 +1,6 @@
 /* GETRS, POTRS and TRSM in one form, for the code that stands in for a vendor's.
  *
- * Vendors multiply by a pivot's reciprocal, and form that of a complex one from its squared
+ * Vendors multiply by a pivot's reciprocal, and may form that of a complex one from its squared
  * modulus. Either can leave the dtype's range where the quotient itself would not. */
 #ifndef ND_COMMON_SUBSTITUTION_H
 #define ND_COMMON_SUBSTITUTION_H

@@ -53,9 +53,9 @@ template <typename Real, bool Complex> struct number {
         }
     }
 
-    /* Whether its reciprocal, or if complex its squared modulus, is near the end of the range. */
+    /* Whether it or its reciprocal is near the end of the range. */
     __device__ bool is_extreme_pivot() const {
-        return abs(exponent_or_zero(largest_part())) > max_exponent / parts - 3;
+        return abs(exponent_or_zero(largest_part())) > max_exponent - 3;
     }
 };
 

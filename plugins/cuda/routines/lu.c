@@ -78,8 +78,8 @@ static nd_status getrf_batched(nd_cuda_handles *handles, const nd_call *chunk, c
     return nd_launched(handles, nd_factor_lu(stream, count, a, kept, pivots, info));
 }
 
-/* Xgetrf can turn a matrix with a NaN into finite factors and an info of 0, and promises nothing
- * about extreme pivots. */
+/* Xgetrf can turn a matrix with a NaN into finite factors and an info of 0, and multiplies by the
+ * reciprocals of pivots. */
 static nd_status getrf_one(nd_cuda_handles *handles, const nd_call *chunk, const nd_plan *plan,
                            const nd_workspace *workspace) {
     ND_TRY(nd_need_cusolver(handles));

@@ -153,7 +153,7 @@ __global__ void __launch_bounds__(largest_group)
     factor_in_group<T>(a, suspect && !spoiled ? n : 0, pivots, info);
 }
 
-/* A thread to a column. A vendor that compares squares may choose a zero over a faint number. */
+/* A thread to a column. */
 template <typename T>
 __global__ void judge_factors(int64_t lines, nd_operand lu, nd_repair repair,
                               const int64_t *pivots) {
@@ -161,13 +161,8 @@ __global__ void judge_factors(int64_t lines, nd_operand lu, nd_repair repair,
     if (j >= lines) return;
     int exponent = repair.exponents[j];
     bool suspect = exponent >= has_infinity;
-    if (j < lu.rows) {
-        column<T> x = column_of<T>(lu, 0, j);
-        T pivot = x[j];
-        suspect |= is_suspect(pivot) || pivots[j] <= j || pivots[j] > lu.rows;
-        if (T::is_complex && pivot.is_zero())
-            for_rows(x, j + 1, lu.rows, [&](int64_t, T below) { suspect |= !below.is_zero(); });
-    }
+    if (j < lu.rows)
+        suspect |= is_suspect(diagonal_of<T>(lu, 0)[j]) || pivots[j] <= j || pivots[j] > lu.rows;
     if (suspect)
         atomicOr(&repair.progress->verdict, exponent == has_nan ? gives_nan : needs_repair);
 }
