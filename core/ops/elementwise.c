@@ -1,6 +1,9 @@
 #include "elementwise.h"
 
+#include "anchor.h"
+
 #include <inttypes.h>
+#include <nd/ops.h>
 #include <string.h>
 
 typedef struct op_row {
@@ -127,7 +130,20 @@ static const nd_shape *shared_shape(const nd_array *const *arrays, int count, nd
     return shared->is_dense && shared->dtype == dtype ? shared : NULL;
 }
 
-static nd_array *define_broadcast(const nd_step *step, const nd_array *const *arrays, int count,
+/* A step that reads shared memory runs at once. Where its result would dwarf that memory, it reads
+ * a copy instead, and stays pending. */
+static nd_status copy_if_shared(const nd_array *array, const nd_geometry *space, nd_source *source,
+                                nd_array **copy) {
+    if (!nd_buffer_is_anchored(array->view.buffer)) return ND_OK;
+    double size = 1;
+    for (int axis = 0; axis < space->rank; axis++) size *= (double)space->extents[axis];
+    if (!nd_queue_inflates(array->rt, array->view.shape->size, size)) return ND_OK;
+    if (!(*copy = nd_copy(array))) return nd_error_code();
+    source->view = (*copy)->view;
+    return ND_OK;
+}
+
+static nd_array *define_broadcast(nd_step *step, const nd_array *const *arrays, int count,
                                   int device) {
     nd_geometry space = {0};
     bool any_f = false, all_f = true;
@@ -143,8 +159,16 @@ static nd_array *define_broadcast(const nd_step *step, const nd_array *const *ar
         any_f |= shape->is_f && !shape->is_c;
         all_f &= shape->is_f;
     }
-    return nd_define(arrays[0]->rt, step, step->dtype, space.rank, space.extents,
-                     any_f && all_f ? ND_ORDER_F : ND_ORDER_C, device);
+    nd_array *copies[ND_COUNT(step->sources)] = {0}, *result = NULL;
+    nd_status status = ND_OK;
+    for (int i = 0; i < count && status == ND_OK; i++)
+        status = copy_if_shared(arrays[i], &space, &step->sources[i], &copies[i]);
+    if (nd_fail_in(step->name, status) == ND_OK)
+        result = nd_define(arrays[0]->rt, step, step->dtype, space.rank, space.extents,
+                           any_f && all_f ? ND_ORDER_F : ND_ORDER_C, device);
+    for (int i = 0; i < count; i++)
+        if (copies[i]) nd_release(copies[i]);
+    return result;
 }
 
 nd_array *nd_apply(const char *name, nd_op op, const nd_array *const *arrays) {

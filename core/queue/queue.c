@@ -119,6 +119,10 @@ static bool is_inflated(const nd_queue *queue, const nd_view *output, const nd_s
     return spreads;
 }
 
+bool nd_queue_inflates(const nd_runtime *rt, int64_t input_size, double size) {
+    return size >= (double)rt->queue->least_inflated_size && (double)input_size * INFLATION <= size;
+}
+
 bool nd_queue_needs_tiles(const nd_view *view) {
     if (view->buffer->queued.writers == 0) return false;
     nd_queue *queue = ((nd_runtime *)view->buffer->engine)->queue;

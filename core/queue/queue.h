@@ -57,6 +57,9 @@ typedef struct nd_pass {
 
 nd_status nd_queue_run_pass(const nd_pass *pass);
 
+/* Whether a result of `size` elements is large, and far larger than an input of `input_size`. */
+bool nd_queue_inflates(const nd_runtime *rt, int64_t input_size, double size);
+
 /* Whether a reduction of the view would run in tiles. Each has all the points along its axes. */
 bool nd_queue_needs_tiles(const nd_view *view);
 

@@ -42,7 +42,7 @@ static int add_cast(nd_program *program, int value, nd_dtype target) {
 
 static bool is_scalar_two(const nd_program *program, int value) {
     const nd_tile_step *step = &program->steps[value];
-    if (step->kind != ND_STEP_SCALAR) return false;
+    if (step->kind != ND_STEP_SCALAR || step->is_input) return false;
     union {
         nd_element element;
         float single;
@@ -75,12 +75,21 @@ static int add_operation(nd_program *program, const nd_instruction *instruction,
     return add_cast(program, step, instruction->dtype);
 }
 
+static int add_load(nd_program *program, nd_dtype dtype, int source) {
+    bool is_uniform = true;
+    for (int d = 0; is_uniform && d < program->call->rank; d++)
+        is_uniform = program->call->inputs[source].strides[d] == 0;
+    int index = add_step(program, is_uniform ? ND_STEP_SCALAR : ND_STEP_LOAD, dtype, source);
+    program->steps[index].is_input = true;
+    return index;
+}
+
 static int add_instruction(nd_program *program, const nd_instruction *instruction,
                            const int *values) {
     nd_dtype dtype = instruction->dtype;
     int first = instruction->args[0];
     switch (instruction->op) {
-    case ND_OP_LOAD: return add_step(program, ND_STEP_LOAD, dtype, first);
+    case ND_OP_LOAD: return add_load(program, dtype, first);
     case ND_OP_SCALAR: return add_step(program, ND_STEP_SCALAR, dtype, first);
     case ND_OP_INDEX: return add_step(program, ND_STEP_INDEX, dtype, first);
     case ND_OP_CAST: return add_cast(program, values[first], dtype);

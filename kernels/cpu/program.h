@@ -10,7 +10,7 @@ enum { ND_MAX_STEPS = 4 * ND_MAX_INSTRUCTIONS, ND_SCRATCH_ALIGNMENT = 64 };
 typedef enum nd_tile_step_kind {
     ND_STEP_LOOP,
     ND_STEP_LOAD,
-    ND_STEP_SCALAR,
+    ND_STEP_SCALAR, /* or an input that has one element for all points */
     ND_STEP_INDEX,
     ND_STEP_GATHER
 } nd_tile_step_kind;
@@ -19,6 +19,7 @@ typedef enum nd_tile_step_kind {
 typedef struct nd_tile_step {
     nd_map_loop loop;
     uint8_t kind, dtype;
+    bool is_input;
     uint8_t source; /* the input or scalar */
     uint8_t arity;
     uint16_t args[3];

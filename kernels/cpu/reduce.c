@@ -271,7 +271,10 @@ static bool choose_loops(reduce_job *job, nd_reduction reduction) {
     job->locate = searches ? loops->locate[dtype] : NULL;
     job->size = nd_dtype_describe(dtype)->bytes;
     job->floats = nd_float_fold_of(job->program->call, loops, dtype);
-    if (job->floats.multiplies) job->combine = job->floats.loops->traced_mul;
+    if (job->floats.multiplies) {
+        job->combine = job->floats.loops->traced_mul;
+        job->fold = job->floats.loops->fold_product;
+    }
     return job->combine != NULL;
 }
 

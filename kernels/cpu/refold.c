@@ -1,5 +1,7 @@
 #include "refold.h"
 
+#include "inexact.h"
+
 nd_float_fold nd_float_fold_of(const nd_kernel_call *call, const nd_loops *loops, nd_dtype dtype) {
     nd_float_fold fold = {.rule = {1, 1, false}};
     if (call->reduction > ND_REDUCE_PROD || !loops->range[dtype].are_sound) return fold;
@@ -12,27 +14,8 @@ nd_float_fold nd_float_fold_of(const nd_kernel_call *call, const nd_loops *loops
                            {form.power, form.divisor, form.takes_root}};
 }
 
-static bool is_narrow(const nd_float_fold *fold) {
-    return fold->dtype == ND_F32 || fold->dtype == ND_C64;
-}
-
 static nd_c128 load(const nd_float_fold *fold, const char *values, int64_t index) {
-    const void *at = values + (size_t)index * fold->size;
-    bool is_complex = fold->dtype >= ND_C64;
-    const float *narrow = at;
-    const double *wide = at;
-    return is_narrow(fold) ? (nd_c128){narrow[0], is_complex ? narrow[1] : 0}
-                           : (nd_c128){wide[0], is_complex ? wide[1] : 0};
-}
-
-static void store(const nd_float_fold *fold, char *values, int64_t index, nd_c128 x) {
-    void *at = values + (size_t)index * fold->size;
-    for (int part = 0; part <= (fold->dtype >= ND_C64); part++) {
-        if (is_narrow(fold))
-            ((float *)at)[part] = (float)(part ? x.im : x.re);
-        else
-            ((double *)at)[part] = part ? x.im : x.re;
-    }
+    return nd_load_inexact(values + (size_t)index * fold->size, fold->dtype);
 }
 
 const void *nd_float_fold_terms(const nd_float_fold *fold, void *terms, const void *values,
@@ -43,7 +26,7 @@ const void *nd_float_fold_terms(const nd_float_fold *fold, void *terms, const vo
         return terms;
     }
     nd_element power;
-    store(fold, (char *)&power, 0, (nd_c128){fold->rule.power, 0});
+    nd_store_inexact(&power, fold->dtype, (nd_c128){fold->rule.power, 0});
     nd_plane spread = {.rows = 1, .columns = count, .target_column = (int64_t)fold->size};
     fold->all_loops->copy[__builtin_ctzll(fold->size)](terms, (const char *)&power, &spread);
     fold->all_loops->map[ND_OP_POW][fold->dtype](terms, args, count);
@@ -107,7 +90,7 @@ void nd_refold_end(const nd_refold *self, char *results) {
     const nd_float_fold *fold = self->fold;
     for (int64_t line = 0; line < self->count; line++)
         if (is_followed(&self->totals[line]))
-            store(fold, results, line,
-                  fold->multiplies ? nd_extended_product(self->totals[line])
-                                   : nd_extended_finish(self->totals[line], fold->rule));
+            nd_store_inexact(results + (size_t)line * fold->size, fold->dtype,
+                             fold->multiplies ? nd_extended_product(self->totals[line])
+                                              : nd_extended_finish(self->totals[line], fold->rule));
 }

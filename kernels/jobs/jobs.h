@@ -1,8 +1,8 @@
 /* The arithmetic of aggregates, shared by the C compiler and nvcc: nd_run_chain_<dtype>.
  *
- * A chain is run by a team of lanes: a block of threads on a GPU, and one thread on a CPU. A sum is
- * made of ND_SUM_PARTS interleaved parts in both, so they round alike; on a GPU the team of a kind
- * that sums is therefore one warp. */
+ * A chain is run by a group of lanes: a block of threads on a GPU, and one thread on a CPU. A sum
+ * is made of ND_SUM_PARTS interleaved parts in both, so they round alike; on a GPU the group of a
+ * kind that sums is therefore one warp. */
 #ifndef ND_JOBS_H
 #define ND_JOBS_H
 
@@ -10,17 +10,18 @@
 
 #include <nd/plugin/aggregate.h>
 
-enum { ND_SUM_PARTS = 32 };
+/* A part of a dot product or a matrix product takes a block of terms one after another. */
+enum { ND_SUM_PARTS = 32, ND_SUM_BLOCK = 64 };
 
 #ifdef __CUDACC__
 #define ND_LANE ((int)threadIdx.x)
 #define ND_LANES ((int)blockDim.x)
-#define ND_TEAM_BARRIER() __syncthreads()
+#define ND_LANES_BARRIER() __syncthreads()
 enum { ND_OWN_PARTS = 1, ND_STRIP = 1 };
 #else
 #define ND_LANE 0
 #define ND_LANES 1
-#define ND_TEAM_BARRIER() ((void)0)
+#define ND_LANES_BARRIER() ((void)0)
 /* A lane keeps this many parts of a sum, and computes this many columns of a product at a time. */
 enum { ND_OWN_PARTS = ND_SUM_PARTS, ND_STRIP = 16 };
 #endif

@@ -18,6 +18,14 @@ ND_SCALAR ND_WIDE ND_FN(job_total)(ND_WIDE *parts) {
     return parts[0];
 }
 
+/* Kahan's summation of the blocks of a long sum, so that errors do not grow with its length. */
+ND_SCALAR void ND_FN(job_add_block)(ND_WIDE *total, ND_WIDE *excess, ND_WIDE block) {
+    ND_WIDE corrected = block - *excess, next = *total + corrected;
+    ND_WIDE gained = (next - *total) - corrected;
+    *excess = isfinite(gained) ? gained : 0;
+    *total = next;
+}
+
 ND_SCALAR void ND_FN(job_axpy)(const nd_aggregate_call *call, const nd_packed_job *job) {
     const ND_T *x = ND_FN(job_row)(call, &job->x, 0);
     ND_T *y = ND_FN(job_row)(call, &job->y, 0);
@@ -27,29 +35,53 @@ ND_SCALAR void ND_FN(job_axpy)(const nd_aggregate_call *call, const nd_packed_jo
         y[i * y_stride] = ND_STORED(ND_LOAD(y[i * y_stride]) + alpha * ND_LOAD(x[i * x_stride]));
 }
 
-ND_SCALAR void ND_FN(job_dot)(const nd_aggregate_call *call, const nd_packed_job *job) {
-    const ND_T *x = ND_FN(job_row)(call, &job->x, 0), *y = ND_FN(job_row)(call, &job->y, 0);
-    const int64_t n = job->n, x_stride = job->x.stride, y_stride = job->y.stride;
+ND_SCALAR ND_WIDE ND_FN(job_dot_block)(const ND_T *x, int64_t x_stride, const ND_T *y,
+                                       int64_t y_stride, int64_t n) {
     ND_WIDE parts[ND_OWN_PARTS] = {0};
     for (int64_t first = ND_LANE; first < n; first += ND_SUM_PARTS) {
         int64_t count = n - first < ND_OWN_PARTS ? n - first : (int64_t)ND_OWN_PARTS;
         for (int64_t i = 0; i < count; i++)
             parts[i] += ND_LOAD(x[(first + i) * x_stride]) * ND_LOAD(y[(first + i) * y_stride]);
     }
-    ND_WIDE total = ND_FN(job_total)(parts);
+    return ND_FN(job_total)(parts);
+}
+
+ND_SCALAR void ND_FN(job_dot)(const nd_aggregate_call *call, const nd_packed_job *job) {
+    const ND_T *x = ND_FN(job_row)(call, &job->x, 0), *y = ND_FN(job_row)(call, &job->y, 0);
+    const int64_t n = job->n, x_stride = job->x.stride, y_stride = job->y.stride;
+    const int64_t block = (int64_t)ND_SUM_BLOCK * ND_SUM_PARTS;
+    ND_WIDE total = 0, excess = 0;
+    for (int64_t at = 0; at < n; at += block) {
+        ND_WIDE sum = ND_FN(job_dot_block)(x + at * x_stride, x_stride, y + at * y_stride, y_stride,
+                                           n - at < block ? n - at : block);
+        ND_FN(job_add_block)(&total, &excess, sum);
+    }
     if (ND_LANE == 0) *ND_FN(job_row)(call, &job->z, 0) = ND_STORED(total);
+}
+
+/* The block of terms from `first` on, for `width` columns of a row. */
+ND_SCALAR void ND_FN(job_strip_block)(const nd_packed_job *job, const ND_T *a, const ND_T *b,
+                                      int64_t first, int64_t width, ND_WIDE *sums) {
+    const int64_t end = job->k - first < ND_SUM_BLOCK ? job->k : first + ND_SUM_BLOCK;
+    const int64_t a_stride = job->x.stride;
+    const int64_t b_row_stride = job->y.row_stride, b_stride = job->y.stride;
+    for (int64_t k = first; k < end; k++) {
+        ND_WIDE factor = ND_LOAD(a[k * a_stride]);
+        for (int64_t j = 0; j < width; j++)
+            sums[j] += factor * ND_LOAD(b[k * b_row_stride + j * b_stride]);
+    }
 }
 
 ND_SCALAR void ND_FN(job_strip)(const nd_aggregate_call *call, const nd_packed_job *job,
                                 int64_t row, int64_t column, int64_t width) {
-    const ND_T *a = ND_FN(job_row)(call, &job->x, row), *b = ND_FN(job_row)(call, &job->y, 0);
-    const int64_t terms = job->k, a_stride = job->x.stride;
-    const int64_t b_row_stride = job->y.row_stride, b_stride = job->y.stride;
-    ND_WIDE sums[ND_STRIP] = {0};
-    for (int64_t k = 0; k < terms; k++) {
-        ND_WIDE factor = ND_LOAD(a[k * a_stride]);
-        for (int64_t j = 0; j < width; j++)
-            sums[j] += factor * ND_LOAD(b[k * b_row_stride + (column + j) * b_stride]);
+    const ND_T *a = ND_FN(job_row)(call, &job->x, row);
+    const ND_T *b = ND_FN(job_row)(call, &job->y, 0) + column * job->y.stride;
+    ND_WIDE sums[ND_STRIP] = {0}, excess[ND_STRIP] = {0};
+    ND_FN(job_strip_block)(job, a, b, 0, width, sums);
+    for (int64_t first = ND_SUM_BLOCK; first < job->k; first += ND_SUM_BLOCK) {
+        ND_WIDE block[ND_STRIP] = {0};
+        ND_FN(job_strip_block)(job, a, b, first, width, block);
+        for (int64_t j = 0; j < width; j++) ND_FN(job_add_block)(&sums[j], &excess[j], block[j]);
     }
     for (int64_t j = 0; j < width; j++) {
         ND_T *c = ND_FN(job_row)(call, &job->z, row) + (column + j) * job->z.stride;
@@ -117,7 +149,7 @@ ND_SCALAR void ND_FN(job_embed)(const nd_aggregate_call *call, const nd_packed_j
         ND_FN(job_add_error)(ND_FN(job_row)(call, &job->x, context[word]), stride, n, error);
 }
 
-/* The whole team calls it, and no other team has the seat meanwhile. */
+/* Every lane of the group calls it, and no other group has that scratch meanwhile. */
 ND_SCALAR void ND_FN(run_chain)(const nd_aggregate_call *call, uint32_t chain, uint32_t seat) {
     uint32_t index = call->chains[chain];
     do {
@@ -129,7 +161,7 @@ ND_SCALAR void ND_FN(run_chain)(const nd_aggregate_call *call, uint32_t chain, u
         default:
             ND_FN(job_embed)(call, job, (ND_WIDE *)((char *)call->seats + seat * call->seat_bytes));
         }
-        ND_TEAM_BARRIER();
+        ND_LANES_BARRIER();
         index = job->next;
     } while (index != 0);
 }

@@ -21,7 +21,6 @@ ND_API nd_array *nd_mul(const nd_array *a, const nd_array *b);
 ND_API nd_array *nd_div(const nd_array *a, const nd_array *b);
 ND_API nd_array *nd_floor_divide(const nd_array *a, const nd_array *b);
 ND_API nd_array *nd_remainder(const nd_array *a, const nd_array *b);
-ND_API nd_array *nd_pow(const nd_array *a, const nd_array *b);
 ND_API nd_array *nd_minimum(const nd_array *a, const nd_array *b);
 ND_API nd_array *nd_maximum(const nd_array *a, const nd_array *b);
 ND_API nd_array *nd_atan2(const nd_array *a, const nd_array *b);
@@ -31,6 +30,10 @@ ND_API nd_array *nd_negative(const nd_array *array);
 ND_API nd_array *nd_abs(const nd_array *array);
 ND_API nd_array *nd_sign(const nd_array *array);
 ND_API nd_array *nd_square(const nd_array *array);
+
+/* An integer to a negative integer power is ND_ERROR_DTYPE: at once if the exponent is from
+ * nd_scalar_int, and otherwise as a late failure (see nd_check). */
+ND_API nd_array *nd_pow(const nd_array *a, const nd_array *b);
 
 /* Comparisons are exact, even between i64 and u64. Logic takes anything but 0 as true. */
 ND_API nd_array *nd_equal(const nd_array *a, const nd_array *b);

@@ -1,6 +1,7 @@
 /* Reductions and scans, with NumPy 2's dtypes and results. Each returns a new array, and is
  * submitted at once with its pending input fused in. Float sums are as accurate as pairwise
- * summation, half types accumulate in f32, and a result repeats bit for bit on one device.
+ * summation, half types accumulate in f32, and a result repeats bit for bit on one device. A float
+ * result that its dtype can hold is not lost to overflow or underflow on the way.
  *
  * The plain forms take all the elements. The _ex forms take `axis_count` axes in any order, or with
  * ND_ALL_AXES all of them; `keepdims` leaves those in the result with extent 1.

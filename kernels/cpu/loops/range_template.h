@@ -1,11 +1,22 @@
 /* Part of folds_template.h: the nd_range_loops of a float or complex dtype. */
 
+#if FLOAT_PARTS == 1
+/* Several vectors at a time, which pays for keeping the trace. */
 static void FN(square_terms)(void *out, const void *const *args, int64_t count) {
     const T *x = args[0];
-    ND_SIMD for (int64_t i = 0; i < count; i++)((T *)out)[i] = FN(nd_square_term)(x[i]);
+    T *terms = out;
+    for (; count >= 4 * LANES; count -= 4 * LANES, x += 4 * LANES, terms += 4 * LANES) {
+        ND_SIMD for (int i = 0; i < LANES; i++) {
+            _Pragma("GCC unroll 4") for (int at = 0; at < 4 * LANES; at += LANES) terms[at + i] = FN(nd_square_term)(x[at + i]);
+        }
+    }
+    for (int64_t i = 0; i < count; i++) terms[i] = FN(nd_square_term)(x[i]);
 }
 
-#if FLOAT_PARTS == 1
+static void FN(fold_product)(void *out, const void *in, int64_t rows, int64_t length) {
+    FN(fold)(FN(nd_traced_mul), FN(itself), out, in, rows, length);
+}
+
 static void FN(keep_traces)(void *out, const void *const *args, int64_t count) {
     const T *x = args[0], *powers = args[1];
     ND_SIMD for (int64_t i = 0; i < count; i++)((T *)out)[i] = FN(nd_keep_trace)(x[i], powers[i]);
@@ -18,6 +29,11 @@ static void FN(fold_squares)(void *out, const void *in, int64_t rows, int64_t le
 static bool FN(are_sound)(const void *totals, int64_t count, const nd_sum_rule *rule) {
     const T *x = totals, least = FN(nd_least_sound)(*rule), most = FN(nd_greatest_sound)(*rule);
     if (count == 1) return FN(nd_is_within)(FN(nd_abs)(*x), least, most);
+    if (rule->power == 1 && rule->divisor == 1) {
+        T sum; /* if this is finite, they all are */
+        FN(sum)(&sum, totals, 1, count);
+        if (FN(nd_isfinite)(sum)) return true;
+    }
     T marks = 0; /* as wide as the totals, so that no mask is narrowed */
     _Pragma("omp simd reduction(+ : marks)") for (int64_t i = 0; i < count; i++) {
         T size = FN(nd_abs)(x[i]), too_small = size < least ? size : 0;
@@ -36,6 +52,10 @@ static void FN(finish)(void *out, const void *totals, int64_t count, const nd_su
     }
 }
 #else
+static void FN(square_terms)(void *out, const void *const *args, int64_t count) {
+    (DTYPE == ND_C64 ? square_terms_f32 : square_terms_f64)(out, args, 2 * count);
+}
+
 static bool FN(are_sound)(const void *totals, int64_t count, const nd_sum_rule *rule) {
     const nd_sum_rule own = *rule;
     int sound = 1;
@@ -66,6 +86,7 @@ static void FN(install_range)(nd_range_loops *loops) {
 #endif
 #if FLOAT_PARTS == 1
     loops->keep_traces = FN(keep_traces);
+    loops->fold_product = FN(fold_product);
     loops->fold_squares = FN(fold_squares);
 #endif
 }

@@ -1,4 +1,5 @@
 /* Running sums and products. Each element waits for the last, so one instruction set will do. */
+#include "inexact.h"
 #include "install.h"
 #include "scalar.h"
 
@@ -41,16 +42,15 @@ typedef struct running_product {
 
 static const running_product empty_product = {{1, 0}, 0};
 
-static inline nd_c128 multiply_by(running_product *running, nd_c128 x, bool is_real) {
-    nd_c128 next =
-        is_real ? (nd_c128){running->value.re * x.re, 0} : nd_mul_c128(running->value, x);
-    double size = is_real ? fabs(next.re) : fabs(next.re) + fabs(next.im);
-    if (__builtin_expect(running->exponent == 0 && nd_is_moderate(size), 1))
-        return running->value = next;
-    nd_extended product = nd_extended_mul(
-        (nd_extended){running->value, .exponent = running->exponent}, nd_extended_term(x, 1));
-    *running = (running_product){product.high, product.exponent};
-    return nd_extended_product(product);
+static __attribute__((noinline)) running_product multiply_slowly(running_product running, nd_c128 x) {
+    nd_extended product = nd_extended_mul((nd_extended){running.value, .exponent = running.exponent},
+                                          nd_extended_term(x, 1));
+    return (running_product){product.high, product.exponent};
+}
+
+/* Whether the product needs no exponent. */
+ND_SPECIALISED bool is_plain(nd_c128 product, bool is_real) {
+    return nd_is_moderate(is_real ? fabs(product.re) : fabs(product.re) + fabs(product.im));
 }
 
 #define TEMPLATE "scans_template.h"

@@ -2,6 +2,7 @@
 #include "careful.h"
 #include "cpu_routines.h"
 #include "host_library.h"
+#include "long_sums.h"
 #include "provider.h"
 #include "routines/blas_arguments.h"
 #include "scalar_half.h"
@@ -229,7 +230,7 @@ static void half_gemm_batch(const nd_host_library *library, const nd_call *call,
         for (int i = ND_GEMM_A; i <= last_read; i++)
             if (matrix == 0 || call->operands[i].batch_stride != 0)
                 convert(&call->operands[i], matrix, wide.operands[i].data, WIDEN);
-        call_library(library, &wide, workspace);
+        nd_long_sums_run(call_library, library, &wide, workspace);
         convert(&call->operands[ND_GEMM_C], matrix, wide.operands[ND_GEMM_C].data, NARROW);
     }
 }
@@ -238,6 +239,7 @@ static nd_status plan_blas(void *library, const nd_call *call, nd_plan *plan) {
     (void)library;
     nd_blas_ask_layouts(call, plan);
     plan_for_overreads(call, plan);
+    plan->workspace_bytes += nd_long_sums_bytes(call);
     if (nd_blas_is_half(call))
         for (int i = ND_GEMM_A; i <= ND_GEMM_C; i++)
             plan->workspace_bytes += widened_bytes(&call->operands[i]);
@@ -274,7 +276,7 @@ static nd_status run_blas(void *library, const nd_call *call, const nd_plan *pla
     else if (meets_extreme_pivot(call))
         solve_each(library, call, workspace->device);
     else
-        call_library(library, call, workspace->device);
+        nd_long_sums_run(call_library, library, call, workspace->device);
     return ND_OK;
 }
 

@@ -1,8 +1,8 @@
 /* Long programs stay bounded in stack, memory and kernels compiled. */
+#include "heap.h"
 #include "measures.h"
 
 #include <glob.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -13,8 +13,7 @@ static int64_t heap_bytes(nd_runtime *rt) {
     require_ok(nd_sync(rt));
     wait_for_compiler(rt);
     if (strcmp(backend_name(), "sim") == 0) return 0;
-    struct mallinfo2 heap = mallinfo2();
-    return (int64_t)(heap.uordblks + heap.hblkhd);
+    return (int64_t)heap_bytes_in_use();
 }
 
 static nd_array *extend(nd_array *chain, const nd_array *addend, int steps) {

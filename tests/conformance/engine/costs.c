@@ -113,6 +113,18 @@ static void tiles_see_their_inputs_as_they_were(void **state) {
     require_values(nd_max(chain), 100);
 }
 
+static void wrapped_inputs_are_read_at_the_call_and_stay_fused(void **state) {
+    static float column[ROWS], row[COLUMNS];
+    nd_runtime *rt = *state;
+    for (int i = 0; i < COLUMNS; i++) row[i] = column[i % ROWS] = 1;
+    nd_array *wrapped = nd_wrap(rt, ND_F32, SHAPE(ROWS, 1), column);
+    nd_array *sums = nd_add(wrapped, nd_from_host(rt, ND_F32, SHAPE(COLUMNS), row));
+    require_ok(nd_sync(rt));
+    column[0] = 50;
+    require_values(nd_max(sums), 2);
+    assert_in_range(peak_bytes(rt), 0, MIB);
+}
+
 static void a_shortage_names_what_was_asked_for(void **state) {
     (void)state;
     nd_runtime *rt = open_cramped();
@@ -154,6 +166,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_longer_chain_runs_in_tiles),
     runtime_test(a_chain_longer_than_the_log_runs_in_tiles),
     runtime_test(tiles_see_their_inputs_as_they_were),
+    runtime_test(wrapped_inputs_are_read_at_the_call_and_stay_fused),
     cmocka_unit_test(a_shortage_names_what_was_asked_for),
     runtime_test(a_put_costs_in_proportion_to_its_indices),
 };

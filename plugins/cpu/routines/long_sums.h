@@ -1,0 +1,18 @@
+/* A BLAS library adds each term to one of a few running sums, whose error grows with their length.
+ * A long inner sum is therefore cut into blocks, and the blocks' results are added exactly. */
+#ifndef ND_CPU_LONG_SUMS_H
+#define ND_CPU_LONG_SUMS_H
+
+#include "host_library.h"
+
+typedef void (*nd_blas_runner)(const nd_host_library *library, const nd_call *call,
+                               char *workspace);
+
+/* The workspace that the call needs beyond its runner's; 0 unless it is cut. */
+size_t nd_long_sums_bytes(const nd_call *call);
+
+/* Runs the call, whole or a block at a time. Its dtype is no half type. */
+void nd_long_sums_run(nd_blas_runner run, const nd_host_library *library, const nd_call *call,
+                      char *workspace);
+
+#endif
