@@ -41,7 +41,7 @@ static int add_input(builder *self, const nd_view *view, bool gathered) {
 }
 
 /* A kernel counts from its tile's first point. The room for this is that of a second expression. */
-static int index_from_origin(builder *self, const nd_view *view) {
+ND_RARE static int index_from_origin(builder *self, const nd_view *view) {
     nd_kernel_call *call = &self->group->call;
     int input = add_input(self, view, false), origin = call->scalar_count++;
     self->group->origins[input] = (uint8_t)origin;
@@ -50,7 +50,7 @@ static int index_from_origin(builder *self, const nd_view *view) {
     return emit(self, ND_OP_ADD, ND_I64, index, emit(self, ND_OP_SCALAR, ND_I64, origin, 0, 0), 0);
 }
 
-static int load(builder *self, const nd_view *view) {
+static inline int load(builder *self, const nd_view *view) {
     const nd_kernel_call *call = &self->group->call;
     if (self->in_tiles && !view->buffer) return index_from_origin(self, view);
     nd_op op = view->buffer ? ND_OP_LOAD : ND_OP_INDEX;

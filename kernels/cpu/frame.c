@@ -25,7 +25,8 @@ void nd_frame_begin(nd_frame *frame, const nd_program *program, int64_t capacity
         if (step->kind != ND_STEP_SCALAR) continue;
         size_t size = nd_dtype_describe(step->dtype)->bytes;
         nd_plane spread = {.rows = 1, .columns = capacity, .target_column = (int64_t)size};
-        const void *scalar = step->is_input ? program->call->inputs[step->source].data : &program->call->scalars[step->source];
+        const void *scalar = step->is_input ? program->call->inputs[step->source].data
+                                            : &program->call->scalars[step->source];
         program->loops->copy[__builtin_ctzll(size)](slot_at(frame, step->slot), scalar, &spread);
         frame->values[i] = slot_at(frame, step->slot);
     }

@@ -304,7 +304,7 @@ nd_status nd_run_reduction(const nd_program *program, nd_thread_pool *pool, int 
     if (!choose_loops(&job, program->call->reduction)) return ND_ERROR_UNSUPPORTED;
     /* Without a fold, only a long line repays a halving of its own. */
     nd_line_tiling_choose(&job.lines, program->call, job.fold ? SHORTEST_FOLD : 8 * SHORTEST_FOLD);
-    bool folds_squares = job.floats.rule.power == 2 && job.fold && job.lines.contiguous;
+    bool folds_squares = job.floats.rule.power == 2 && job.lines.contiguous;
     if (folds_squares) job.fold = job.floats.loops->fold_squares;
     job.has_terms = job.floats.rule.power != 1 && !folds_squares;
     int64_t wanted_segments = nd_divide_up(WANTED_TASKS, job.lines.groups);

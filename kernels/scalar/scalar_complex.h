@@ -60,36 +60,26 @@ ND_SCALAR ND_PART ND_FN(safe_root_scale)(ND_T a) {
     return size > ND_HUGE ? (ND_PART)0.5 : size < ND_TINY ? (ND_PART)4294967296.0 : 1;
 }
 
+/* Such a square. */
 ND_SCALAR ND_PART ND_FN(safe_scale)(ND_T a) {
-    ND_PART root = ND_FN(safe_root_scale)(a);
-    return root * root;
+    ND_PART size = ND_PART_FN(abs)(a.re) + ND_PART_FN(abs)(a.im);
+    ND_PART down = size > ND_HUGE ? (ND_PART)0.25 : 1;
+    return size < ND_TINY ? (ND_PART)0x1p64 : down;
 }
 
-/* Smith's method, which squares nothing. */
-ND_SCALAR ND_T ND_FN(plain_div)(ND_T a, ND_T b) {
+/* Smith's method, which squares nothing. Operands are scaled away from the ends of the range. */
+ND_SCALAR ND_T ND_FN(div)(ND_T a, ND_T b) {
+    if (b.re == 0 && b.im == 0) return ND_FN(scale)(a, ND_INFINITY);
+    ND_PART a_scale = ND_FN(safe_scale)(a), b_scale = ND_FN(safe_scale)(b);
+    a = ND_FN(scale)(a, a_scale);
+    b = ND_FN(scale)(b, b_scale);
     if (ND_PART_FN(abs)(b.re) < ND_PART_FN(abs)(b.im)) {
         a = ND_FN(make)(a.im, -a.re);
         b = ND_FN(make)(b.im, -b.re);
     }
     ND_PART ratio = b.im / b.re, divisor = b.re + b.im * ratio;
-    return ND_FN(make)((a.re + a.im * ratio) / divisor, (a.im - a.re * ratio) / divisor);
-}
-
-ND_SCALAR nd_bool ND_FN(is_mid_range)(ND_T a) {
-    ND_PART size = ND_PART_FN(abs)(a.re) + ND_PART_FN(abs)(a.im);
-    return size >= ND_TINY && size <= ND_HUGE;
-}
-
-ND_SCALAR ND_T ND_FN(div)(ND_T a, ND_T b) {
-    ND_PART factor = 1;
-    if (!ND_FN(is_mid_range)(a) || !ND_FN(is_mid_range)(b)) {
-        if (b.re == 0 && b.im == 0) return ND_FN(scale)(a, ND_INFINITY);
-        ND_PART a_scale = ND_FN(safe_scale)(a), b_scale = ND_FN(safe_scale)(b);
-        a = ND_FN(scale)(a, a_scale);
-        b = ND_FN(scale)(b, b_scale);
-        factor = b_scale / a_scale;
-    }
-    return ND_FN(scale)(ND_FN(plain_div)(a, b), factor);
+    ND_T quotient = {(a.re + a.im * ratio) / divisor, (a.im - a.re * ratio) / divisor};
+    return ND_FN(scale)(quotient, b_scale / a_scale);
 }
 
 /* a / |a|, as in NumPy 2. */

@@ -19,8 +19,9 @@ ND_SCALAR ND_Z ND_Z_FN(square_term)(ND_Z x) {
 
 /* NaN for a product that underflows. One that overflows leaves its own trace. */
 ND_SCALAR ND_T ND_FN(traced_mul)(ND_T a, ND_T b) {
-    ND_T product = a * b;
-    return (ND_FN(abs)(product) < ND_NORMAL) & (a != 0) & (b != 0) ? ND_NAN : product;
+    ND_T product = a * b, x = ND_FN(abs)(a), y = ND_FN(abs)(b), lesser = x < y ? x : y;
+    ND_T lost = ND_FN(abs)(product) < ND_NORMAL ? lesser : 0;
+    return lost > 0 ? (ND_T)ND_NAN : product;
 }
 
 ND_SCALAR ND_Z ND_Z_FN(traced_mul)(ND_Z a, ND_Z b) {

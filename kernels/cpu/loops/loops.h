@@ -45,8 +45,9 @@ typedef void (*nd_copy_loop)(char *target, const char *source, const nd_plane *p
 /* The loops around scalar_fold.h, for a float or complex dtype. */
 typedef struct nd_range_loops {
     nd_map_loop square_terms, traced_mul;
+    nd_fold_loop fold_squares;
     nd_map_loop keep_traces;   /* real only */
-    nd_fold_loop fold_squares, fold_product; /* real only */
+    nd_fold_loop fold_product; /* likewise */
     bool (*are_sound)(const void *totals, int64_t count, const nd_sum_rule *rule);
     void (*finish)(void *out, const void *totals, int64_t count, const nd_sum_rule *rule);
 } nd_range_loops;

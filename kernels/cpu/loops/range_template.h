@@ -7,13 +7,15 @@ static void FN(square_terms)(void *out, const void *const *args, int64_t count) 
     T *terms = out;
     for (; count >= 4 * LANES; count -= 4 * LANES, x += 4 * LANES, terms += 4 * LANES) {
         ND_SIMD for (int i = 0; i < LANES; i++) {
-            _Pragma("GCC unroll 4") for (int at = 0; at < 4 * LANES; at += LANES) terms[at + i] = FN(nd_square_term)(x[at + i]);
+            _Pragma("GCC unroll 4") for (int at = 0; at < 4 * LANES; at += LANES) terms[at + i] =
+                FN(nd_square_term)(x[at + i]);
         }
     }
     for (int64_t i = 0; i < count; i++) terms[i] = FN(nd_square_term)(x[i]);
 }
 
-static void FN(fold_product)(void *out, const void *in, int64_t rows, int64_t length) {
+static __attribute__((flatten)) void FN(fold_product)(void *out, const void *in, int64_t rows,
+                                                      int64_t length) {
     FN(fold)(FN(nd_traced_mul), FN(itself), out, in, rows, length);
 }
 
@@ -52,6 +54,16 @@ static void FN(finish)(void *out, const void *totals, int64_t count, const nd_su
     }
 }
 #else
+/* The squares of both parts go to the real one. */
+static void FN(fold_squares)(void *out, const void *in, int64_t rows, int64_t length) {
+    for (int64_t row = 0; row < rows; row++) {
+        T *sum = (T *)out + row;
+        sum->im = 0;
+        (DTYPE == ND_C64 ? fold_squares_f32
+                         : fold_squares_f64)(&sum->re, (const T *)in + row * length, 1, 2 * length);
+    }
+}
+
 static void FN(square_terms)(void *out, const void *const *args, int64_t count) {
     (DTYPE == ND_C64 ? square_terms_f32 : square_terms_f64)(out, args, 2 * count);
 }
@@ -79,6 +91,7 @@ static void FN(traced_mul)(void *out, const void *const *args, int64_t count) {
 
 static void FN(install_range)(nd_range_loops *loops) {
     loops->square_terms = FN(square_terms);
+    loops->fold_squares = FN(fold_squares);
     loops->are_sound = FN(are_sound);
     loops->finish = FN(finish);
 #if FLOAT_PARTS == 1 || defined(ND_ISA_IS_BASELINE)
@@ -87,6 +100,5 @@ static void FN(install_range)(nd_range_loops *loops) {
 #if FLOAT_PARTS == 1
     loops->keep_traces = FN(keep_traces);
     loops->fold_product = FN(fold_product);
-    loops->fold_squares = FN(fold_squares);
 #endif
 }

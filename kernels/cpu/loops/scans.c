@@ -42,9 +42,10 @@ typedef struct running_product {
 
 static const running_product empty_product = {{1, 0}, 0};
 
-static __attribute__((noinline)) running_product multiply_slowly(running_product running, nd_c128 x) {
-    nd_extended product = nd_extended_mul((nd_extended){running.value, .exponent = running.exponent},
-                                          nd_extended_term(x, 1));
+static __attribute__((noinline)) running_product multiply_slowly(running_product running,
+                                                                 nd_c128 x) {
+    nd_extended product = nd_extended_mul(
+        (nd_extended){running.value, .exponent = running.exponent}, nd_extended_term(x, 1));
     return (running_product){product.high, product.exponent};
 }
 

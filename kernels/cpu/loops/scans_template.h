@@ -23,25 +23,30 @@ ND_SPECIALISED running_product FN(multiply_line)(running_product running, T *out
     if (running.exponent == 0) {
         for (; left > 0; left--, in += stride, out += stride) {
             nd_c128 x = nd_load_inexact(in, DTYPE);
-            nd_c128 next = is_real ? (nd_c128){running.value.re * x.re, 0} : nd_mul_c128(running.value, x);
+            nd_c128 next =
+                is_real ? (nd_c128){running.value.re * x.re, 0} : nd_mul_c128(running.value, x);
             if (!is_plain(next, is_real)) break;
             nd_store_inexact(out, DTYPE, running.value = next);
         }
     }
     for (; left > 0; left--, in += stride, out += stride) {
         running = multiply_slowly(running, nd_load_inexact(in, DTYPE));
-        nd_store_inexact(out, DTYPE, nd_extended_product((nd_extended){running.value, .exponent = running.exponent}));
+        nd_store_inexact(
+            out, DTYPE,
+            nd_extended_product((nd_extended){running.value, .exponent = running.exponent}));
     }
     return running;
 }
 #endif
 
-static void FN(running_product)(void *out, void *carries, const void *in, const nd_lines *lines) {
+static __attribute__((flatten)) void FN(running_product)(void *out, void *carries, const void *in,
+                                                         const nd_lines *lines) {
 #if FLOAT_PARTS
     running_product *products = carries;
     for (int64_t line = 0, at = 0; line < lines->count; line++, at += lines->line_stride)
-        products[line] = FN(multiply_line)(lines->first ? empty_product : products[line], (T *)out + at,
-                                           (const T *)in + at, lines->length, lines->element_stride);
+        products[line] =
+            FN(multiply_line)(lines->first ? empty_product : products[line], (T *)out + at,
+                              (const T *)in + at, lines->length, lines->element_stride);
 #else
     FN(scan)(FN(nd_mul), out, carries, in, *lines);
 #endif
@@ -55,7 +60,8 @@ static void FN(running_sum)(void *out, void *carries, const void *in, const nd_l
         int64_t at = i / FLOAT_PARTS * lines->line_stride * FLOAT_PARTS + i % FLOAT_PARTS;
         for (int64_t left = lines->length; left > 0;
              left--, at += lines->element_stride * FLOAT_PARTS)
-            ((part *)out)[at] = (part)(sizeof(part) < sizeof(double) ? add_plainly : add_to)(&running, ((const part *)in)[at]);
+            ((part *)out)[at] = (part)(sizeof(part) < sizeof(double) ? add_plainly : add_to)(
+                &running, ((const part *)in)[at]);
         ((running_sum *)carries)[i] = running;
     }
 #else

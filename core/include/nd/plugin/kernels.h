@@ -75,7 +75,8 @@ typedef enum nd_reduction {
 } nd_reduction;
 
 /* What a float or complex SUM of ND_KERNEL_REDUCE does besides adding, to each part of a complex
- * value separately. Neither the terms nor their sum need be within the dtype's range. */
+ * value separately. But the square of either part may be added to either part of the sum. Neither
+ * the terms nor their sum need be within the dtype's range. */
 typedef struct nd_sum_form {
     /* Unless it is 0, the terms are the values to this power. Only 2 takes values that are complex
      * or negative. */
