@@ -6,11 +6,13 @@
 
 enum {
     /* Terms in a block, in single precision. The library itself cuts a product of matrices. */
+    STRIDED_BLOCK = 1 << 8,
     VECTOR_BLOCK = 1 << 10,
     DOT_BLOCK = 1 << 12, /* of contiguous real vectors, which have dozens of running sums */
     MATRIX_BLOCK = 1 << 14,
     DOUBLE_FACTOR = 16, /* double precision has bits to spare, and long blocks suit threads */
     FEWEST_BLOCKS = 8,
+    MOST_UNCUT = 1 << 13,
     MOST_RESULTS = 1 << 16,
     BLOCKS_AT_ONCE = 64 /* of a single result, as one batch */
 };
@@ -27,19 +29,26 @@ static int64_t terms_of(const nd_call *call) {
     return has_b(call) ? call->operands[ND_BLAS_A].columns : call->operands[ND_BLAS_A].rows;
 }
 
+static bool is_single(nd_dtype dtype) { return dtype != ND_F64 && dtype != ND_C128; }
+
+/* The fewer running sums the library has for each result, the shorter the block. */
+static int64_t single_block(const nd_call *call) {
+    const nd_operand *a = &call->operands[ND_BLAS_A], *b = &call->operands[ND_BLAS_B];
+    const nd_operand *c = &call->operands[ND_BLAS_C];
+    if (c->rows > 1 && c->columns > 1) return MATRIX_BLOCK;
+    if (!has_b(call)) return VECTOR_BLOCK;
+    if (a->column_stride != 1 || b->row_stride != 1) return STRIDED_BLOCK;
+    return c->dtype == ND_F32 && results_of(call) == 1 ? DOT_BLOCK : VECTOR_BLOCK;
+}
+
 /* 0 if the call is not cut. */
 static int64_t block_of(const nd_call *call) {
-    if (terms_of(call) <= (int64_t)FEWEST_BLOCKS * VECTOR_BLOCK ||
-        results_of(call) > MOST_RESULTS ||
-        !(has_b(call) || call->routine == ND_BLAS_NRM2 || call->routine == ND_BLAS_ASUM))
-        return 0;
-    const nd_operand *c = &call->operands[ND_BLAS_C];
-    int64_t block = c->rows > 1 && c->columns > 1 ? MATRIX_BLOCK : VECTOR_BLOCK;
-    if (c->dtype == ND_F32 && results_of(call) == 1 && has_b(call) &&
-        call->operands[ND_BLAS_A].column_stride == 1 && call->operands[ND_BLAS_B].row_stride == 1)
-        return DOT_BLOCK;
-    if (c->dtype == ND_F64 || c->dtype == ND_C128) block *= DOUBLE_FACTOR;
-    return terms_of(call) > FEWEST_BLOCKS * block ? block : 0;
+    bool sums = has_b(call) || call->routine == ND_BLAS_NRM2 || call->routine == ND_BLAS_ASUM;
+    if (terms_of(call) <= MOST_UNCUT || !sums || results_of(call) > MOST_RESULTS) return 0;
+    int64_t factor = is_single(call->operands[ND_BLAS_C].dtype) ? 1 : DOUBLE_FACTOR;
+    int64_t block = factor * single_block(call);
+    return terms_of(call) > factor * MOST_UNCUT && terms_of(call) > FEWEST_BLOCKS * block ? block
+                                                                                          : 0;
 }
 
 static size_t totals_bytes(const nd_call *call) {
@@ -121,6 +130,14 @@ static void store_results(const nd_call *call, int64_t matrix, const nd_operand 
     }
 }
 
+static void add_part(nd_extended *total, const nd_operand *parts, int64_t index, double power) {
+    nd_c128 part = load(parts, index);
+    if (is_single(parts->dtype) && power == 1) /* a double has the range and the bits */
+        total->high = nd_add_c128(total->high, part);
+    else
+        *total = nd_extended_add(*total, nd_extended_term(part, power));
+}
+
 static void run_blocks(nd_blas_runner run, const nd_host_library *library, const nd_call *call,
                        int64_t matrix, char *workspace) {
     nd_extended *totals = (nd_extended *)workspace;
@@ -134,10 +151,8 @@ static void run_blocks(nd_blas_runner run, const nd_host_library *library, const
         length = nd_smaller(length, left);
         count = block.routine == ND_BLAS_GEMM ? 1 : nd_smaller(left / length, BLOCKS_AT_ONCE);
         run(library, cut(&block, length, count), workspace + nd_long_sums_bytes(call));
-        for (int64_t i = 0; i < count * results; i++) {
-            nd_extended *total = &totals[count > 1 ? 0 : i];
-            *total = nd_extended_add(*total, nd_extended_term(load(parts, i), rule.power));
-        }
+        for (int64_t i = 0; i < count * results; i++)
+            add_part(&totals[count > 1 ? 0 : i], parts, i, rule.power);
         for (int i = ND_BLAS_A; i <= (has_b(call) ? ND_BLAS_B : ND_BLAS_A); i++)
             block.operands[i].data = nd_operand_matrix(&block.operands[i], count);
     }

@@ -1,5 +1,6 @@
 /* A BLAS library adds each term to one of a few running sums, whose error grows with their length.
- * A long inner sum is therefore cut into blocks, and the blocks' results are added exactly. */
+ * A long inner sum is therefore cut into blocks, and the blocks' results are added in more
+ * precision. */
 #ifndef ND_CPU_LONG_SUMS_H
 #define ND_CPU_LONG_SUMS_H
 

@@ -27,7 +27,7 @@ static void sums_are_as_accurate_as_pairwise_along_any_axis(void **state) {
 static void require_tenths(const char *what, const nd_array *sums, double count) {
     double last = item_of(nd_select(nd_real(nd_reshape(sums, SHAPE(-1))), 0, -1));
     double error = last / count / (double)0.1F - 1;
-    require_that(fabs(error) <= 64 * FLT_EPSILON, "%s of %s is off by %g", what,
+    require_that(fabs(error) <= 32 * FLT_EPSILON, "%s of %s is off by %g", what,
                  nd_dtype_name(nd_array_dtype(sums)), error);
 }
 

@@ -126,7 +126,8 @@ typedef struct nd_kernel_plan {
 /* The call's form, with 1 for a power or a divisor that it lacks. */
 static inline nd_sum_form nd_kernel_sum_form(const nd_kernel_call *call) {
     nd_sum_form form = {0, 0, false};
-    if (ND_HAS(call, sum)) form = call->sum;
+    if (call->size >= (size_t)((const char *)(&call->sum + 1) - (const char *)call))
+        form = call->sum;
     if (form.power == 0) form.power = 1;
     if (form.divisor == 0) form.divisor = 1;
     return form;
