@@ -22,6 +22,12 @@ test('mock-driver',
     link_with: mock_driver, dependencies: [ndrt_dep, support_dep]),
   suite: 'platform', env: test_env, depends: [built_modules, library_module], timeout: 120)
 
+test('kernel-cache',
+  executable('test_kernel_cache', 'test_kernel_cache.c', c_args: [mock_args, cuda_arch_defines],
+    link_with: mock_driver,
+    dependencies: [ndrt_dep, support_dep, cuda_compiler_dep, cuda_source_dep]),
+  suite: 'platform', env: test_env, depends: built_modules, timeout: 300)
+
 test('neighbours',
   executable('test_neighbours', 'test_neighbours.c',
     dependencies: [ndrt_dep, cudart_dep, support_dep]),

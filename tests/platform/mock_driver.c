@@ -15,6 +15,7 @@ CUresult mock_call(void) {
 }
 
 static CUresult note(char letter) {
+    if (letter == 'k' || letter == 'G') mock.is_busy = true;
     size_t length = strlen(mock.work);
     snprintf(mock.work + length, sizeof mock.work - length, "%c", letter);
     return mock_call();
@@ -118,7 +119,10 @@ CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, size_t bytes, CUs
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) { return make_handle(stream); }
 
-CUresult cuStreamQuery(CUstream stream) { return mock_call(), mock.wait_result; }
+CUresult cuStreamQuery(CUstream stream) {
+    mock.is_busy = false;
+    return mock_call(), mock.wait_result;
+}
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) { return make_handle(event); }
 
@@ -127,6 +131,12 @@ CUresult cuEventQuery(CUevent event) { return cuStreamQuery(NULL); }
 CUresult cuEventSynchronize(CUevent event) { return cuStreamQuery(NULL); }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) { return make_handle(module); }
+
+CUresult cuModuleUnload(CUmodule module) {
+    mock.unloads++;
+    mock.unloads_while_busy += mock.is_busy;
+    return mock_call();
+}
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
     return make_handle(function);

@@ -5,6 +5,7 @@
 
 #include <cuda.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 
 typedef struct mock_gpu {
     int architecture;
@@ -19,6 +20,8 @@ typedef struct mock_driver {
     int version, gpu_count;
     mock_gpu gpus[4];
     atomic_int unrelaxed_calls; /* those that would have broken another thread's capture */
+    atomic_bool is_busy;        /* a kernel or a graph was launched after the last wait or query */
+    atomic_int unloads, unloads_while_busy;
     /* A letter for each kernel launched (k), root node (r), node after another (n), graph launched
      * (G) and capture begun (C). */
     char work[64];
