@@ -46,7 +46,8 @@ ND_API void nd_close(nd_runtime *rt);
  * Returns, once, a late failure that has reached wrapped or exported memory since the last call. */
 ND_API nd_status nd_sync(nd_runtime *rt);
 
-/* Loads the vendor libraries and makes their handles now rather than on first use. Blocks. */
+/* Loads the vendor libraries, their handles and what runs a first chain, now rather than on first
+ * use. Blocks. */
 ND_API nd_status nd_warm_up(nd_runtime *rt);
 
 /* How many devices the runtime may use; they are numbered from 0. Returns 0 on failure. */

@@ -48,11 +48,4 @@ nd_status nd_compiler_make(nd_compiler *compiler, const nd_kernel_source *source
 /* Loads NVRTC and has it set up its static objects, which it does in its first compilation. */
 nd_status nd_compiler_warm_up(const nd_services *services);
 
-extern const nd_source_file nd_kernel_headers[];
-static inline nd_status nd_compiler_build(nd_compiler *compiler, const char *text, int architecture,
-                                          nd_blob *image) {
-    nd_kernel_source source = {.size = sizeof source, .text = text, .headers = nd_kernel_headers};
-    return nd_compiler_make(compiler, &source, architecture, image);
-}
-
 #endif
