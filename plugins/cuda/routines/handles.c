@@ -169,6 +169,8 @@ void nd_cuda_routines_close_slot(void *state, void *slot) {
     void *previous = NULL;
     bool entered =
         device->enter && device->enter(services->device_state, handles->device, &previous) == ND_OK;
+    if (handles->signalled) (void)cudaEventDestroy(handles->signalled);
+    if (handles->signals) (void)cudaFreeHost(handles->signals);
     if (handles->jacobi) (void)nd_cusolver.cusolverDnDestroyGesvdjInfo(handles->jacobi);
     if (handles->solver) {
         (void)nd_cusolver.cusolverDnDestroyParams(handles->solver_params);

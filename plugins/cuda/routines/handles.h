@@ -24,6 +24,8 @@ typedef struct nd_cuda_handles {
     cusolverDnHandle_t solver;
     cusolverDnParams_t solver_params;
     gesvdjInfo_t jacobi;
+    struct nd_spectral_signals *signals; /* pinned */
+    cudaEvent_t signalled;
     struct nd_recent_plans *plans;
 } nd_cuda_handles;
 

@@ -80,15 +80,16 @@ template <typename Value> __device__ Value group_sum(Value value) {
 template <typename T, typename Action>
 __device__ void for_rows(column<T> x, int64_t first, int64_t end, Action action) {
     constexpr int depth = 4;
-    int64_t i = first + threadIdx.x, step = blockDim.x;
+    int64_t step = blockDim.x;
 #pragma unroll 1
-    for (; i + (depth - 1) * step < end; i += depth * step) {
+    for (int64_t i = first + threadIdx.x; i < end; i += depth * step) {
         T loaded[depth];
-        for (int k = 0; k < depth; k++) loaded[k] = x[i + k * step];
-        for (int k = 0; k < depth; k++) action(i + k * step, loaded[k]);
+#pragma unroll
+        for (int k = 0; k < depth; k++) loaded[k] = i + k * step < end ? x[i + k * step] : T{};
+#pragma unroll
+        for (int k = 0; k < depth; k++)
+            if (i + k * step < end) action(i + k * step, loaded[k]);
     }
-#pragma unroll 1
-    for (; i < end; i += step) action(i, x[i]);
 }
 
 template <typename T> __device__ void fill_rows(column<T> x, int64_t rows, T value) {

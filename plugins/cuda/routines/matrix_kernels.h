@@ -80,14 +80,21 @@ typedef enum nd_stored_part { ND_STORED_WHOLE, ND_STORED_LOWER, ND_STORED_UPPER 
 typedef struct nd_spectral_input {
     nd_operand source, target, kept;
     nd_stored_part part;
+    bool is_screened; /* whether to signal that a triangle is suspect */
 } nd_spectral_input;
+
+/* In host memory that the device writes to. The host clears it. */
+typedef struct nd_spectral_signals {
+    int suspect; /* some triangle has alike rows or small elements, as a hard one must */
+    int failed;  /* some matrix has failed its checks */
+} nd_spectral_signals;
 
 /* What the next two functions pass to each other. */
 typedef struct nd_spectral_notes {
     double *column_squares;
     int *column_exponents;
-    int *exponents, *failed; /* for each matrix */
-    int *any_failed;
+    int *exponents, *failed;      /* for each matrix */
+    nd_spectral_signals *signals; /* NULL leaves the results unchecked */
 } nd_spectral_notes;
 
 /* Writes each matrix, scaled by a power of two to near 1, or zeros if it is not finite. A triangle

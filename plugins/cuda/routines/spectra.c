@@ -7,7 +7,8 @@ enum {
     SPECTRAL_BATCH_LIMIT = 16384, /* XsyevBatched fails from about twice this */
     SYEV_BATCHED_MAX_ORDER = 1024,
     SYEV_BATCHED_MAX_BYTES = 1 << 30,
-    GESVDJ_MAX_ORDER = 32
+    GESVDJ_MAX_ORDER = 32,
+    SCREENED_MAX_ORDER = 256 /* above it, the wait for the checks is short beside the work */
 };
 enum { NOTE_U = ND_FIRST_OWN_NOTE, NOTE_V = ND_NOTE_LISTS /* of which these have none */ };
 
@@ -15,40 +16,65 @@ enum { NOTE_U = ND_FIRST_OWN_NOTE, NOTE_V = ND_NOTE_LISTS /* of which these have
 static void reserve_for_checks(const nd_operand *a, nd_plan *plan) {
     nd_reserve_each(plan, ND_NOTE_COPY, nd_matrix_bytes(a));
     nd_reserve_each(plan, ND_NOTE_CHECKS, (size_t)a->columns * sizeof(double));
-    nd_reserve_each(plan, ND_NOTE_INTEGERS, (size_t)(a->columns + 3) * sizeof(int));
+    nd_reserve_each(plan, ND_NOTE_INTEGERS, (size_t)(a->columns + 2) * sizeof(int));
 }
 
 /* Runs the vendor's routine on the normalised matrices `a`. */
 typedef nd_status decomposition(nd_cuda_handles *handles, const nd_call *chunk, const nd_operand *a,
                                 const nd_plan *plan, const nd_workspace *workspace);
 
-static nd_status read_flag(const nd_cuda_handles *handles, const int *on_device, int *flag) {
-    cudaError_t error =
-        cudaMemcpyAsync(flag, on_device, sizeof *flag, cudaMemcpyDefault, handles->stream);
-    if (error == cudaSuccess) error = cudaStreamSynchronize(handles->stream);
+static nd_status checked(const nd_cuda_handles *handles, cudaError_t error) {
     return nd_cuda_check(handles->provider->services, error, "checking cuSOLVER's results");
 }
 
+/* No kernel in flight writes to them: the call that launched one has waited for it. */
+static nd_status clear_signals(nd_cuda_handles *handles) {
+    if (!handles->signals) {
+        void *made;
+        ND_TRY(checked(handles, cudaHostAlloc(&made, sizeof(nd_spectral_signals),
+                                              cudaHostAllocMapped | cudaHostAllocPortable)));
+        handles->signals = made;
+    }
+    if (!handles->signalled) {
+        cudaEvent_t made;
+        ND_TRY(checked(handles, cudaEventCreateWithFlags(&made, cudaEventDisableTiming)));
+        handles->signalled = made;
+    }
+    *handles->signals = (nd_spectral_signals){0};
+    return ND_OK;
+}
+
+/* Waiting for the checks leaves the device idle until the next call reaches it. So a small
+ * eigenproblem is screened, which the host hears of while the vendor's work is still running, and
+ * is checked only if it is suspect. */
 static nd_status run_checked(nd_cuda_handles *handles, const nd_call *chunk, const nd_plan *plan,
                              const nd_workspace *workspace, decomposition *decompose,
                              const nd_spectral_input *input, const nd_spectra *results) {
     ND_TRY(nd_need_cusolver(handles));
+    ND_TRY(clear_signals(handles));
+    cudaStream_t stream = handles->stream;
     int64_t count = chunk->batch;
-    int *integers = nd_reserved(plan, workspace, ND_NOTE_INTEGERS), failed = 0;
+    int *integers = nd_reserved(plan, workspace, ND_NOTE_INTEGERS);
     nd_spectral_notes notes = {.column_squares = nd_reserved(plan, workspace, ND_NOTE_CHECKS),
-                               .any_failed = integers,
-                               .failed = integers + 1,
-                               .exponents = integers + 1 + count,
-                               .column_exponents = integers + 1 + 2 * count};
-    for (bool again = false;; again = true) {
-        ND_TRY(nd_launched(handles,
-                           nd_normalize_matrices(handles->stream, count, *input, notes, again)));
-        ND_TRY(decompose(handles, chunk, &input->target, plan, workspace));
-        ND_TRY(nd_launched(handles,
-                           nd_restore_spectra(handles->stream, count, *results, notes, again)));
-        if (!again) ND_TRY(read_flag(handles, notes.any_failed, &failed));
-        if (again || !failed) return ND_OK;
+                               .failed = integers,
+                               .exponents = integers + count,
+                               .column_exponents = integers + 2 * count,
+                               .signals = handles->signals};
+    ND_TRY(nd_launched(handles, nd_normalize_matrices(stream, count, *input, notes, false)));
+    if (input->is_screened) ND_TRY(checked(handles, cudaEventRecord(handles->signalled, stream)));
+    ND_TRY(decompose(handles, chunk, &input->target, plan, workspace));
+    if (input->is_screened) {
+        ND_TRY(checked(handles, cudaEventSynchronize(handles->signalled)));
+        if (!handles->signals->suspect) notes.signals = NULL;
     }
+    ND_TRY(nd_launched(handles, nd_restore_spectra(stream, count, *results, notes, false)));
+    if (!notes.signals) return ND_OK;
+    ND_TRY(checked(handles, cudaStreamSynchronize(stream)));
+    if (!handles->signals->failed) return ND_OK;
+
+    ND_TRY(nd_launched(handles, nd_normalize_matrices(stream, count, *input, notes, true)));
+    ND_TRY(decompose(handles, chunk, &input->target, plan, workspace));
+    return nd_launched(handles, nd_restore_spectra(stream, count, *results, notes, true));
 }
 
 static cusolverEigMode_t eig_mode(bool vectors) {
@@ -142,7 +168,8 @@ nd_status nd_run_syevd(void *library, const nd_call *chunk, const nd_plan *plan,
                        const nd_workspace *workspace) {
     nd_operand a = chunk->operands[ND_SYEVD_A], copy = nd_copy_like(&a, plan, workspace);
     nd_stored_part part = chunk->flags & ND_LAPACK_UPPER ? ND_STORED_UPPER : ND_STORED_LOWER;
-    nd_spectral_input input = {.source = a, .target = copy, .part = part};
+    nd_spectral_input input = {
+        .source = a, .target = copy, .part = part, .is_screened = a.rows <= SCREENED_MAX_ORDER};
     nd_spectra results = {.values = chunk->operands[ND_SYEVD_W],
                           .info = chunk->operands[ND_SYEVD_INFO].data,
                           .rows = a.rows};

@@ -84,6 +84,8 @@ template <typename T> __device__ T fit_for_reduction(T x, int64_t i, int64_t j, 
 template <typename T>
 __global__ void __launch_bounds__(largest_group)
     normalize(int64_t lines, nd_spectral_input input, nd_spectral_notes notes, bool again) {
+    /* Rounding errors of larger elements have squares that are far from subnormal. */
+    constexpr typename T::real small = T::is_wide ? 0x1p-100 : 0x1p-20;
     const nd_operand &source = input.source;
     int64_t line = own_line(), matrix = line / source.columns, j = line % source.columns;
     int64_t rows = line < lines ? source.rows : 0;
@@ -95,10 +97,12 @@ __global__ void __launch_bounds__(largest_group)
     exponent = group_max(exponent);
     if (exponent == all_zero) exponent = 0;
     bool shaken = again && rows && notes.failed[matrix];
+    bool suspect = repeats;
     double squares = 0;
     __syncthreads();
     for_rows(x.stored, x.first(), rows, [&](int64_t i, T value) {
         value = exponent >= has_infinity ? T{} : x.meaning(i, value).shifted(-exponent);
+        suspect |= value.largest_part() < small;
         if (shaken)
             value = dithered(value, i, j) + noise<T>(i, j);
         else if (!whole)
@@ -109,11 +113,12 @@ __global__ void __launch_bounds__(largest_group)
         if (mirrored) row_of<T>(input.target, matrix, j).set(i, value.conjugate_if(true));
     });
     squares = group_sum(squares);
+    suspect = group_max(int{suspect});
     if (!rows || threadIdx.x != 0) return;
+    if (suspect && input.is_screened && !again) notes.signals->suspect = 1;
     notes.column_squares[line] = squares;
     if (j == 0) notes.exponents[matrix] = exponent;
     if (j == 0 && !again) notes.failed[matrix] = 0;
-    if (line == 0) *notes.any_failed = 0;
 }
 
 /* A first attempt is held to what ordinary matrices meet, and a second to LAPACK's own tests. */
@@ -125,7 +130,7 @@ template <typename T> __device__ double tolerance(const nd_spectra &results, boo
 __device__ void reject(const nd_spectra &results, const nd_spectral_notes &notes, int64_t matrix,
                        bool again) {
     atomicOr(again ? &results.info[matrix] : &notes.failed[matrix], 1);
-    atomicOr(notes.any_failed, 1);
+    if (!again) notes.signals->failed = 1;
 }
 
 /* A reflector that is not unitary changes the lengths of the vectors. Jacobi's method, which short
@@ -168,8 +173,8 @@ __global__ void __launch_bounds__(largest_group)
     found = group_sum(found), wanted = group_sum(wanted);
     if (!order) return;
     if (notes.exponents[matrix] < has_infinity) {
-        if (threadIdx.x == 0 && !(fabs(found - wanted) <= wanted * tolerance<T>(results, again)))
-            reject(results, notes, matrix, again);
+        bool sound = fabs(found - wanted) <= wanted * tolerance<T>(results, again);
+        if (notes.signals && threadIdx.x == 0 && !sound) reject(results, notes, matrix, again);
         return shift_rows(values, order, notes.exponents[matrix]);
     }
     fill_rows(values, order, value::nan());
@@ -200,7 +205,7 @@ cudaError_t nd_restore_spectra(cudaStream_t stream, int64_t batch, nd_spectra re
                                                 : results.values.dtype;
     return by_dtype(dtype, [&](auto x) {
         for (const nd_operand &vectors : results.vectors) {
-            if (!vectors.dtype) continue;
+            if (!vectors.dtype || !notes.signals) continue;
             cudaError_t error =
                 launch_groups(check_vectors<decltype(x)>, stream, batch * vectors.columns,
                               vectors.rows, vectors, results, notes, again);

@@ -44,8 +44,10 @@ Substitution = struct(
     triangles=Triangle * 2,
 )
 Guard = struct(solutions=Operand, solved=c.c_void_p)
-Input = struct(source=Operand, target=Operand, kept=Operand, part=c.c_int)
-Notes = struct(**dict.fromkeys(["squares", "of_columns", "exponents", "failed", "any"], c.c_void_p))
+Input = struct(source=Operand, target=Operand, kept=Operand, part=c.c_int, is_screened=c.c_bool)
+Notes = struct(
+    **dict.fromkeys(["squares", "of_columns", "exponents", "failed", "host"], c.c_void_p)
+)
 Spectra = struct(
     values=Operand, vectors=Operand * 2, info=c.c_void_p, rows=c.c_int64, by_jacobi=c.c_bool
 )
@@ -289,9 +291,10 @@ class SpectralTest(KernelTest):
             target = stored if part else spare
             kept = operand(spare) if part else Operand()
             given = Input(operand(stored), operand(target), kept, part)
-            self.notes = [np.empty(45), *(np.full(size, 9, "i4") for size in (45, 5, 5, 1))]
+            self.notes = [np.empty(45), *(np.full(size, 9, "i4") for size in (45, 5, 5))]
+            self.notes.append(np.zeros(2, "i4"))
             _, info = self.attempt(given, target, 0, [(1, "u"), (2, "s"), (3, "v")])
-            self.assertEqual((list(self.notes[3]), *self.notes[4]), ([0, 1, 1, 1, 0], 1))
+            self.assertEqual((list(self.notes[3]), *self.notes[4]), ([0, 1, 1, 1, 0], 0, 1))
             self.assertEqual(info, [0, 0, 0, 0, 1])
             first = target.copy()
             rebuilt, info = self.attempt(given, target, 1, [(3, "v")])
@@ -299,6 +302,20 @@ class SpectralTest(KernelTest):
             self.assertTrue((target[0] == first[0]).all() and (target[1] != first[1]).any())
             self.assert_close(rebuilt[:3], a[:3], dtype)
             self.assertTrue(np.isnan(rebuilt[4]).all())
+
+    def test_only_alike_rows_and_small_elements_are_suspect(self):
+        for dtype, kind in self.cases(["plain", "alike", "small"]):
+            a = self.matrices(dtype, 1, 9, 9)
+            a += adjoint(a)
+            if kind == "alike":
+                a[0, 7], a[0, :, 7] = a[0, 3], a[0, :, 3]
+            if kind == "small":
+                a[0, 6, 2] = 0
+            target = np.empty_like(a)
+            given = Input(operand(a), operand(target), Operand(), 1, True)
+            self.notes = [np.empty(9), *(np.zeros(size, "i4") for size in (9, 1, 1, 2))]
+            self.attempt(given, target, 0, [])
+            self.assertEqual(list(self.notes[4]), [kind != "plain", 0], self.case)
 
 
 if __name__ == "__main__":
