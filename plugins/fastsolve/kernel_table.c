@@ -86,6 +86,7 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_BALANCE] = {"tall_steps", "balance", F64, 1, .describe = tall_step},
     [ND_KERNEL_UNBALANCE] = {"tall_steps", "unbalance", F64, 1, .describe = tall_step},
     [ND_KERNEL_COLUMN_SUMS] = {"tall_steps", "column_sums", F64, 1, .describe = tall_step},
+    [ND_KERNEL_FIX_SIGNS] = {"tall_steps", "fix_signs", F64, 1, .describe = tall_step},
 };
 
 int nd_kernel_dtype_index(nd_dtype dtype) {

@@ -30,6 +30,7 @@ typedef enum nd_kernel_id {
     ND_KERNEL_BALANCE,
     ND_KERNEL_UNBALANCE,
     ND_KERNEL_COLUMN_SUMS,
+    ND_KERNEL_FIX_SIGNS,
 
     ND_KERNEL_IDS
 } nd_kernel_id;

@@ -3,6 +3,7 @@
  * rotations without talking to the others. */
 #pragma once
 
+#include "phases.cuh"
 #include "qr.cuh"
 
 constexpr int MOST_QL_STEPS = 30 * N;
@@ -111,5 +112,6 @@ ND_INLINE void eigh(const parameters &p) {
     conjugate_all(x);
     if (failed) multiply(x, not_a_number());
     g.transpose(x, g.lane);
+    fix_phase(x);
     store(g, columns_of(g, vectors), place, x);
 }

@@ -84,6 +84,16 @@ ND_INLINE void multiply_reflectors(const lane_group &g, line &x, const reflector
     }
 }
 
+/* After triangulate: a bit for each row of R, and column of Q, that is to change its sign. */
+ND_INLINE unsigned negative_diagonal(const lane_group &g) {
+    return g.vote(g.has_line() && real_part(g.row(g.lane)[g.lane]) < 0);
+}
+
+ND_INLINE void negate_some(line &x, unsigned bits) {
+#pragma unroll
+    for (int j = 0; j < N; j++) x[j] = bits >> j & 1 ? -x[j] : x[j];
+}
+
 ND_INLINE void qr(const parameters &p) {
     const operand &a = p.operands[0], &q = p.operands[1], &r = p.operands[2];
     lane_group g(p.batch);
@@ -93,12 +103,15 @@ ND_INLINE void qr(const parameters &p) {
     reflector mine = triangulate(g, x, steps);
     lines columns = columns_of(g, r);
     bool turn = columns.needs_turning();
+    unsigned negative = negative_diagonal(g);
     if (turn) g.get_column(x);
+    negate_some(x, turn ? 0 - (negative >> g.lane & 1) : negative);
 #pragma unroll
     for (int j = 0; j < N; j++) x[j] = (turn ? j >= g.lane : j <= g.lane) ? x[j] : 0;
     store_line(g, turn ? columns.crosswise() : columns, g.lane, x);
     if (!VECTORS) return;
     multiply_reflectors<0>(g, x, mine, steps);
+    negate_some(x, negative);
     conjugate_all(x);
     store(g, rows_of(g, q), g.lane, x);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "jacobi.cuh"
+#include "phases.cuh"
 #include "qr.cuh"
 
 /* From the lane's column of U to its column of A^H U. */
@@ -21,6 +22,21 @@ ND_INLINE void project(const lane_group &g, line &x, const operand &a) {
     }
     g.get_row(x);
     if (g.lane >= a.columns) fill(x, 0);
+}
+
+/* Multiplies each column of U, which `store` has written, by the factor in its lane. A lane reads
+ * only what it wrote itself. */
+ND_INLINE void turn_columns(const lane_group &g, const lines &rows, scalar factor) {
+    bool turn = rows.needs_turning();
+    lines own = turn ? rows.crosswise() : rows;
+    const scalar *start = own.data + (long long)g.lane * own.line_stride;
+    int length = g.writes && g.lane < own.count ? own.length : 0;
+    line x;
+#pragma unroll
+    for (int j = 0; j < N; j++) x[j] = j < length ? *element(start, own.stride, j) : 0;
+#pragma unroll
+    for (int j = 0; j < N; j++) x[j] = x[j] * g.from(turn ? g.lane : j, factor);
+    store_line(g, own, g.lane, x);
 }
 
 ND_INLINE void svd(const parameters &p) {
@@ -42,16 +58,18 @@ ND_INLINE void svd(const parameters &p) {
     for (int side = 0; side < 2; side++) {
         int steps = reflector_count(side == 0 ? a.rows : a.columns, a.columns);
         reflector mine = triangulate(g, x, steps);
-        unsigned negative = g.vote(side == 1 && real_part(pick(x, g.lane)) < 0);
+        unsigned negative = negative_diagonal(g);
         multiply_reflectors<0>(g, x, mine, steps);
-        if (side == 0) conjugate_all(x);
-#pragma unroll
-        for (int j = 0; j < N; j++) x[j] = negative >> j & 1 ? -x[j] : x[j];
+        negate_some(x, negative);
         if (failed) multiply(x, not_a_number());
-        lines target = side == 0 ? rows_of(g, u) : columns_of(g, vh);
-        store(g, target, g.lane, x);
         if (side == 1) break;
-        if (!target.needs_turning()) g.transpose(x, g.lane); /* else store has */
+        conjugate_all(x);
+        store(g, rows_of(g, u), g.lane, x);
+        if (!rows_of(g, u).needs_turning()) g.transpose(x, g.lane); /* else store has */
         project(g, x, a);
     }
+    g.transpose(x, g.lane);
+    scalar phase = fix_phase(x);
+    store(g, rows_of(g, vh), g.lane, x);
+    turn_columns(g, rows_of(g, u), conjugate(phase));
 }

@@ -2,7 +2,7 @@
  * matrices with any strides, in f64 unless it says otherwise. */
 #pragma once
 
-#include "device.cuh"
+#include "phases.cuh"
 
 constexpr int WARP_LANES = 32, WARPS = THREADS / WARP_LANES;
 
@@ -12,6 +12,12 @@ template <class T = double> ND_INLINE T &at(const operand &matrix, long long i, 
 
 ND_INLINE int lane_in_warp() { return threadIdx.x % WARP_LANES; }
 ND_INLINE int warp_in_block() { return threadIdx.x / WARP_LANES; }
+
+ND_INLINE double sum_over_warp(double value) {
+    for (int distance = WARP_LANES / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(WARP, value, distance);
+    return value;
+}
 
 /* Visits the thread's share of a square tile, with a warp along the matrix's shorter stride. */
 template <class Visit>
@@ -82,7 +88,20 @@ ND_INLINE void column_sums(const parameters &p) {
     int rows = p.integers[0] ? min(j, matrix.rows) : matrix.rows;
     double sum = 0;
     for (long long i = lane_in_warp(); i < rows; i += WARP_LANES) sum += fabs(at(matrix, i, j));
-    for (int distance = WARP_LANES / 2; distance > 0; distance /= 2)
-        sum += __shfl_down_sync(WARP, sum, distance);
+    sum = sum_over_warp(sum);
     if (lane_in_warp() == 0) at(sums, j, 0) = sum;
+}
+
+/* Gives each column of the first matrix its conventional sign, and turns that column of the second,
+ * if there is one, with it. A warp takes each column. */
+ND_INLINE void fix_signs(const parameters &p) {
+    const operand &vectors = p.operands[0], &others = p.operands[1];
+    int j = blockIdx.x * WARPS + warp_in_block();
+    if (j >= vectors.columns) return;
+    double sum = 0;
+    for (int i = lane_in_warp(); i < vectors.rows; i += WARP_LANES)
+        sum = fma(double(phase_weight(i)), at(vectors, i, j), sum);
+    if (!(sum_over_warp(sum) < 0)) return;
+    for (int i = lane_in_warp(); i < vectors.rows; i += WARP_LANES) at(vectors, i, j) *= -1;
+    for (int i = lane_in_warp(); i < others.rows; i += WARP_LANES) at(others, i, j) *= -1;
 }

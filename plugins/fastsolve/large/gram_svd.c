@@ -61,6 +61,15 @@ static nd_status rotate_tail(const nd_work *work, nd_operand vectors, nd_operand
     return nd_work_copy(work, tail, rotated);
 }
 
+/* Brings a block's right vectors into V. They get their signs first, so that U's follow. */
+static nd_status extend_v(const nd_work *work, nd_operand right) {
+    nd_operand v = nd_view_packed(work->v, work->columns, work->columns);
+    if (right.data == v.data)
+        return nd_work_fix_signs(work, v, (nd_operand){.dtype = ND_DTYPE_NONE});
+    ND_TRY(rotate_tail(work, v, right));
+    return nd_work_fix_signs(work, nd_view_from(v, 0, v.columns - right.rows), right);
+}
+
 nd_status nd_gram_svd(const nd_work *work, nd_operand a, bool with_vectors, nd_operand u) {
     const double *share = work->single ? shares_for_f32 : shares;
     int64_t n = a.columns, found = 0;
@@ -72,14 +81,12 @@ nd_status nd_gram_svd(const nd_work *work, nd_operand a, bool with_vectors, nd_o
         nd_operand rotated = nd_view_packed(work->spare, block.rows, order);
         nd_qr_factors qr;
         ND_TRY(find_right_vectors(work, block, right));
+        if (with_vectors) ND_TRY(extend_v(work, right));
         ND_TRY(nd_work_multiply(work, rotated, block, right));
         ND_TRY(nd_cholesky_qr(work, rotated, &qr));
         ND_TRY(settle_values(work, qr.r, *share, &found));
         if (with_vectors) ND_TRY(nd_work_multiply(work, left, qr.basis, qr.finisher));
-        if (with_vectors && !outermost) {
-            ND_TRY(rotate_tail(work, u, left));
-            ND_TRY(rotate_tail(work, nd_view_packed(work->v, n, n), right));
-        }
+        if (with_vectors && !outermost) ND_TRY(rotate_tail(work, u, left));
         if (found == n) return ND_OK;
         int64_t settled = order - (n - found);
         block = nd_view_from(qr.r, settled, settled);

@@ -104,7 +104,7 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     if (call->flags != 0 || a->columns > MAX_COLUMNS || !suits_route(call) ||
         !nd_launcher_can_address(call))
         return ND_DECLINED;
-    plan->blocks = true;
+    plan->blocks = plan->fixes_signs = true;
     plan->writes_nan = true; /* it hands back every matrix that would fail */
     /* BLAS sees f64 operands as they are, and f32 ones only through copies. */
     for (int i = 0; i < ND_MAX_OPERANDS && a->dtype == ND_F64; i++)

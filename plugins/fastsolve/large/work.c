@@ -46,7 +46,8 @@ nd_status nd_work_prepare(nd_launcher *launcher, nd_preparation *preparation, nd
                           int64_t n, bool with_eigenvectors) {
     const nd_kernel_name names[] = {{ND_KERNEL_SCALED_COPY, dtype, 0}, step(ND_KERNEL_SCALED_COPY),
                                     step(ND_KERNEL_COPY_WORDS),        step(ND_KERNEL_BALANCE),
-                                    step(ND_KERNEL_UNBALANCE),         step(ND_KERNEL_COLUMN_SUMS)};
+                                    step(ND_KERNEL_UNBALANCE),         step(ND_KERNEL_COLUMN_SUMS),
+                                    step(ND_KERNEL_FIX_SIGNS)};
     for (size_t i = 0; i < ND_COUNT(names); i++)
         ND_TRY(nd_launcher_prepare(launcher, preparation->device, names[i]));
     nd_call cholesky = cholesky_call(NULL, n, NULL), eigen = eigen_call(NULL, n, NULL, NULL);
@@ -136,6 +137,17 @@ nd_status nd_work_unbalance(const nd_work *work, nd_operand gram, nd_operand fac
     return rescale_factors(work, ND_KERNEL_UNBALANCE, gram, 0, factor, inverse);
 }
 
+static unsigned warp_for_each_column(nd_kernel_id id, nd_operand matrix) {
+    return nd_blocks_for(matrix.columns, threads_of(id) / WARP_LANES);
+}
+
+nd_status nd_work_fix_signs(const nd_work *work, nd_operand vectors, nd_operand others) {
+    return launch(work,
+                  (nd_kernel_launch){.name = step(ND_KERNEL_FIX_SIGNS),
+                                     .grid = {warp_for_each_column(ND_KERNEL_FIX_SIGNS, vectors)},
+                                     .operands = {updated(vectors), updated(others)}});
+}
+
 static nd_status run_blas(const nd_work *work, nd_call call, nd_access_mode result) {
     call.size = sizeof call;
     call.batch = 1;
@@ -168,12 +180,12 @@ nd_status nd_work_list_diagonal(const nd_work *work, int list, nd_operand matrix
 }
 
 nd_status nd_work_list_sums(const nd_work *work, int list, nd_operand matrix, bool above_diagonal) {
-    int64_t warps = threads_of(ND_KERNEL_COLUMN_SUMS) / WARP_LANES;
     nd_operand sums = nd_view_packed(device_list(work, list), matrix.columns, 1);
-    return launch(work, (nd_kernel_launch){.name = step(ND_KERNEL_COLUMN_SUMS),
-                                           .grid = {nd_blocks_for(matrix.columns, warps)},
-                                           .integers = {above_diagonal},
-                                           .operands = {written(sums), read_only(matrix)}});
+    return launch(work,
+                  (nd_kernel_launch){.name = step(ND_KERNEL_COLUMN_SUMS),
+                                     .grid = {warp_for_each_column(ND_KERNEL_COLUMN_SUMS, matrix)},
+                                     .integers = {above_diagonal},
+                                     .operands = {written(sums), read_only(matrix)}});
 }
 
 /* The host's workspace is pinned, so a kernel can write to it. */

@@ -63,6 +63,10 @@ nd_status nd_work_balance(const nd_work *work, nd_operand gram, double shift, nd
 nd_status nd_work_unbalance(const nd_work *work, nd_operand gram, nd_operand factor,
                             nd_operand inverse);
 
+/* Gives the columns of `vectors` the signs of nd/plugin/solvers.h, and turns those of `others` with
+ * them, unless its dtype is ND_DTYPE_NONE. */
+nd_status nd_work_fix_signs(const nd_work *work, nd_operand vectors, nd_operand others);
+
 /* c = a b */
 nd_status nd_work_multiply(const nd_work *work, nd_operand c, nd_operand a, nd_operand b);
 

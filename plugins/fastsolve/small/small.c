@@ -78,7 +78,7 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
         return ND_DECLINED;
     plan->notes[NOTE_KERNEL] = name.id;
     plan->notes[NOTE_VARIANT] = (uint64_t)name.variant;
-    plan->recordable = true;
+    plan->recordable = plan->fixes_signs = true;
     plan->writes_nan = call->routine >= ND_LAPACK_FIRST_WHOLE;
     return ND_OK;
 }

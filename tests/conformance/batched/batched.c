@@ -134,9 +134,12 @@ static void check_qr(medley *batch) {
     sample q = medley_read(batch, results[0]), r = medley_read(batch, results[1]);
     FOR_MATRICES_BEFORE(HARDSHIP_COUNT, batch, i) {
         judge_triangle(batch, i, dense_matrix(r, i), true);
-        for (int64_t j = 0; j < batch->k; j++)
-            judge_true(batch, "a real diagonal", i,
-                       cimagl(*dense_at(dense_matrix(r, i), j, j)) == 0);
+        for (int64_t j = 0; j < batch->k; j++) {
+            number diagonal = *dense_at(dense_matrix(r, i), j, j);
+            judge_true(batch, "R's diagonal", i,
+                       cimagl(diagonal) == 0 &&
+                           (creall(diagonal) >= 0 || !lists_fastsolve(batch->rt)));
+        }
         judge_product(batch, "qr", i, dense_matrix(q, i), dense_matrix(r, i));
         medley_judge(batch, "qr's q", i, orthogonality_ratio(dense_matrix(q, i)));
     }
@@ -150,6 +153,15 @@ static void judge_spectrum(const medley *batch, int64_t index, sample left, samp
     medley_judge(batch, "the right vectors", index, orthogonality_ratio(dense_adjoint(right)));
 }
 
+/* The signs that fastsolve's kernels give. The core's, for other providers, are tested apart. */
+static void judge_phases(const medley *batch, int64_t index, sample rows) {
+    for (int64_t i = 0; i < batch->k && lists_fastsolve(batch->rt); i++) {
+        number sum = 0;
+        for (int64_t j = 0; j < dense_columns(rows); j++) sum += *dense_at(rows, i, j) / (j + M_PI);
+        judge_true(batch, "the phase", index, cabsl(sum - cabsl(sum)) < 1e-5L);
+    }
+}
+
 static void check_eigh(medley *batch) {
     nd_array *results[2];
     require_ok(nd_eigh(batch->a, &results[0], &results[1]));
@@ -159,6 +171,7 @@ static void check_eigh(medley *batch) {
     judge_nan(batch, v, HARDSHIP_NAN);
     FOR_MATRICES_BEFORE(HARDSHIP_COUNT, batch, i) {
         judge_order(batch, i, dense_vector(w, i), 1);
+        judge_phases(batch, i, dense_transpose(dense_matrix(v, i)));
         judge_spectrum(batch, i, dense_matrix(v, i), dense_vector(w, i),
                        dense_adjoint(dense_matrix(v, i)));
     }
@@ -176,6 +189,7 @@ static void check_svd(medley *batch) {
     FOR_MATRICES_BEFORE(HARDSHIP_COUNT, batch, i) {
         sample values = dense_vector(s, i);
         judge_order(batch, i, values, -1);
+        if (batch->m >= batch->n) judge_phases(batch, i, dense_matrix(vh, i));
         judge_true(batch, "the sign", i, creall(values.values[batch->k - 1]) >= 0);
         judge_spectrum(batch, i, dense_matrix(u, i), values, dense_matrix(vh, i));
     }

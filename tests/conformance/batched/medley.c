@@ -8,7 +8,7 @@ static void note_fastsolve(void *user, const nd_property *property) {
     if (strcmp(property->key, "calls.fastsolve:fastsolve") == 0) *(bool *)user = true;
 }
 
-static bool lists_fastsolve(nd_runtime *rt) {
+bool lists_fastsolve(nd_runtime *rt) {
     bool listed = false;
     require_ok(nd_counters_visit(rt, note_fastsolve, &listed));
     return listed;

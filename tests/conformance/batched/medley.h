@@ -46,6 +46,8 @@ static inline hardship hardship_of(int64_t index) {
     return kind == HARDSHIP_NAN && index != HARDSHIP_NAN ? HARDSHIP_NONE : kind;
 }
 
+bool lists_fastsolve(nd_runtime *rt);
+
 typedef struct medley_test {
     void (*check)(medley *batch);
     symmetry form;
