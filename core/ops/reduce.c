@@ -40,7 +40,7 @@ static bool finds_index(const nd_pass *pass) {
 /* Of `pass`, the name, reduction, axes and form are given. */
 static nd_array *reduce_at_once(nd_pass pass, const nd_array *array, nd_dtype dtype,
                                 bool keep_axes) {
-    if (nd_array_check(pass.name, array) != ND_OK) return NULL;
+    if (!array) return NULL;
     nd_cached shapes;
     nd_status status =
         nd_tad_result_shapes(array, pass.axes, finds_index(&pass) ? ND_I64 : dtype, &shapes);

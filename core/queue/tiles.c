@@ -58,10 +58,11 @@ static void assign_slots(tiling *self) {
         const nd_group *group = stages[i].group;
         for (int input = 0; input < group->call.input_count; input++) {
             if (!(group->staged >> input & 1)) continue;
-            int producer = i - 1;
-            while (stages[producer].group->output.buffer != group->inputs[input].buffer) producer--;
-            stages[i].producers[input] = producer;
-            stages[producer].last_reader = i;
+            for (int producer = 0; producer < i; producer++) {
+                if (stages[producer].group->output.buffer != group->inputs[input].buffer) continue;
+                stages[i].producers[input] = producer;
+                stages[producer].last_reader = i;
+            }
         }
     }
     for (int i = 0; i + 1 < self->count; i++) {
@@ -96,7 +97,8 @@ static nd_status create_slots(tiling *self, int device) {
     }
     uint64_t room = nd_engine_place(engine, device)->limit / PARTS_OF_LIMIT;
     if (room > TILES_BYTES) room = TILES_BYTES;
-    int64_t points = choose_blocks(self, (int64_t)(room / widest) / self->slot_count);
+    int slots = self->slot_count > 1 ? self->slot_count : 1;
+    int64_t points = choose_blocks(self, (int64_t)(room / widest) / slots);
     for (int i = 0; i < self->slot_count; i++)
         if (!(self->slots[i] = nd_buffer_create(engine, (size_t)points * widest, device)))
             return nd_error_code();

@@ -253,7 +253,7 @@ static void join_segments(const reduce_job *job, int64_t group) {
     }
     for (int64_t line = 0; line < count; line++)
         self.positions[line] = partial_positions(job, group)[self.positions[line] * count + line];
-    store(&self, NULL);
+    store(&self, self.positions);
 }
 
 static bool choose_loops(reduce_job *job, nd_reduction reduction) {

@@ -113,6 +113,41 @@ static void tiles_see_their_inputs_as_they_were(void **state) {
     require_values(nd_max(chain), 100);
 }
 
+typedef struct recorded {
+    nd_array *column, *row, *least;
+} recorded;
+
+static nd_status find_least(void *user) {
+    const recorded *self = user;
+    nd_array *chain = nd_add(self->column, self->row);
+    for (int i = 0; i < 19; i++) chain = nd_add(chain, self->column);
+    return nd_assign(self->least, nd_min_ex(chain, 1, &(int){1}, false));
+}
+
+static nd_status find_least_in_scope(void *user) {
+    nd_runtime *rt = nd_array_runtime(((recorded *)user)->row);
+    require_ok(nd_scope_begin(rt));
+    nd_status status = find_least(user);
+    require_ok(nd_scope_end(rt));
+    return status;
+}
+
+static void tiles_can_be_replayed(void **state) {
+    (void)state;
+    nd_runtime *rt = open_cramped();
+    recorded self = {stored(nd_ones(rt, ND_F32, SHAPE(ROWS, 1))),
+                     stored(nd_ones(rt, ND_F32, SHAPE(COLUMNS))),
+                     stored(nd_zeros(rt, ND_F32, SHAPE(ROWS)))};
+    nd_recording *recording = nd_record(rt, find_least_in_scope, &self);
+    require_that(recording, "%s", nd_error_message());
+    require_values(nd_min(self.least), 21);
+    require_ok(nd_assign(self.column, nd_scalar(rt, 2)));
+    require_ok(nd_replay(recording));
+    require_values(nd_min(self.least), 41);
+    nd_recording_release(recording);
+    close_runtime(rt);
+}
+
 static void wrapped_inputs_are_read_at_the_call_and_stay_fused(void **state) {
     static float column[ROWS], row[COLUMNS];
     nd_runtime *rt = *state;
@@ -166,6 +201,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_longer_chain_runs_in_tiles),
     runtime_test(a_chain_longer_than_the_log_runs_in_tiles),
     runtime_test(tiles_see_their_inputs_as_they_were),
+    cmocka_unit_test(tiles_can_be_replayed),
     runtime_test(wrapped_inputs_are_read_at_the_call_and_stay_fused),
     cmocka_unit_test(a_shortage_names_what_was_asked_for),
     runtime_test(a_put_costs_in_proportion_to_its_indices),
