@@ -99,8 +99,8 @@ static void lu_and_inv_divide_by_any_pivot(void **state) {
     sweep_extremes(state, &(family){.check = check_whole_lu});
 }
 
-/* Runs a check on one matrix of each dtype. */
-static void try_dtypes(void **state, void (*check)(trial *), flavour kind, int64_t m, int64_t n) {
+/* Runs a check on one matrix of each dtype, and counts its failures. */
+static int try_dtypes(void **state, void (*check)(trial *), flavour kind, int64_t m, int64_t n) {
     int failures = 0;
     for (size_t i = 0; i < COUNT(dtypes); i++) {
         trial t = {*state,
@@ -119,7 +119,7 @@ static void try_dtypes(void **state, void (*check)(trial *), flavour kind, int64
         require_ok(nd_scope_end(t.rt));
         dense_forget();
     }
-    require_that(failures == 0, "%d failures", failures);
+    return failures;
 }
 
 static bool are_equal(sample got, sample wanted) {
@@ -154,8 +154,10 @@ static void check_one_faint_pivot(trial *t) {
 }
 
 static void one_faint_pivot_spoils_nothing(void **state) {
-    try_dtypes(state, check_one_faint_pivot, FLAVOUR_RANDOM, 3, 3);
-    try_dtypes(state, check_one_faint_pivot, FLAVOUR_RANDOM, 270, 270);
+    int failures = 0;
+    failures += try_dtypes(state, check_one_faint_pivot, FLAVOUR_RANDOM, 3, 3);
+    failures += try_dtypes(state, check_one_faint_pivot, FLAVOUR_RANDOM, 270, 270);
+    require_that(failures == 0, "%d failures", failures);
 }
 
 static int64_t count_nan(sample values) {
@@ -213,9 +215,11 @@ static void check_nans(trial *t) {
 }
 
 static void a_nan_gives_nan_and_is_never_singular(void **state) {
+    int failures = 0;
     static const int64_t sizes[][2] = {{2, 2}, {17, 17}, {110, 110}, {300, 3}, {3, 9}};
     for (size_t i = 0; i < COUNT(sizes); i++)
-        try_dtypes(state, check_nans, FLAVOUR_RANDOM, sizes[i][0], sizes[i][1]);
+        failures += try_dtypes(state, check_nans, FLAVOUR_RANDOM, sizes[i][0], sizes[i][1]);
+    require_that(failures == 0, "%d failures", failures);
 }
 
 /* LAPACK's bound grows with the rows, and so would pass nearly anything tall. */
@@ -238,10 +242,12 @@ static void check_low_rank(trial *t) {
 }
 
 static void q_and_u_are_orthonormal_at_any_rank(void **state) {
-    try_dtypes(state, check_low_rank, FLAVOUR_ONES, 20000, 32);
-    try_dtypes(state, check_low_rank, FLAVOUR_ONES, 700, 32);
+    int failures = 0;
+    failures += try_dtypes(state, check_low_rank, FLAVOUR_ONES, 20000, 32);
+    failures += try_dtypes(state, check_low_rank, FLAVOUR_ONES, 700, 32);
     for (flavour kind = FLAVOUR_ALIKE; kind <= FLAVOUR_GRADED; kind++)
-        try_dtypes(state, check_low_rank, kind, 700, 24);
+        failures += try_dtypes(state, check_low_rank, kind, 700, 24);
+    require_that(failures == 0, "%d failures", failures);
 }
 
 static const struct CMUnitTest tests[] = {
