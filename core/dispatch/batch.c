@@ -158,6 +158,7 @@ static nd_status dispatch_repeated(nd_invocation *given, batch_axes *axes) {
     }
     for (int i = 0; i < self.count; i++) nd_release(copies[i]);
     given->owes_nan = self.owes_nan;
+    given->owes_signs = self.owes_signs;
     return status;
 }
 

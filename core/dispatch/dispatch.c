@@ -254,6 +254,7 @@ static nd_status try_providers(nd_invocation *given, const nd_backend *backend,
         nd_status status =
             self.primitive->decompose ? try_if_it_fits(&self, given) : try_provider(&self, given);
         if (status == ND_OK && !self.plan.writes_nan) given->owes_nan = true;
+        if (status == ND_OK && !self.plan.fixes_signs) given->owes_signs = true;
         if (status != ND_DECLINED) return status;
     }
     return ND_DECLINED;

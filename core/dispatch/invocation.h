@@ -14,7 +14,7 @@ typedef struct nd_invocation {
     const nd_array *arrays[ND_MAX_OPERANDS]; /* NULL for an operand that the call does without */
     nd_form forms[ND_MAX_OPERANDS];          /* see nd_parameter.form */
 
-    /* The caller sets the flags, alpha, beta, the attributes and wants_nan. */
+    /* The caller sets the flags, alpha, beta, the attributes, wants_nan and wants_signs. */
     nd_call call;
     nd_status (*dispatch)(struct nd_invocation *self); /* optional, in place of nd_dispatch */
 
@@ -22,7 +22,7 @@ typedef struct nd_invocation {
     int count;                        /* of the operands, up to the last that is present */
     int64_t offsets[ND_MAX_OPERANDS]; /* from the array's first element, in elements */
     bool are_outputs_new;
-    bool owes_nan;
+    bool owes_nan, owes_signs;
 } nd_invocation;
 
 static inline nd_form nd_invocation_form(const nd_invocation *self, int index) {

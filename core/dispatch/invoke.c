@@ -44,14 +44,18 @@ static nd_status fill_trivially(const nd_invocation *self, int index) {
     return nd_fail_in(self->operation, status);
 }
 
-static nd_status decompose(nd_invocation *self) {
+static nd_status run_in_scope(const nd_invocation *self, nd_status (*body)(const nd_invocation *)) {
     nd_runtime *rt = self->arrays[0]->rt;
-    nd_count(&rt->engine, ND_COUNTER_CALLS_DECOMPOSED, 1);
-    self->owes_nan = true;
     ND_TRY(nd_fail_in(self->operation, nd_scope_begin(rt)));
-    nd_status status = self->primitive->decompose(self);
+    nd_status status = body(self);
     (void)nd_scope_end(rt);
     return nd_fail_in(self->operation, status);
+}
+
+static nd_status decompose(nd_invocation *self) {
+    nd_count(&self->arrays[0]->rt->engine, ND_COUNTER_CALLS_DECOMPOSED, 1);
+    self->owes_nan = self->owes_signs = true;
+    return run_in_scope(self, self->primitive->decompose);
 }
 
 static nd_status compute(nd_invocation *self) {
@@ -103,8 +107,10 @@ static nd_status mark_failures(const nd_invocation *self) {
 }
 
 static nd_status invoke_apart(nd_invocation *self) {
-    self->owes_nan = false;
+    self->owes_nan = self->owes_signs = false;
     ND_TRY(compute(self));
+    if (self->call.wants_signs && self->owes_signs && !has_empty_operand(self))
+        ND_TRY(run_in_scope(self, self->primitive->fix_signs));
     if (self->call.wants_nan && self->owes_nan) ND_TRY(mark_failures(self));
     for (int i = 0; i < self->count; i++)
         if (nd_invocation_writes(self, i))

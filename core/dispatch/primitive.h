@@ -58,6 +58,9 @@ typedef struct nd_primitive {
      * the calls that no provider can: those with an empty operand, and those whose batch of
      * right-hand sides shares one matrix. */
     nd_status (*decompose)(const struct nd_invocation *whole);
+
+    /* Optional. Does for the outputs what `wants_signs` asks, in a scope of its own. */
+    nd_status (*fix_signs)(const struct nd_invocation *whole);
 } nd_primitive;
 
 #endif

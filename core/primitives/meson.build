@@ -6,6 +6,6 @@ layer_sources += files('products/integer_product.c', 'products/matmul.c', 'produ
 # The solvers of nd/linalg.h, and how their primitives break into LAPACK's steps.
 layer_sources += files('linalg/batch_status.c', 'linalg/cholesky.c', 'linalg/least_squares.c',
   'linalg/lu.c', 'linalg/norms.c', 'linalg/qr.c', 'linalg/scaling.c', 'linalg/solve.c',
-  'linalg/solver.c', 'linalg/spectral.c')
+  'linalg/signs.c', 'linalg/solver.c', 'linalg/spectral.c')
 layer_sources += files('decompose/cholesky.c', 'decompose/least_squares.c', 'decompose/lu.c',
   'decompose/qr.c', 'decompose/spectral.c')

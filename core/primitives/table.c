@@ -3,6 +3,7 @@
 #include "table.h"
 
 #include "decompose/decompositions.h"
+#include "linalg/signs.h"
 
 #include <nd/plugin/blas.h>
 #include <nd/plugin/primitives.h>
@@ -95,14 +96,16 @@ static const nd_primitive primitives[] = {
      .failure = ND_ERROR_NOT_POSITIVE_DEFINITE, .decompose = nd_decompose_cholesky},
     {ND_LAPACK_QR, "qr",
      {MATRIX(a, READ, M, N, 0), MATRIX(q, WRITE, M, K_OR_M, 0), MATRIX(r, WRITE, K_OR_M, N, 0)},
-     .decompose = nd_decompose_qr},
+     .decompose = nd_decompose_qr, .fix_signs = nd_fix_qr_signs},
     {ND_LAPACK_EIGH, "eigh",
      {MATRIX(a, READ, M, M, 0), VECTOR(w, WRITE, REAL, M), MATRIX(v, WRITE, M, M, 0), INFO},
-     .failure = ND_ERROR_NO_CONVERGENCE, .decompose = nd_decompose_eigh},
+     .failure = ND_ERROR_NO_CONVERGENCE, .decompose = nd_decompose_eigh,
+     .fix_signs = nd_fix_eigh_signs},
     {ND_LAPACK_SVD, "svd",
      {MATRIX(a, READ, M, N, 0), MATRIX(u, WRITE, M, K_OR_M, 0), VECTOR(s, WRITE, REAL, N),
       MATRIX(vh, WRITE, N, N, 0), INFO},
-     .failure = ND_ERROR_NO_CONVERGENCE, .decompose = nd_decompose_svd},
+     .failure = ND_ERROR_NO_CONVERGENCE, .decompose = nd_decompose_svd,
+     .fix_signs = nd_fix_svd_signs},
     {ND_LAPACK_LSTSQ, "lstsq",
      {MATRIX(a, READ, M, N, 0), MATRIX(b, READ, M, R, 0), MATRIX(x, WRITE, N, R, 0),
       VECTOR(residuals, WRITE, REAL, R), NUMBER(rank, INDEX), VECTOR(s, WRITE, REAL, K), INFO},

@@ -65,22 +65,26 @@ ND_API nd_array *nd_cholesky_ex(const nd_array *a, bool upper);
 ND_API nd_array *nd_cholesky_solve(const nd_array *factor, const nd_array *b);
 ND_API nd_array *nd_cholesky_solve_ex(const nd_array *factor, const nd_array *b, bool upper);
 
-/* a = q r, where q is m x k, or m x m if `complete`. The signs of r's diagonal depend on the
- * provider. nd_qr_r gives the k x n factor alone. */
+/* a = q r, where q is m x k, or m x m if `complete`. The diagonal of r is real and not
+ * negative. nd_qr_r gives the k x n factor alone. */
 ND_API nd_status nd_qr(const nd_array *a, nd_array **q, nd_array **r);
 ND_API nd_status nd_qr_ex(const nd_array *a, bool complete, nd_array **q, nd_array **r);
 ND_API nd_array *nd_qr_r(const nd_array *a);
 
 /* The ascending eigenvalues of a Hermitian matrix, and its eigenvectors as columns. One triangle is
  * used, the lower in the plain forms. Here and wherever singular values are needed, a matrix that
- * is not finite is ND_ERROR_NO_CONVERGENCE. */
+ * is not finite is ND_ERROR_NO_CONVERGENCE.
+ *
+ * Each vector v has the sign, or phase, that makes the sum of v[i] / (i + pi) positive, with i
+ * from 0. */
 ND_API nd_status nd_eigh(const nd_array *a, nd_array **values, nd_array **vectors);
 ND_API nd_status nd_eigh_ex(const nd_array *a, bool upper, nd_array **values, nd_array **vectors);
 ND_API nd_array *nd_eigvalsh(const nd_array *a);
 ND_API nd_array *nd_eigvalsh_ex(const nd_array *a, bool upper);
 
 /* a = u diag(s) vh, with s descending. With `full_matrices`, as in the plain form, u and vh are
- * square; without, they are m x k and k x n. */
+ * square; without, they are m x k and k x n. The rows of vh, or for a wide matrix the columns of u,
+ * have their signs as eigenvectors do. */
 ND_API nd_status nd_svd(const nd_array *a, nd_array **u, nd_array **s, nd_array **vh);
 ND_API nd_status nd_svd_ex(const nd_array *a, bool full_matrices, nd_array **u, nd_array **s,
                            nd_array **vh);

@@ -3,7 +3,7 @@
 
 static nd_status qr(nd_solver *self) {
     bool with_q = self->result_count == 2;
-    nd_invocation call = {.arrays = {self->a}};
+    nd_invocation call = {.arrays = {self->a}, .call.wants_signs = true};
     ND_TRY(nd_solver_invoke(self, ND_LAPACK_QR, &call, with_q ? 0 : 1 << ND_QR_Q));
     self->results[0] = nd_invocation_output(&call, ND_QR_Q);
     self->results[with_q] = nd_invocation_output(&call, ND_QR_R);

@@ -18,6 +18,7 @@ typedef struct nd_solver {
     bool has_b, has_pivots;
     bool square; /* refuse any other a */
     bool upper, unit_diagonal, full;
+    bool shows_vectors; /* singular vectors are results, so their signs matter */
     double rcond, tolerance;
     nd_matrix_norm_kind norm;
 

@@ -2,9 +2,10 @@
 #include "factors.h"
 
 static nd_status eigh(nd_solver *self) {
-    nd_invocation call = {.arrays = {self->upper ? nd_solver_adjoint(self, self->a) : self->a}};
-    ND_TRY(nd_solver_attempt(self, ND_LAPACK_EIGH, &call,
-                             self->result_count == 2 ? 0 : 1 << ND_EIGH_VECTORS));
+    bool with_vectors = self->result_count == 2;
+    nd_invocation call = {.arrays = {self->upper ? nd_solver_adjoint(self, self->a) : self->a},
+                          .call.wants_signs = with_vectors};
+    ND_TRY(nd_solver_attempt(self, ND_LAPACK_EIGH, &call, with_vectors ? 0 : 1 << ND_EIGH_VECTORS));
     self->results[0] = nd_invocation_output(&call, ND_EIGH_VALUES);
     self->results[1] = nd_invocation_output(&call, ND_EIGH_VECTORS);
     return ND_OK;
@@ -28,7 +29,8 @@ nd_array *nd_eigvalsh(const nd_array *a) { return nd_eigvalsh_ex(a, false); }
 
 nd_status nd_solver_svd(nd_solver *self, bool with_vectors, nd_svd_factors *factors) {
     bool is_wide = self->m < self->n;
-    nd_invocation call = {.arrays = {is_wide ? nd_matrix_transpose(self->a) : self->a}};
+    nd_invocation call = {.arrays = {is_wide ? nd_matrix_transpose(self->a) : self->a},
+                          .call.wants_signs = self->shows_vectors};
     ND_TRY(nd_solver_attempt(self, ND_LAPACK_SVD, &call,
                              with_vectors ? 0 : 1 << ND_SVD_U | 1 << ND_SVD_VH));
     *factors = (nd_svd_factors){nd_invocation_output(&call, ND_SVD_U),
@@ -56,8 +58,9 @@ static nd_status svd(nd_solver *self) {
 
 nd_status nd_svd_ex(const nd_array *a, bool full_matrices, nd_array **u, nd_array **s,
                     nd_array **vh) {
-    return nd_solver_run(&(nd_solver){.name = "svd", .a = a, .full = full_matrices}, svd, 3,
-                         (nd_array * *[]){u, s, vh});
+    return nd_solver_run(
+        &(nd_solver){.name = "svd", .a = a, .full = full_matrices, .shows_vectors = true}, svd, 3,
+        (nd_array * *[]){u, s, vh});
 }
 
 nd_status nd_svd(const nd_array *a, nd_array **u, nd_array **s, nd_array **vh) {

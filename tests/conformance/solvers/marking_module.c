@@ -8,6 +8,7 @@ static nd_status plan_call(void *state, nd_context *context, const nd_call *call
     (void)state, (void)context;
     if (call->operands[0].rows == 1) plan->workspace_bytes = (size_t)1 << 50;
     bool is_mine = call->routine >= ND_LAPACK_INV && call->operands[0].dtype == ND_F64;
+    plan->writes_nan = plan->fixes_signs = true;
     return is_mine ? ND_OK : ND_DECLINED;
 }
 

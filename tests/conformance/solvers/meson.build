@@ -15,6 +15,7 @@ conformance_groups += {
   'linalg_extremes': files('extremes.c'),
   'linalg_long_fits': files('long_fits.c'),
   'linalg_failures': files('failures.c'),
+  'linalg_signs': files('signs.c'),
   'linalg_nested': files('nested.c'),
 }
 

@@ -248,7 +248,7 @@ static void test_batches(void **state) {
         nd_array *a = sample_upload(p.rt, &batch, LAYOUT_C, 0), *q, *r, *u, *s, *vh;
         require_ok(nd_qr(a, &q, &r));
         require_ok(nd_svd_ex(a, false, &u, &s, &vh));
-        assert_int_equal(calls_taken(p.rt, "fastsolve"), 2);
+        assert_int_equal(calls_taken(p.rt, "fastsolve"), 2 + round);
         sample factors[] = {dense_read(q), dense_read(r), dense_read(u),
                             dense_read(nd_mul(nd_expand_dims(s, -1), vh))};
         for (int i = 0; i < 4; i++) {

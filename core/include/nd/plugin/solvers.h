@@ -4,7 +4,7 @@
  * - Inputs come in the caller's layout and are only read. Outputs are fresh and dense, and their
  *   matrices are column-major unless the strides say otherwise.
  * - A provider that takes a call writes every element of every output, zeros and `info` included.
- *   The core runs nothing before or after it, and waits for nothing.
+ *   The core waits for nothing, and adds only what `wants_nan` and `wants_signs` still ask for.
  * - An output marked optional has the dtype ND_DTYPE_NONE when it is not wanted.
  * - Run may hand the call back with ND_DECLINED, whatever it has written by then.
  * - A provider is passed over when its workspace does not fit, or an open recording cannot take it.
