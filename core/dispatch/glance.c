@@ -21,14 +21,22 @@ static inline double magnitude(const void *data, nd_dtype dtype, int64_t at) {
     return real > imaginary || isnan(real) ? real : imaginary;
 }
 
-static bool line_passes(const glance *self, const char *data, int64_t length, int64_t stride) {
-    nd_dtype dtype = self->view->shape->dtype;
+static inline bool elements_pass(const glance *self, const char *data, nd_dtype dtype,
+                                 int64_t length, int64_t stride) {
     for (int64_t i = 0; i < length; i++) {
         double size = magnitude(data, dtype, i * stride);
         if (!(size >= self->least && size <= self->most) && !(self->zero_passes && size == 0))
             return false;
     }
     return true;
+}
+
+/* The real dtypes get loops of their own. */
+static bool line_passes(const glance *self, const char *data, int64_t length, int64_t stride) {
+    nd_dtype dtype = self->view->shape->dtype;
+    if (dtype == ND_F32) return elements_pass(self, data, ND_F32, length, stride);
+    if (dtype == ND_F64) return elements_pass(self, data, ND_F64, length, stride);
+    return elements_pass(self, data, dtype, length, stride);
 }
 
 static bool axis_passes(const glance *self, const char *data, int axis) {

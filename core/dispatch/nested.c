@@ -14,8 +14,10 @@ const nd_provider_list *nd_providers_for(const nd_backend *backend, uint32_t rou
 }
 
 unsigned nd_plan_misfits(const nd_call *call, const nd_plan *plan) {
+    static const nd_layout any[ND_MAX_OPERANDS];
+    if (call->axes || memcmp(plan->layouts, any, sizeof any) == 0) return 0;
     unsigned misfits = 0;
-    for (int i = 0; i < ND_MAX_OPERANDS && !call->axes; i++)
+    for (int i = 0; i < ND_MAX_OPERANDS; i++)
         if (plan->layouts[i] != ND_LAYOUT_ANY && call->operands[i].dtype &&
             !nd_has_layout(&call->operands[i], call->batch, plan->layouts[i]))
             misfits |= 1U << i;
