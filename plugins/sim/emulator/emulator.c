@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_BLOCKS_ACROSS = 65535, MOST_POINTERS = 16 };
+enum { MOST_BLOCKS_ACROSS = 65535, MOST_POINTERS = 16, MOST_STATIC_SHARED_BYTES = 48 << 10 };
 
 typedef struct kernel {
     struct kernel *next;
@@ -128,9 +128,13 @@ static const char *find_fault(const nd_launch_call *launch) {
     double threads = (double)block[0] * block[1] * block[2];
     if (threads < 1 || threads > ND_MOST_BLOCK_THREADS) return "its block is empty or too large";
     if (launch->shared_bytes > k->shared_bytes) return "it was loaded for less shared memory";
+    const nd_emulated_kernel *code = k->loaded.entry_points;
+    size_t fixed = (size_t)(code->shared_end - code->shared_start);
+    if (fixed > MOST_STATIC_SHARED_BYTES || fixed + launch->shared_bytes > ND_SIM_SHARED_BYTES)
+        return "it has too much shared memory";
     if (launch->pointer_count > MOST_POINTERS) return "it has too many pointers";
     for (int i = 0; i < launch->pointer_count; i++)
-        if (launch->pointers[i].offset + sizeof(void *) > k->loaded.entry_points->parameter_bytes)
+        if (launch->pointers[i].offset + sizeof(void *) > code->parameter_bytes)
             return "a pointer lies outside its argument";
     return NULL;
 }

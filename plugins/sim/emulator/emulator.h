@@ -4,7 +4,7 @@
 
 #include "machine.h"
 
-/* What a block may ask for beside its static shared memory, as on an H100. */
+/* The most shared memory for a block, as on an H100. */
 enum { ND_SIM_SHARED_BYTES = 227 << 10 };
 
 nd_status nd_emulator_open(nd_machine *m, const nd_services *services);

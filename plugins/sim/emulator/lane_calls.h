@@ -34,6 +34,7 @@ typedef struct nd_emulated_kernel {
     void (*begin_block)(nd_running_block *block, unsigned char poison);
     void (*run_lane)(const void *parameters);
     unsigned long parameter_bytes;
+    const volatile unsigned char *shared_start, *shared_end;
 } nd_emulated_kernel;
 
 #define ND_EMULATED_KERNEL "nd_kernel_entry_points"

@@ -1,6 +1,7 @@
 # A group for each operation, because each compiles its own kernels on a GPU and they run in parallel.
 conformance_groups += {
   'batched_solve': files('batched.c', 'medley.c'),
+  'batched_extremes': files('extremes.c'),
   'batched_lu': [],
   'batched_cholesky': [],
   'batched_qr': [],

@@ -7,3 +7,10 @@ test('fastsolve-emulation',
   executable('test_fastsolve_emulation', 'test_emulation.c', '../common/rig.c',
     dependencies: [support_dep, sim_device_dep, fastsolve_kernel_list_dep]),
   suite: 'unit', env: test_env, timeout: 120)
+
+if cuda_found
+  test('fastsolve-architectures',
+    executable('test_fastsolve_architectures', 'test_architectures.c', '../cuda/services.c',
+      dependencies: [support_dep, cuda_compiler_dep, fastsolve_kernel_list_dep]),
+    suite: 'unit', env: test_env, timeout: 600)
+endif
