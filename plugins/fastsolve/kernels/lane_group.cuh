@@ -167,9 +167,9 @@ struct lane_group {
     }
 };
 
-ND_INLINE void set_unit_vector(line &x, int index) {
+ND_INLINE void set_unit_vector(line &x, int index, real length = 1) {
 #pragma unroll
-    for (int j = 0; j < N; j++) x[j] = real(j == index);
+    for (int j = 0; j < N; j++) x[j] = j == index ? length : 0;
 }
 
 ND_INLINE void fill(line &x, scalar value) {

@@ -9,7 +9,7 @@ struct elimination {
     int place;     /* of that row */
     int exchanged; /* the place that step `lane` took its pivot from */
     scalar pivot;  /* the row's, or 1 */
-    int exponent;  /* the matrix was multiplied by 2 to this */
+    int exponent;  /* the row was multiplied by 2 to this */
     int info;      /* 0 for a matrix with a NaN, which is not known to be singular */
     bool has_nan;
 };
@@ -24,11 +24,18 @@ template <int K> ND_INLINE int least_magnitude(const scalar (&x)[K]) {
 /* Numbers are scaled down only while quotients by the smallest of them keep room to grow. */
 ND_INLINE int least_exponent_for(int least) { return min(BIAS / 2 - (least >> FRACTION_BITS), 0); }
 
-template <int K>
-ND_INLINE int exact_rescue_exponent(const lane_group &g, const scalar (&x)[K], int largest) {
-    int exponent = rescue_exponent(largest);
+template <int K> ND_INLINE int exact_rescue_exponent(const lane_group &g, const scalar (&x)[K]) {
+    int exponent = rescue_exponent(g.largest(magnitude(x)));
     if (!any_in_warp(exponent < 0)) return exponent;
     return max(exponent, g.largest(least_exponent_for(least_magnitude(x))));
+}
+
+/* Brings an extreme row to where multipliers between any two rows stay in range. */
+ND_INLINE int row_exponent(const line &row, int largest) {
+    constexpr int SAFE = BIAS / 3;
+    int exponent = (largest >> FRACTION_BITS) - BIAS;
+    if (exponent <= SAFE) return max(-SAFE - exponent, 0);
+    return max(SAFE - exponent, least_exponent_for(least_magnitude(row)));
 }
 
 /* Which of the candidates hold the largest number. A NaN is larger than any. */
@@ -57,12 +64,15 @@ ND_INLINE int choose_pivot(const lane_group &g, elimination &e, int k, int m) {
     return source;
 }
 
-template <bool ORDERED>
+/* Rows get scales of their own unless the factors themselves are wanted. */
+template <bool ORDERED, bool FOR_FACTORS = false>
 ND_INLINE void eliminate(const lane_group &g, elimination &e, const operand &a) {
     load(g, e.row, rows_of(g, a));
-    int largest = g.largest(magnitude(e.row));
-    e.has_nan = largest > NOT_FINITE;
-    e.exponent = exact_rescue_exponent(g, e.row, largest);
+    int largest = magnitude(e.row);
+    e.has_nan = g.vote(largest > NOT_FINITE);
+    e.exponent = FOR_FACTORS       ? exact_rescue_exponent(g, e.row)
+                 : g.lane < a.rows ? row_exponent(e.row, largest)
+                                   : 0;
     multiply(e.row, power_of_two(e.exponent));
     e.place = ORDERED || g.lane >= a.rows ? g.lane : LANES;
     e.exchanged = g.lane;
@@ -87,7 +97,7 @@ ND_INLINE void lu(const parameters &p) {
     const operand &a = p.operands[0], &factors = p.operands[1], &pivots = p.operands[2];
     lane_group g(p.batch);
     elimination e;
-    eliminate<true>(g, e, a);
+    eliminate<true, true>(g, e, a);
     bool spoilt = e.has_nan || (e.info && p.integers[0]);
     real unit = spoilt ? not_a_number() : power_of_two(-e.exponent);
     int first = spoilt ? 0 : e.place;
@@ -108,7 +118,7 @@ ND_INLINE void determinant(const parameters &p) {
     int exponent, carry;
     scalar fraction = fraction_part(e.exchanged == g.lane ? e.pivot : -e.pivot, exponent);
     fraction = fraction_part(g.reduce(fraction, [](scalar x, scalar y) { return x * y; }), carry);
-    exponent = g.sum(exponent) + carry - a.rows * e.exponent;
+    exponent = g.sum(exponent - e.exponent) + carry;
     if (modulus(fraction) < real(0.75)) { /* so that a logarithm near 0 does not cancel */
         fraction = fraction * real(2);
         exponent--;
@@ -120,9 +130,9 @@ ND_INLINE void determinant(const parameters &p) {
                  fma(real(exponent), real(0.6931471805599453), log(modulus(fraction))));
 }
 
-/* The factor that takes a solution back from the scales of A and B, or makes it NaN. */
+/* The factor that takes a solution back from the scale of B, or makes it NaN. */
 ND_INLINE real solution_unit(const elimination &e, int b_exponent) {
-    return e.info || e.has_nan ? not_a_number() : power_of_two(e.exponent - b_exponent);
+    return e.info || e.has_nan ? not_a_number() : power_of_two(-b_exponent);
 }
 
 /* For one right-hand side. Each lane brings its element of B, and leaves with element `place` of X.
@@ -134,7 +144,8 @@ ND_INLINE void solve_one(const parameters &p) {
     eliminate<false>(g, e, a);
     scalar x[1];
     load_line(x, rows_of(g, b), g.lane);
-    int exponent = exact_rescue_exponent(g, x, g.largest(magnitude(x)));
+    multiply(x, power_of_two(e.exponent));
+    int exponent = exact_rescue_exponent(g, x);
     multiply(x, power_of_two(exponent));
 #pragma unroll
     for (int k = 0; k < N - 1; k++) {
@@ -153,13 +164,19 @@ ND_INLINE void solve_one(const parameters &p) {
 }
 
 /* The lane's column of B, in the order of the rows of U. Returns the exponent of its scale. */
-ND_INLINE int load_exchanged(const lane_group &g, line &x, const lines &columns, int place) {
+ND_INLINE int load_exchanged(const lane_group &g, line &x, const lines &columns,
+                             const elimination &e) {
     const scalar *start = columns.data + (long long)g.lane * columns.line_stride;
 #pragma unroll
     for (int k = 0; k < N; k++) {
-        long long row = g.last_lane(place == k);
+        long long row = g.last_lane(e.place == k);
         bool present = k < columns.length && g.lane < columns.count;
         x[k] = present ? read_global(start + row * columns.stride) : 0;
+    }
+    if (any_in_warp(e.exponent != 0)) {
+#pragma unroll
+        for (int k = 0; k < N; k++)
+            x[k] = x[k] * power_of_two(g.from(g.last_lane(e.place == k), e.exponent));
     }
     int exponent = rescue_exponent(magnitude(x));
     if (exponent < 0) exponent = max(exponent, least_exponent_for(least_magnitude(x)));
@@ -182,9 +199,9 @@ ND_INLINE void solve(const parameters &p) {
     int first = blockIdx.y * N, exponent = 0;
     line x;
     if (b.data)
-        exponent = load_exchanged(g, x, rows_of(g, b).after(first).crosswise(), e.place);
+        exponent = load_exchanged(g, x, rows_of(g, b).after(first).crosswise(), e);
     else
-        set_unit_vector(x, e.place);
+        set_unit_vector(x, e.place, power_of_two(e.exponent));
     substitute<true>(g, x, a.rows, true);
     substitute<false>(g, x, a.rows, false);
     multiply(x, solution_unit(e, exponent));

@@ -37,7 +37,8 @@ __attribute__((no_sanitize("address"))) static void nd_begin_block(nd_running_bl
 template <auto KERNEL> struct nd_entry_of;
 template <class P, void (*KERNEL)(P)> struct nd_entry_of<KERNEL> {
     static void run_lane(const void *parameters) { KERNEL(*static_cast<const P *>(parameters)); }
-    static constexpr nd_emulated_kernel points = {nd_begin_block, run_lane, sizeof(P), __bss_start, _end};
+    static constexpr nd_emulated_kernel points = {nd_begin_block, run_lane, sizeof(P), __bss_start,
+                                                  _end};
 };
 
 template <class To, class From> inline To nd_same_bits(From from) {

@@ -74,6 +74,12 @@ static void check_both_ends(const range *r) {
     nd_array *ones = MATRIX(r, 4, 1, 1, 1, 1, 1), *vast = MATRIX(r, 4, 1, v, v, v, v);
     require_element(r, "the fit to vast sides", nd_lstsq(ones, vast), 0, v);
     require_element(r, "the fit of a vast matrix", nd_lstsq(vast, vast), 0, 1);
+    /* The multiplier between these rows underflows. */
+    long double large = v / 16, small = 1 / sqrtl(v);
+    nd_array *uneven = MATRIX(r, 2, 2, large, 2 * large, 3 * small, small);
+    require_element(r, "det", nd_det(uneven), 0, -5 * large * small * r->phase * r->phase);
+    require_element(r, "inv", nd_inv(uneven), 1, 0.4L / small / r->phase);
+    require_element(r, "solve for two sides", nd_solve(uneven, uneven), 3, 1);
     nd_array *growing = MATRIX(r, 2, 2, v, v, -v, v);
     require_element(r, "solve", nd_solve(growing, MATRIX(r, 2, 1, v, v)), 1, 1);
 }
