@@ -1,5 +1,6 @@
 #include "kernel_table.h"
 
+#include "kernels/product_parameters.h"
 #include "provider.h"
 
 #include <stdio.h>
@@ -59,6 +60,22 @@ static nd_kernel_form lane_groups(const kernel_row *row, nd_kernel_name name) {
                                           {"VECTORS", row->vectors}}};
 }
 
+/* Shared memory and registers run out at the same number of blocks. */
+static nd_kernel_form product(const kernel_row *row, nd_kernel_name name) {
+    (void)row;
+    unsigned blocks = name.dtype == ND_F32 ? 8 : name.dtype == ND_C128 ? 4 : 6;
+    unsigned kibibytes = name.dtype == ND_F32 ? 27 : name.dtype == ND_C128 ? 48 : 36;
+    return (nd_kernel_form){.threads = ND_PRODUCT_THREADS,
+                            .least_blocks = blocks,
+                            .shared_bytes = kibibytes << 10,
+                            .constants = {{"STRUCTURED", name.variant == ND_STRUCTURED_PRODUCT}}};
+}
+
+static nd_kernel_form vectors(const kernel_row *row, nd_kernel_name name) {
+    (void)row, (void)name;
+    return (nd_kernel_form){.threads = ND_VECTOR_THREADS};
+}
+
 static nd_kernel_form tall_step(const kernel_row *row, nd_kernel_name name) {
     (void)row, (void)name;
     return (nd_kernel_form){.threads = STEP_THREADS};
@@ -81,6 +98,9 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_FIT_ONE] = {"least_squares", "least_squares", ANY, PADDINGS,
                            .describe = lane_groups},
     [ND_KERNEL_FIT] = {"least_squares", "least_squares", ANY, PADDINGS, lane_groups, .width = 4},
+    [ND_KERNEL_PRODUCT] = {"product", "product", ANY, ND_PRODUCT_VARIANTS, .describe = product},
+    [ND_KERNEL_REDUCE_VECTORS] = {"vectors", "reduce_vectors", ANY, 1, .describe = vectors},
+    [ND_KERNEL_UPDATE_VECTORS] = {"vectors", "update_vectors", ANY, 1, .describe = vectors},
     [ND_KERNEL_SCALED_COPY] = {"tall_steps", "scaled_copy", REAL, 1, .describe = tall_step},
     [ND_KERNEL_COPY_WORDS] = {"tall_steps", "copy_words", F64, 1, .describe = tall_step},
     [ND_KERNEL_BALANCE] = {"tall_steps", "balance", F64, 1, .describe = tall_step},

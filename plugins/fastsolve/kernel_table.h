@@ -24,6 +24,11 @@ typedef enum nd_kernel_id {
     ND_KERNEL_FIT_ONE,
     ND_KERNEL_FIT,
 
+    /* BLAS. Only the product has variants, which product_parameters.h names. */
+    ND_KERNEL_PRODUCT,
+    ND_KERNEL_REDUCE_VECTORS,
+    ND_KERNEL_UPDATE_VECTORS,
+
     /* Steps of the tall and large routes, with one variant. */
     ND_KERNEL_SCALED_COPY,
     ND_KERNEL_COPY_WORDS,

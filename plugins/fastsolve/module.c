@@ -1,10 +1,12 @@
-/* The fastsolve module: one lapack provider, which takes only what it does better than cuSOLVER. */
+/* The fastsolve module: a lapack and a blas provider, which take only what they do better than
+ * cuSOLVER and cuBLAS. Routines have numbers of their own, so the two share one list of routes. */
 #include "provider.h"
 #include "route.h"
 
 #include <stdlib.h>
 
-static const nd_route *const routes[] = {&nd_small_route, &nd_large_route};
+static const nd_route *const routes[] = {&nd_product_route, &nd_vector_route, &nd_small_route,
+                                         &nd_large_route};
 
 static const nd_route *route_of(const nd_plan *plan) { return routes[plan->notes[ND_NOTE_ROUTE]]; }
 
@@ -72,7 +74,19 @@ static const nd_provider provider = {
     .launches_through_device = true,
 };
 
-static const nd_provider *const providers[] = {&provider};
+static const nd_provider blas_provider = {
+    .size = sizeof blas_provider,
+    .role = ND_ROLE_BLAS,
+    .name = "products",
+    .summary = "Small products, and batches of every BLAS routine",
+    .vtable = &vtable,
+    .open = open_provider,
+    .close = free,
+    .close_slot = close_slot,
+    .launches_through_device = true,
+};
+
+static const nd_provider *const providers[] = {&provider, &blas_provider};
 
 static const nd_module module = {
     .size = sizeof module,

@@ -19,6 +19,10 @@ typedef struct nd_route {
                      const nd_plan *plan, const nd_workspace *workspace);
 } nd_route;
 
+/* Small products, and the batches of BLAS for which the vendor would take a call for each matrix or
+ * vector. */
+extern const nd_route nd_product_route, nd_vector_route;
+
 /* Batches of matrices of up to order 32, in one launch. */
 extern const nd_route nd_small_route;
 

@@ -8,6 +8,7 @@ subdir('contexts')
 subdir('linalg')
 subdir('lapack')
 subdir('blas')
+subdir('products')
 subdir('tall')
 subdir('solvers')
 subdir('batched')
@@ -38,13 +39,13 @@ conformance_inis = {
 # Groups go by the first word of their name. These check numbers, whatever the allocator, pool and
 # placement. ASan runs them on cpu, and on sim-direct, where it sees the bounds of each array.
 numeric_topics = ['accuracy', 'sort', 'aggregate', 'aggregates', 'batched', 'blas', 'chains', 'costs', 'finite',
-  'fusion', 'lapack', 'large', 'linalg', 'load', 'matmul', 'programs', 'random', 'range', 'save', 'shapes',
+  'fusion', 'lapack', 'large', 'linalg', 'load', 'matmul', 'products', 'programs', 'random', 'range', 'save', 'shapes',
   'solve', 'tall']
 # Of those, TSan runs the ones that start threads or spread a call over the workers.
 threaded_groups = ['accuracy', 'sort', 'aggregate_rules', 'blas_threads', 'fusion', 'lapack_threads',
   'matmul', 'shapes']
 # Only the linear algebra can tell whether fastsolve is listed.
-fastsolve_topics = ['batched', 'lapack', 'linalg', 'solve', 'tall']
+fastsolve_topics = ['batched', 'blas', 'lapack', 'linalg', 'matmul', 'products', 'solve', 'tall']
 
 foreach name, ini : conformance_inis
   if name.startswith('cuda') and not cuda_found
@@ -58,7 +59,7 @@ foreach name, ini : conformance_inis
     endif
     suites = ['conformance', name]
     if topic in numeric_topics
-      emulated = name == 'sim-fastsolve' and topic in ['batched', 'tall']
+      emulated = name == 'sim-fastsolve' and topic in ['batched', 'products', 'tall']
       suites += name in ['cpu', 'sim-direct'] or emulated ? [] : not_under_asan
       suites += name in ['cpu', 'sim'] and group in threaded_groups ? [] : not_under_tsan
     endif

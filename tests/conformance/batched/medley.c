@@ -168,14 +168,14 @@ void try_medley(nd_runtime *rt, const medley_test *test, nd_dtype dtype, dims sh
         memcpy(dense_matrix(batch.values, i).values,
                make_matrix(&batch, hardship_of(i), test->form).values,
                (size_t)(m * n) * sizeof(number));
-    int64_t before = calls_taken(rt, "fastsolve"), all_before = calls_taken(rt, "");
+    int64_t before = calls_taken(rt, ":fastsolve"), all_before = calls_taken(rt, "");
     nd_scope_begin(rt);
     batch.a = medley_upload(&batch, batch.values);
     test->check(&batch);
     nd_scope_end(rt);
     dense_forget();
     if (!lists_fastsolve(rt)) return;
-    assert_int_equal(calls_taken(rt, "fastsolve") - before, 1);
+    assert_int_equal(calls_taken(rt, ":fastsolve") - before, 1);
     assert_int_equal(calls_taken(rt, "") - all_before, 1);
 }
 

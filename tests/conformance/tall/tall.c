@@ -65,7 +65,7 @@ static void judge(problem *p, const char *what, double ratio) {
 static void judge_taker(problem *p, bool only_if_random) {
     static bool takes_f32;
     int64_t before = p->fast_calls;
-    p->fast_calls = calls_taken(p->rt, "fastsolve");
+    p->fast_calls = calls_taken(p->rt, ":fastsolve");
     p->taken = p->fast_calls > before;
     bool single = p->values.dtype == ND_F32;
     if (single && p->from == inputs) takes_f32 = p->taken;
@@ -129,7 +129,7 @@ static void check_svd(problem *p) {
     judge(p, "S alone", in_ulps(residual_ratio(alone, s, dense_norm(s), p->n)));
     /* The values alone of a small matrix that is not tall are the vendor's. */
     if (p->m >= 4 * p->n) judge_taker(p, false);
-    p->fast_calls = calls_taken(p->rt, "fastsolve");
+    p->fast_calls = calls_taken(p->rt, ":fastsolve");
 }
 
 static void check_lstsq(problem *p) {
@@ -149,7 +149,7 @@ static void check_lstsq(problem *p) {
 
 static void sweep(void **state, void (*check)(problem *), int64_t m, int64_t n) {
     problem p = {.rt = *state, .m = m, .n = n, .seed = (uint64_t)(m + n)};
-    p.fast_calls = calls_taken(p.rt, "fastsolve");
+    p.fast_calls = calls_taken(p.rt, ":fastsolve");
     /* The judge's arithmetic is slow, and the other providers have groups of their own. */
     size_t step = has_fastsolve(p.rt) ? 1 : 4;
     for (size_t i = 0; i < 2 * COUNT(inputs); i += step) {
@@ -192,7 +192,7 @@ static void test_fits_to_sides_at_the_ends_of_the_range(void **state) {
                                        sample_upload(*state, &b, LAYOUT_C, 0)));
         require(residual_ratio(x, wanted, dense_norm(wanted), b.size) < LAPACK_THRESHOLD);
     }
-    assert_int_equal(calls_taken(*state, "fastsolve"), COUNT(sizes));
+    assert_int_equal(calls_taken(*state, ":fastsolve"), COUNT(sizes));
     dense_forget();
 }
 
@@ -217,7 +217,7 @@ static void test_clustered_singular_values(void **state) {
     for (int64_t i = 0; i < p.n; i++) s.values[i] = i < 3 ? 1 : i < 90 ? 0x1p-4 : 0x1p-12;
     p.values = dense_product(sides[0], dense_product(dense_diagonal(s, p.n, p.n), sides[1]));
     p.a = sample_upload(p.rt, &p.values, LAYOUT_C, 0);
-    p.fast_calls = calls_taken(p.rt, "fastsolve");
+    p.fast_calls = calls_taken(p.rt, ":fastsolve");
     check_svd(&p);
     judge(&p, "S", residual_ratio(dense_vector(dense_read(nd_svdvals(p.a)), 0), s, 1, p.n));
     dense_forget();
@@ -235,7 +235,7 @@ static void test_matrices_that_are_not_finite(void **state) {
         assert_int_equal(nd_check(nd_svdvals(a)), ND_ERROR_NO_CONVERGENCE);
         assert_int_equal(nd_check(nd_lstsq(a, nd_slice(a, 1, 0, 1, 1))), ND_ERROR_NO_CONVERGENCE);
     }
-    assert_int_equal(calls_taken(*state, "fastsolve"), 0);
+    assert_int_equal(calls_taken(*state, ":fastsolve"), 0);
     dense_forget();
 }
 
@@ -248,7 +248,7 @@ static void test_batches(void **state) {
         nd_array *a = sample_upload(p.rt, &batch, LAYOUT_C, 0), *q, *r, *u, *s, *vh;
         require_ok(nd_qr(a, &q, &r));
         require_ok(nd_svd_ex(a, false, &u, &s, &vh));
-        assert_int_equal(calls_taken(p.rt, "fastsolve"), 2 + round);
+        assert_int_equal(calls_taken(p.rt, ":fastsolve"), 2 + round);
         sample factors[] = {dense_read(q), dense_read(r), dense_read(u),
                             dense_read(nd_mul(nd_expand_dims(s, -1), vh))};
         for (int i = 0; i < 4; i++) {

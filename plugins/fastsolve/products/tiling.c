@@ -1,0 +1,165 @@
+#include "tiling.h"
+
+#include "kernels/product_parameters.h"
+
+#include <nd/plugin/blas.h>
+#include <nd/plugin/dtype_table.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(sizeof(nd_product_layout) <= ND_KERNEL_INTEGERS * sizeof(int),
+               "the launch has room");
+
+enum { PATCH = ND_PRODUCT_PATCH, THREADS = ND_PRODUCT_THREADS, SQUARE_TILE = 32 };
+
+_Static_assert(THREADS *PATCH < 1 << ND_EXTENT_BITS, "the longest side of a tile can be packed");
+
+typedef struct tiling {
+    const nd_operand *operands;
+    int word;     /* in elements */
+    bool reads_c; /* otherwise C's tiles take the place of A's and B's */
+    int rows, columns, depth;
+    int pitches[ND_BLAS_C + 1], sizes[ND_BLAS_C + 1]; /* of a row, and of a tile */
+} tiling;
+
+static int at_most(int64_t count, int most) { return count < most ? (int)count : most; }
+static int parts_of(int count, int each) { return (count + each - 1) / each; }
+static int patches(int extent) { return parts_of(extent, PATCH); }
+
+/* Lanes that read `run` elements side by side from each of several places meet in no bank when the
+ * places are an odd number of runs apart. */
+static int odd_multiple(int least, int run) { return (parts_of(least, run) | 1) * run; }
+
+/* The extent of tiles that cover `extent` about equally, with up to `lanes` patches each. */
+static int even_share(int64_t extent, int lanes) {
+    int most = lanes * PATCH;
+    if (extent <= most) return (int)extent;
+    return patches((int)nd_blocks_for(extent, nd_blocks_for(extent, most))) * PATCH;
+}
+
+static void size_tiles(tiling *t) {
+    int *pitches = t->pitches, lanes = patches(t->columns);
+    pitches[ND_BLAS_A] = t->depth | 1;
+    t->sizes[ND_BLAS_A] = odd_multiple(t->rows * pitches[ND_BLAS_A], patches(t->rows));
+    for (int i = ND_BLAS_B; i <= ND_BLAS_C; i++) {
+        const nd_operand *x = &t->operands[i];
+        bool by_columns = llabs(x->row_stride) < llabs(x->column_stride);
+        pitches[i] = by_columns ? odd_multiple(lanes * PATCH, t->word) : lanes * PATCH;
+        int rows = i == ND_BLAS_B ? t->depth : t->rows;
+        t->sizes[i] = odd_multiple(rows * pitches[i], lanes * t->word);
+    }
+}
+
+static bool is_shared(const tiling *t, int operand) {
+    return t->operands[operand].batch_stride == 0;
+}
+
+/* How many matrices have their tiles in so many elements. A word is kept back to align B's. */
+static int matrices_in(const tiling *t, int room) {
+    int each = t->reads_c ? t->sizes[ND_BLAS_C] : 0, left = room - t->word;
+    for (int i = ND_BLAS_A; i <= ND_BLAS_B; i++) {
+        if (is_shared(t, i))
+            left -= t->sizes[i];
+        else
+            each += t->sizes[i];
+    }
+    if (left < each) return 0;
+    return at_most(each ? left / each : THREADS, room / t->sizes[ND_BLAS_C]);
+}
+
+/* Returns how many matrices fit. */
+static int choose_tiles(tiling *t, int room) {
+    int64_t m = t->operands[ND_BLAS_C].rows, n = t->operands[ND_BLAS_C].columns;
+    t->depth = even_share(t->operands[ND_BLAS_A].columns, SQUARE_TILE / PATCH);
+    t->rows = even_share(m, THREADS / patches(at_most(n, SQUARE_TILE)));
+    t->columns = even_share(n, THREADS / patches(t->rows));
+    for (;;) {
+        size_tiles(t);
+        int fitting = matrices_in(t, room);
+        if (fitting > 0)
+            return at_most(fitting, THREADS / (patches(t->rows) * patches(t->columns)));
+        if (t->rows >= t->columns)
+            t->rows = even_share(m, patches(t->rows) * 3 / 4);
+        else
+            t->columns = even_share(n, patches(t->columns) * 3 / 4);
+    }
+}
+
+static int inverse_of(int lanes) { return parts_of(1 << ND_INVERSE_BITS, lanes); }
+
+typedef struct axis {
+    nd_tile_axis shown;
+    int extent;
+} axis;
+
+static void exchange(axis *x, axis *y) {
+    axis kept = *x;
+    *x = *y;
+    *y = kept;
+}
+
+static void put_closer_first(axis *x, axis *y) {
+    if (y->extent > 1 && (x->extent == 1 || abs(y->shown.stride) < abs(x->shown.stride)))
+        exchange(x, y);
+}
+
+/* Gives the threads to the axes in the order of their strides. */
+static void plan_copy(nd_tile_layout *layout, const nd_operand *x, int matrices, int rows,
+                      int columns) {
+    int matrices_bit = layout->matrix_pitch ? ND_MATRICES_BIT : ND_ONE_BIT;
+    axis axes[] = {{{ND_COLUMNS_BIT, (int)x->column_stride, 1, 0, 0}, columns},
+                   {{ND_ROWS_BIT, (int)x->row_stride, layout->row_pitch, 0, 0}, rows},
+                   {{matrices_bit, (int)x->batch_stride, layout->matrix_pitch, 0, 0}, matrices}};
+    put_closer_first(&axes[0], &axes[1]);
+    put_closer_first(&axes[1], &axes[2]);
+    put_closer_first(&axes[0], &axes[1]);
+    for (int i = 0, threads = THREADS; i < 3; threads /= axes[i++].shown.lanes)
+        axes[i].shown.lanes = at_most(axes[i].extent, threads);
+    /* The innermost loop is the cheapest. Where the second axis needs one, the third has one lane.
+     */
+    if (parts_of(axes[1].extent, axes[1].shown.lanes) > axes[2].extent)
+        exchange(&axes[1], &axes[2]);
+    for (int i = 0; i < 3; i++) {
+        layout->axes[i] = axes[i].shown;
+        layout->axes[i].inverse = inverse_of(axes[i].shown.lanes);
+    }
+}
+
+static void place_tiles(const tiling *t, nd_product_layout *layout) {
+    for (int i = ND_BLAS_A, start = 0; i <= ND_BLAS_C; i++) {
+        nd_tile_layout *tiles = &layout->operands[i];
+        int matrices = is_shared(t, i) ? 1 : layout->matrices;
+        tiles->start = i == ND_BLAS_C && !t->reads_c ? 0 : start;
+        tiles->row_pitch = t->pitches[i];
+        tiles->matrix_pitch = matrices > 1 ? t->sizes[i] : 0;
+        plan_copy(tiles, &t->operands[i], matrices, i == ND_BLAS_B ? t->depth : t->rows,
+                  i == ND_BLAS_A ? t->depth : t->columns);
+        start = parts_of(start + t->sizes[i] * matrices, t->word) * t->word;
+    }
+}
+
+void nd_tile_product(nd_kernel_launch *launch) {
+    const nd_operand *c = &launch->operands[ND_BLAS_C];
+    int bytes = (int)nd_dtype_describe(c->dtype)->bytes, options = launch->integers[0];
+    tiling t = {.operands = launch->operands,
+                .word = ND_PRODUCT_WORD / bytes,
+                .reads_c = launch->operands[ND_BLAS_BETA].dtype != ND_DTYPE_NONE ||
+                           launch->numbers[2] != 0 || launch->numbers[3] != 0};
+    int fitting = choose_tiles(&t, (int)nd_kernel_form_of(launch->name).shared_bytes / bytes);
+    nd_product_layout layout = {
+        .options = options,
+        .matrices = at_most(launch->batch, fitting),
+        .rows = t.rows,
+        .columns = t.columns,
+        .depth = t.depth,
+        .row_blocks = options & ND_WITH_TRIANGULAR_A ? 1 : nd_blocks_for(c->rows, t.rows),
+        .column_blocks = nd_blocks_for(c->columns, t.columns),
+        .row_lanes = patches(t.rows),
+        .column_lanes = patches(t.columns),
+        .row_inverse = inverse_of(patches(t.rows)),
+        .column_inverse = inverse_of(patches(t.columns))};
+    place_tiles(&t, &layout);
+    memcpy(launch->integers, &layout, sizeof layout);
+    launch->grid[0] =
+        nd_blocks_for(launch->batch, layout.matrices) * layout.row_blocks * layout.column_blocks;
+}

@@ -1,0 +1,31 @@
+/* Where the BLAS kernels hand over to the vendor. */
+#ifndef ND_FASTSOLVE_TUNING_PRODUCTS_H
+#define ND_FASTSOLVE_TUNING_PRODUCTS_H
+
+#include "crossover.h"
+
+/* The largest inner extent, and the largest shorter side of C, where C may be as long as it likes.
+ */
+static const nd_crossover nd_most_product_order = {
+    .sm_90 = {32, 32, 32, 32}, .fast_f64 = {32, 24, 32, 16}, .slow_f64 = {32, 16, 32, 16}};
+
+/* The largest inner extent for a C within that order. */
+static const nd_crossover nd_most_product_inner = {
+    .sm_90 = {128, 128, 128, 128}, .fast_f64 = {64, 64, 64, 64}, .slow_f64 = {64, 32, 64, 32}};
+
+/* The largest side of a matrix that multiplies a vector. */
+static const nd_crossover nd_most_matvec_order = {
+    .sm_90 = {128, 128, 128, 128}, .fast_f64 = {64, 64, 64, 64}, .slow_f64 = {64, 16, 64, 16}};
+
+/* The largest order at which a few products take less time than the vendor's call does on the host.
+ */
+static const nd_crossover nd_most_lone_product_order = {
+    .sm_90 = {96, 96, 96, 64}, .fast_f64 = {64, 64, 64, 32}, .slow_f64 = {64, 16, 32, 16}};
+
+/* The most multiply-adds in each matrix of a batch for which the vendor would take a call each. */
+static const nd_crossover nd_most_unlooped_work = {
+    .sm_90 = {1 << 26, 1 << 26, 1 << 25, 1 << 24},
+    .fast_f64 = {1 << 25, 1 << 25, 1 << 24, 1 << 23},
+    .slow_f64 = {1 << 25, 1 << 23, 1 << 24, 1 << 22}};
+
+#endif

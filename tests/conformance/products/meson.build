@@ -1,0 +1,1 @@
+conformance_groups += {'products': files('products.c')}
