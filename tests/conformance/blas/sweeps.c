@@ -101,7 +101,8 @@ static void small_batches_spread_over_threads(void **state) {
     if (strcmp(backend_name(), "cuda") == 0) skip();
     static const blas_function chosen[] = {GEMM, HERK, TRSM};
     for (int threads = 1; threads <= 3; threads += 2) {
-        nd_runtime *rt = open_runtime(threads == 1 ? "@.threads=1" : "@.threads=3");
+        nd_runtime *rt =
+            open_runtime(threads == 1 ? "@.blas=cblas @.threads=1" : "@.blas=cblas @.threads=3");
         for (size_t i = 0; i < COUNT(chosen); i++) {
             trial t = plain(chosen[i], chosen[i] == GEMM ? ND_BF16 : ND_C64, 3, 2, 2);
             t.batch = 701;
