@@ -9,7 +9,7 @@ if cuda_found
     input: 'kernels.cu', output: 'kernels.o', depfile: 'kernels.d', command: nvcc_command)]
   bench_sources += files('cases/aggregate.c')
   bench_sources += files('cases/batched.c', 'cases/batched_vendor.c')
-  bench_sources += files('cases/tall.c')
+  bench_sources += files('cases/tall.c', 'cases/workloads.c', 'cases/workloads_calls.c')
   bench_deps += [cudart_dep,
     declare_dependency(compile_args: '-DBENCH_CUDA', link_args: ['-lcublas', '-lcusolver'])]
 endif

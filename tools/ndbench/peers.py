@@ -26,6 +26,9 @@ Figures = dict[str, float]
 SAMPLE_SECONDS = 0.015
 CASE_SECONDS = 0.3
 MIN_SAMPLES = 3
+FIRST_SHARE = 64
+LEAST_SHARE_SECONDS = 0.03
+WANTED_SHARE_SECONDS = 0.1
 DTYPES = {"f32": "float32", "f64": "float64", "bf16": "bfloat16"}
 
 
@@ -49,6 +52,13 @@ class NumPy:
 
     def transposed(self, x: Array) -> Array:
         return x.T.copy()
+
+    def identity(self, n: int) -> Array:
+        return self.xp.eye(n, dtype="float32")
+
+    def softmax(self, x: Array) -> Array:
+        powers = self.xp.exp(x - x.max(1, keepdims=True))
+        return powers / powers.sum(1, keepdims=True)
 
     def wait(self, result: Array) -> None:
         pass
@@ -92,6 +102,12 @@ class Torch(NumPy):
 
     def transposed(self, x: Array) -> Array:
         return x.T.contiguous()
+
+    def identity(self, n: int) -> Array:
+        return self.xp.eye(n, device="cuda")
+
+    def softmax(self, x: Array) -> Array:
+        return x.softmax(1)
 
     def wait(self, result: Array) -> None:
         self.xp.cuda.synchronize()
@@ -141,6 +157,7 @@ PEERS: dict[str, type[NumPy]] = {"torch": Torch, "cupy": CuPy, "jax": Jax, "nump
 class Work:
     call: Callable[[], Array]
     figures: Figures = field(default_factory=dict)
+    share: float = 1  # of the case's batch
 
 
 def gemm(peer: NumPy, n: int, dtype: str) -> Work:
@@ -175,6 +192,63 @@ def batched(peer: NumPy, count: int, op: str, n: int, dtype: str = "f32") -> Wor
         a = a + a.swapaxes(1, 2)
     function = functools.partial(linalg.qr, mode="r") if op == "qr" else getattr(linalg, op)
     return Work(functools.partial(peer.compile(function), a))
+
+
+def products(peer: NumPy, count: int, n: int) -> Work:
+    a, b = peer.random((count, n, n), "f32"), peer.random((count, n, n), "f32")
+    return Work(functools.partial(peer.compile(peer.xp.matmul), a, b))
+
+
+def softmax(peer: NumPy, rows: int, columns: int) -> Work:
+    return Work(functools.partial(peer.compile(peer.softmax), peer.random((rows, columns), "f32")))
+
+
+def cumsum(peer: NumPy, n: int) -> Work:
+    function = peer.compile(lambda x: peer.xp.cumsum(x, 0))
+    return Work(functools.partial(function, peer.random((n,), "f32")))
+
+
+def kalman(peer: NumPy, tracks: int) -> Work:
+    def step(x: Array, p: Array, z: Array, model: tuple[Array, ...]) -> Array:
+        f, process_noise, h, measurement_noise = model
+        x = x @ f.T
+        p = f @ p @ f.T + process_noise
+        hp = h @ p
+        gain = peer.xp.linalg.solve(hp @ h.T + measurement_noise, hp).swapaxes(1, 2)
+        return x + (gain @ (z - x @ h.T)[..., None])[..., 0], p - gain @ hp
+
+    extents = ((tracks, 6), (tracks, 6, 6), (tracks, 3), (6, 6), (3, 6))
+    x, roots, z, f, h = (peer.random(shape, "f32") for shape in extents)
+    model = (f, peer.identity(6) / 4, h, peer.identity(3))
+    return Work(functools.partial(peer.compile(step), x, roots @ roots.swapaxes(1, 2), z, model))
+
+
+def mmse(peer: NumPy, channels: int) -> Work:
+    def detect(h: Array, y: Array, noise: Array) -> Array:
+        adjoint = h.conj().swapaxes(1, 2)
+        return peer.xp.linalg.solve(adjoint @ h + noise, adjoint @ y)
+
+    extents = ((channels, 64, 16), (channels, 64, 1))
+    h, y = (peer.random(shape, "f32") + 1j * peer.random(shape, "f32") for shape in extents)
+    return Work(functools.partial(peer.compile(detect), h, y, peer.identity(16) / 4))
+
+
+def shapes(peer: NumPy, count: int, op: str, rows: int, columns: int) -> Work:
+    """A slow peer gets a share of the batch, which grows until it keeps the device busy."""
+    linalg = peer.xp.linalg
+    thin = functools.partial(linalg.svd, full_matrices=False)
+    function = peer.compile(thin if op == "svd" else getattr(linalg, op))
+    part = count // FIRST_SHARE + 2
+    while True:
+        a = peer.random((part, rows, columns), "f32")
+        call = functools.partial(function, a + a.swapaxes(1, 2) if op == "eigh" else a)
+        peer.wait(call())
+        start = time.perf_counter()
+        peer.wait(call())
+        seconds = time.perf_counter() - start
+        if part == count or seconds >= LEAST_SHARE_SECONDS:
+            return Work(call, {"share": part / count}, part / count)
+        part = min(count, int(part * WANTED_SHARE_SECONDS / seconds))
 
 
 def alloc(peer: Torch | CuPy, size: int, pinned: bool) -> Work:
@@ -297,6 +371,25 @@ def batches() -> Iterator[Case]:
     yield Case("batched-more/solve-3-million", GPU, batched, 1 << 20, {"op": "solve", "n": 3})
 
 
+def workloads() -> Iterator[Case]:
+    for n in (3, 6):
+        yield Case(f"products/{n}", GPU, products, 1 << 20, {"n": n})
+    yield Case("softmax/wide", GPU, softmax, 8192, {"columns": 4096})
+    yield Case("softmax/narrow", GPU, softmax, 1 << 20, {"columns": 32})
+    yield Case("cumsum", GPU, cumsum, 1 << 25)
+    yield Case("kalman", GPU, kalman, 1 << 20)
+    yield Case("mmse", GPU, mmse, 4096)
+    for name, count, rows, columns in (
+        ("svd-60x3", 1000, 60, 3),
+        ("svd-900x100", 300, 900, 100),
+        ("qr-256x32", 10000, 256, 32),
+        ("eigh-512", 640, 512, 512),
+        ("eigh-1024", 60, 1024, 1024),
+    ):
+        arguments: dict[str, object] = {"op": name.split("-")[0], "rows": rows, "columns": columns}
+        yield Case(f"shapes/{name}", GPU, shapes, count, arguments)
+
+
 # The trace is first, so that it finds the allocator cold. No peer multiplies what does not fit the
 # device, and the interpreter's lock rules out alloc-threads.
 CASES = (
@@ -307,6 +400,7 @@ CASES = (
     Case("gemm-small", GPU, gemm, 32, {"dtype": "f32"}),
     Case("solve-large", GPU, solve, 8192),
     *batches(),
+    *workloads(),
     Case("tall-qr", GPU, tall_qr, 1 << 20),
     Case("tall-svd", GPU, thin_svd, 100000, {"columns": 128}),
     Case("svd-large", GPU, thin_svd, 2048),
@@ -347,7 +441,7 @@ def measure(peer: NumPy, work: Work, quick: bool) -> Figures:
     samples.sort()
     median, quarter = statistics.median(samples), len(samples) // 4
     spread = (samples[-1 - quarter] - samples[quarter]) / median
-    return {"seconds": median / calls, "spread": spread, "samples": len(samples)}
+    return {"seconds": median / calls / work.share, "spread": spread, "samples": len(samples)}
 
 
 @functools.cache

@@ -1,6 +1,8 @@
 /* Square matrix products in C order, each into a new array, against cuBLAS into a fixed buffer. */
 #include "gpu.h"
 
+enum { SMALL_ORDER = 32 };
+
 typedef struct gemm {
     nd_array *a, *b, *c;
     void *raw_a, *raw_b, *raw_c;
@@ -28,7 +30,8 @@ static void set_up_on(bench *b, int device) {
     unsigned mode = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
     if (g->tf32) mode |= CUBLAS_TF32_TENSOR_OP_MATH;
     need_gpu(cublasSetMathMode(gpu_cublas(), (cublasMath_t)mode));
-    b->expect = (struct bench_expectation){"calls.cuda:cublas", 1, device == 0 ? 1 : INT64_MAX};
+    const char *counter = b->size <= SMALL_ORDER ? "calls.fastsolve:products" : "calls.cuda:cublas";
+    b->expect = (struct bench_expectation){counter, 1, device == 0 ? 1 : INT64_MAX};
 }
 
 static void set_up_resident(bench *b) { set_up_on(b, 0); }
@@ -147,7 +150,8 @@ static const bench_case gemm_cases[] = {
     {"gemm-large/f64", "cublasDgemm", 0.98, "cuda", &resident, 8192, .dtype = ND_F64},
     {"gemm-large/bf16", "cublasGemmEx, summing in f32", 0.98, "cuda", &resident, 8192,
      .dtype = ND_BF16},
-    {"gemm-small", "cublasSgemm into a fixed buffer", 0.90, "cuda", &resident, 32, .dtype = ND_F32},
+    {"gemm-small", "cublasSgemm into a fixed buffer", 0.95, "cuda", &resident, SMALL_ORDER,
+     .dtype = ND_F32},
     {"gemm-oversize", "cublasDgemm with everything on the device", 0.55, "cuda", &oversize, 16384,
      .dtype = ND_F64},
 };
