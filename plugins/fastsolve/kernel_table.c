@@ -2,6 +2,7 @@
 
 #include "kernels/product_parameters.h"
 #include "provider.h"
+#include "spectral/forms.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,6 +82,11 @@ static nd_kernel_form tall_step(const kernel_row *row, nd_kernel_name name) {
     return (nd_kernel_form){.threads = STEP_THREADS};
 }
 
+static nd_kernel_form spectral(const kernel_row *row, nd_kernel_name name) {
+    (void)row;
+    return nd_spectral_form(name);
+}
+
 static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_SOLVE_ONE] = {"lu", "solve_one", ANY, PADDINGS, .describe = lane_groups},
     [ND_KERNEL_SOLVE] = {"lu", "solve", ANY, PADDINGS, lane_groups, .width = 32},
@@ -107,6 +113,20 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_UNBALANCE] = {"tall_steps", "unbalance", F64, 1, .describe = tall_step},
     [ND_KERNEL_COLUMN_SUMS] = {"tall_steps", "column_sums", F64, 1, .describe = tall_step},
     [ND_KERNEL_FIX_SIGNS] = {"tall_steps", "fix_signs", F64, 1, .describe = tall_step},
+    [ND_KERNEL_TRIDIAGONALISE] = {"reduction", "tridiagonalise", ANY, ND_REDUCTION_VARIANTS,
+                                  .describe = spectral},
+    [ND_KERNEL_BIDIAGONALISE] = {"reduction", "bidiagonalise", ANY, ND_REDUCTION_VARIANTS,
+                                 .describe = spectral},
+    [ND_KERNEL_EIGH_MERGE] = {"merge", "merge_band", REAL, ND_SPECTRAL_VARIANTS,
+                              .describe = spectral},
+    [ND_KERNEL_SVD_MERGE] = {"merge", "merge_band", REAL, ND_SPECTRAL_VARIANTS,
+                             .describe = spectral},
+    [ND_KERNEL_EIGH_STRIPS] = {"strips", "expand_strip", REAL, ND_SPECTRAL_VARIANTS,
+                               .describe = spectral},
+    [ND_KERNEL_SVD_STRIPS] = {"strips", "expand_strip", REAL, ND_SPECTRAL_VARIANTS,
+                              .describe = spectral},
+    [ND_KERNEL_BACK_TRANSFORM] = {"back_transform", "back_transform", ANY, ND_SPECTRAL_VARIANTS,
+                                  .describe = spectral},
 };
 
 int nd_kernel_dtype_index(nd_dtype dtype) {

@@ -37,6 +37,15 @@ typedef enum nd_kernel_id {
     ND_KERNEL_COLUMN_SUMS,
     ND_KERNEL_FIX_SIGNS,
 
+    /* The stages of eigh and the SVD for middling matrices. spectral/forms.h has their variants. */
+    ND_KERNEL_TRIDIAGONALISE,
+    ND_KERNEL_BIDIAGONALISE,
+    ND_KERNEL_EIGH_MERGE,
+    ND_KERNEL_SVD_MERGE,
+    ND_KERNEL_EIGH_STRIPS,
+    ND_KERNEL_SVD_STRIPS,
+    ND_KERNEL_BACK_TRANSFORM,
+
     ND_KERNEL_IDS
 } nd_kernel_id;
 

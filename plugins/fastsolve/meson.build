@@ -21,12 +21,21 @@ fastsolve_headers = custom_target('fastsolve_headers',
     'kernels/svd.cuh',
     'kernels/tall_steps.cuh',
     'kernels/vectors.cuh',
+    'spectral/back_transform.cuh',
+    'spectral/merge.cuh',
+    'spectral/merge_tree.cuh',
+    'spectral/packets.cuh',
+    'spectral/reduction.cuh',
+    'spectral/secular.cuh',
+    'spectral/stages.h',
+    'spectral/strips.cuh',
   ),
   output: 'headers.c', capture: true, command: [embed, 'nd_fastsolve_headers', '@INPUT@'])
 
 # The kernels' names and sources, for whatever compiles them.
 fastsolve_kernel_list_dep = declare_dependency(
   link_with: static_library('nd_fastsolve_kernels', 'kernel_table.c', fastsolve_headers,
+    'spectral/forms.c',
     dependencies: [common_dep, kernel_cache_dep]),
   include_directories: [common_includes, include_directories('.')])
 
@@ -43,6 +52,7 @@ fastsolve_routes_dep = declare_dependency(
     'large/cholesky_qr.c', 'large/gram_svd.c', 'large/large.c', 'large/work.c',
     'products/products.c', 'products/tiling.c', 'products/vectors.c',
     'small/small.c',
+    'spectral/spectral.c',
     dependencies: [fastsolve_kernel_list_dep, kernel_cache_dep]),
   dependencies: fastsolve_kernel_list_dep)
 

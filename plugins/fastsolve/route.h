@@ -26,6 +26,9 @@ extern const nd_route nd_product_route, nd_vector_route;
 /* Batches of matrices of up to order 32, in one launch. */
 extern const nd_route nd_small_route;
 
+/* Eigh and the SVD of batches of up to 1024 rows. */
+extern const nd_route nd_spectral_route;
+
 /* Tall matrices and large SVDs, as products of the chosen BLAS. */
 extern const nd_route nd_large_route;
 

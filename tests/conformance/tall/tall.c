@@ -7,6 +7,9 @@
 
 typedef enum taker { EITHER, FASTSOLVE, VENDOR } taker;
 
+/* Up to here, routes with a block for each matrix take what would be handed back. */
+enum { MOST_BLOCK_ROWS = 1024 };
+
 typedef struct input {
     const char *name;
     flavour kind;
@@ -36,7 +39,7 @@ typedef struct problem {
     nd_array *a;
     int64_t m, n;
     uint64_t seed;
-    int64_t fast_calls;
+    int64_t fast_calls, decomposed_calls;
     bool taken; /* by fastsolve, at the last look */
     int failures;
 } problem;
@@ -60,16 +63,23 @@ static void judge(problem *p, const char *what, double ratio) {
                 (int)p->m, (int)p->n, what, ratio);
 }
 
+/* The steps of a call that was handed back may come to fastsolve again. */
+static bool was_taken(problem *p) {
+    int64_t fast = p->fast_calls, decomposed = p->decomposed_calls;
+    p->fast_calls = calls_taken(p->rt, ":fastsolve");
+    p->decomposed_calls = counter(p->rt, "calls.decomposed");
+    return p->fast_calls > fast && p->decomposed_calls == decomposed;
+}
+
 /* Who took the calls since the last look. Whether f32 is taken depends on the chip's speed in f64,
  * so that is expected only once the random matrix, which comes first, has been. */
 static void judge_taker(problem *p, bool only_if_random) {
     static bool takes_f32;
-    int64_t before = p->fast_calls;
-    p->fast_calls = calls_taken(p->rt, ":fastsolve");
-    p->taken = p->fast_calls > before;
+    p->taken = was_taken(p);
     bool single = p->values.dtype == ND_F32;
     if (single && p->from == inputs) takes_f32 = p->taken;
     taker wanted = single ? p->from->in_f32 : p->from->in_f64;
+    if (wanted == VENDOR && p->m <= MOST_BLOCK_ROWS) wanted = EITHER;
     if (!has_fastsolve(p->rt) || wanted == EITHER || (single && !takes_f32)) return;
     if (only_if_random && p->from != inputs) return;
     if (p->taken != (wanted == FASTSOLVE)) judge(p, "the choice of provider", INFINITY);
@@ -129,7 +139,7 @@ static void check_svd(problem *p) {
     judge(p, "S alone", in_ulps(residual_ratio(alone, s, dense_norm(s), p->n)));
     /* The values alone of a small matrix that is not tall are the vendor's. */
     if (p->m >= 4 * p->n) judge_taker(p, false);
-    p->fast_calls = calls_taken(p->rt, ":fastsolve");
+    (void)was_taken(p);
 }
 
 static void check_lstsq(problem *p) {
@@ -149,7 +159,7 @@ static void check_lstsq(problem *p) {
 
 static void sweep(void **state, void (*check)(problem *), int64_t m, int64_t n) {
     problem p = {.rt = *state, .m = m, .n = n, .seed = (uint64_t)(m + n)};
-    p.fast_calls = calls_taken(p.rt, ":fastsolve");
+    (void)was_taken(&p);
     /* The judge's arithmetic is slow, and the other providers have groups of their own. */
     size_t step = has_fastsolve(p.rt) ? 1 : 4;
     for (size_t i = 0; i < 2 * COUNT(inputs); i += step) {
@@ -206,10 +216,11 @@ static void test_svd_of_large_matrices(void **state) {
 /* Values on both sides of 1/16 of the largest, where a route may split the spectrum. */
 static void test_clustered_singular_values(void **state) {
     static const input clustered = {"clustered", FLAVOUR_RANDOM, EITHER, FASTSOLVE, 0, 0};
-    problem p = {.rt = *state, .from = &clustered, .m = 96, .n = 96, .seed = 1};
+    problem p = {.rt = *state, .from = &clustered, .m = MOST_BLOCK_ROWS + 7, .n = 96, .seed = 1};
     sample sides[2], s = dense_zeros(ND_F64, DIMS(p.n, 1));
     for (int side = 0; side < 2; side++) {
-        sample random = dense_generate(ND_F64, DIMS(p.n, p.n), FLAVOUR_RANDOM, GENERAL, &p.seed);
+        dims shape = DIMS(side == 0 ? p.m : p.n, p.n);
+        sample random = dense_generate(ND_F64, shape, FLAVOUR_RANDOM, GENERAL, &p.seed);
         nd_array *q, *r;
         require_ok(nd_qr(sample_upload(p.rt, &random, LAYOUT_C, 0), &q, &r));
         sides[side] = dense_read(q);
@@ -217,7 +228,7 @@ static void test_clustered_singular_values(void **state) {
     for (int64_t i = 0; i < p.n; i++) s.values[i] = i < 3 ? 1 : i < 90 ? 0x1p-4 : 0x1p-12;
     p.values = dense_product(sides[0], dense_product(dense_diagonal(s, p.n, p.n), sides[1]));
     p.a = sample_upload(p.rt, &p.values, LAYOUT_C, 0);
-    p.fast_calls = calls_taken(p.rt, ":fastsolve");
+    (void)was_taken(&p);
     check_svd(&p);
     judge(&p, "S", residual_ratio(dense_vector(dense_read(nd_svdvals(p.a)), 0), s, 1, p.n));
     dense_forget();
@@ -235,7 +246,7 @@ static void test_matrices_that_are_not_finite(void **state) {
         assert_int_equal(nd_check(nd_svdvals(a)), ND_ERROR_NO_CONVERGENCE);
         assert_int_equal(nd_check(nd_lstsq(a, nd_slice(a, 1, 0, 1, 1))), ND_ERROR_NO_CONVERGENCE);
     }
-    assert_int_equal(calls_taken(*state, ":fastsolve"), 0);
+    require(counter(*state, "calls.decomposed") >= 12);
     dense_forget();
 }
 
@@ -248,7 +259,7 @@ static void test_batches(void **state) {
         nd_array *a = sample_upload(p.rt, &batch, LAYOUT_C, 0), *q, *r, *u, *s, *vh;
         require_ok(nd_qr(a, &q, &r));
         require_ok(nd_svd_ex(a, false, &u, &s, &vh));
-        assert_int_equal(calls_taken(p.rt, ":fastsolve"), 2 + round);
+        assert_int_equal(was_taken(&p), round == 0);
         sample factors[] = {dense_read(q), dense_read(r), dense_read(u),
                             dense_read(nd_mul(nd_expand_dims(s, -1), vh))};
         for (int i = 0; i < 4; i++) {

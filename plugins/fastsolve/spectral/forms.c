@@ -1,0 +1,73 @@
+#include "forms.h"
+
+#include "stages.h"
+
+#include <nd/plugin/dtype_table.h>
+
+enum { LEAST_ORDER = 64, COMPACT_ORDER = 512, WARP_LANES = 32, MOST_THREADS = 1024 };
+enum { COMPACT_SHARED_BYTES = 64 << 10, ROOMY_SHARED_BYTES = 192 << 10 };
+
+static int clamp(int x, int least, int most) { return x < least ? least : x > most ? most : x; }
+
+int nd_spectral_order(int variant) {
+    return variant < ND_SPECTRAL_VARIANTS ? LEAST_ORDER << variant : COMPACT_ORDER;
+}
+
+/* The kernels assert that their shared memory is enough. */
+static nd_kernel_form sized(int threads, int shared_bytes, int order, bool svd) {
+    return (nd_kernel_form){
+        .threads = (unsigned)threads,
+        .shared_bytes = (unsigned)shared_bytes,
+        .constants = {{"SHARED_BYTES", shared_bytes}, {"ORDER", order}, {"SVD", svd}}};
+}
+
+static nd_kernel_form reduction(int variant, int bytes, bool svd) {
+    enum { VECTORS = 6, ODDS_AND_ENDS = 1024, ELEMENTS_PER_THREAD = 32 };
+    int order = nd_spectral_order(variant);
+    if (variant == ND_SPECTRAL_VARIANTS) return sized(order, COMPACT_SHARED_BYTES, order, svd);
+    int threads = clamp(order * order / ELEMENTS_PER_THREAD, order, MOST_THREADS);
+    int whole = (order + VECTORS) * order * bytes + threads * ND_PACKET_BYTES + ODDS_AND_ENDS;
+    return sized(threads, clamp(whole, 0, ROOMY_SHARED_BYTES), order, svd);
+}
+
+static nd_kernel_form merge(int order, int bytes, bool svd) {
+    enum { REALS = 9, INTEGERS = 2 };
+    return sized(order, order * (REALS * bytes + INTEGERS * (int)sizeof(int)), order, svd);
+}
+
+static nd_kernel_form strips(int order, int bytes, bool svd) {
+    enum { REALS = 4, INTEGERS = 2, MOST_STRIP_BYTES = 64 << 10 };
+    int height = clamp(MOST_STRIP_BYTES / (order * bytes), 1, ND_STRIP_ROWS);
+    nd_kernel_form form =
+        sized(order, order * ((height + REALS) * bytes + INTEGERS * (int)sizeof(int)), order, svd);
+    form.columns = (unsigned)height;
+    form.constants[3] = (struct nd_constant){"HEIGHT", height};
+    return form;
+}
+
+static nd_kernel_form back_transform(int order, int bytes) {
+    enum { ROWS_PER_LANE = 16, HELD_BYTES = 256, STAGE_BYTES = 32 << 10, MOST_STAGED = 32 };
+    int lanes = clamp(order / ROWS_PER_LANE, 8, WARP_LANES);
+    int width = clamp(HELD_BYTES / (order / lanes * bytes), 1, 4);
+    int staged = clamp(STAGE_BYTES / (order * bytes), 1, MOST_STAGED);
+    int threads = clamp(2 * order, 0, 256);
+    nd_kernel_form form = sized(threads, staged * (order + 1) * bytes, order, false);
+    form.columns = (unsigned)(threads / lanes * width);
+    form.constants[3] = (struct nd_constant){"LANES", lanes};
+    form.constants[4] = (struct nd_constant){"WIDTH", width};
+    form.constants[5] = (struct nd_constant){"STAGED", staged};
+    return form;
+}
+
+nd_kernel_form nd_spectral_form(nd_kernel_name name) {
+    int order = nd_spectral_order(name.variant), bytes = (int)nd_dtype_describe(name.dtype)->bytes;
+    switch (name.id) {
+    case ND_KERNEL_TRIDIAGONALISE: return reduction(name.variant, bytes, false);
+    case ND_KERNEL_BIDIAGONALISE: return reduction(name.variant, bytes, true);
+    case ND_KERNEL_EIGH_MERGE: return merge(order, bytes, false);
+    case ND_KERNEL_SVD_MERGE: return merge(order, bytes, true);
+    case ND_KERNEL_EIGH_STRIPS: return strips(order, bytes, false);
+    case ND_KERNEL_SVD_STRIPS: return strips(order, bytes, true);
+    default: return back_transform(order, bytes);
+    }
+}

@@ -1,0 +1,16 @@
+/* The variants of the spectral route's kernels. */
+#ifndef ND_FASTSOLVE_SPECTRAL_FORMS_H
+#define ND_FASTSOLVE_SPECTRAL_FORMS_H
+
+#include "kernel_table.h"
+
+/* Each variant takes twice the order of the one before. The reductions have one more, for chips
+ * with little shared memory. */
+enum { ND_SPECTRAL_VARIANTS = 5, ND_REDUCTION_VARIANTS = 6 };
+
+/* The most rows that a variant takes. */
+int nd_spectral_order(int variant);
+
+nd_kernel_form nd_spectral_form(nd_kernel_name name);
+
+#endif

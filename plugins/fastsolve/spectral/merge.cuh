@@ -1,0 +1,207 @@
+/* The eigenvalues or singular values of a band by divide and conquer, with a block for each matrix
+ * and a thread for each place. All nodes of a level merge at once. A merge needs only the first and
+ * last rows of its children's (right) vectors, so the vectors themselves are left to strips.cuh. */
+#pragma once
+
+#include "secular.cuh"
+
+/* Each merge is scaled to about 1, and neglects what is no larger than this. */
+constexpr real DEFLATION_TOLERANCE = 4 * ROUNDOFF;
+
+struct __align__(2 * sizeof(real)) vector_ends {
+    real first, last;
+};
+
+struct merge_room {
+    secular_term terms[THREADS]; /* a node's, ascending; then those that deflation leaves */
+    secular_root roots[THREADS];
+    vector_ends ends[THREADS], weighted_ends[THREADS];
+    real values[THREADS]; /* for the SVD, -1 at a node's last place */
+    int places[THREADS];  /* of the terms */
+    int counts[THREADS];  /* of the terms left, at a node's first place */
+};
+
+static_assert(sizeof(merge_room) <= SHARED_BYTES);
+
+ND_INLINE int rank_among(const real *values, int begin, int end, int place, real &largest) {
+    real mine = values[place];
+    int rank = 0;
+#pragma unroll 4
+    for (int i = begin; i < end; i++) {
+        real other = values[i];
+        rank += other < mine || (other == mine && i < place);
+        largest = fmax(largest, SVD ? other : fabs(other));
+    }
+    return rank;
+}
+
+struct merge {
+    merge_room &room;
+    const tree_node node;
+    merge_record *const records; /* of the level, if vectors are wanted */
+    const int n, place;
+    real unit = 0, total = 0; /* the scale, and the sum of the squares of the weights */
+    int rotations = 0;
+
+    ND_INLINE void list_term(real diagonal, real beside) {
+        real largest = SVD ? fmax(fabs(diagonal), fabs(beside)) : fabs(beside);
+        int rank = rank_among(room.values, node.begin, node.end_of_values(), place, largest);
+        scaling scale(magnitude(largest));
+        unit = scale.out();
+        beside *= scale.in();
+        real left = SVD ? diagonal * scale.in() : sqrt(fabs(beside));
+        real right = SVD ? beside : copysign(left, beside);
+        total = fma(left, left, right * right);
+
+        vector_ends ends = room.ends[place];
+        bool is_left = place < node.middle;
+        int slot = place < node.end_of_values() ? node.begin + rank : place;
+        real value = SVD ? fmax(room.values[place], real(0)) : room.values[place];
+        room.terms[slot] = {value * scale.in(), is_left ? left * ends.last : right * ends.first};
+        room.places[slot] = place;
+        room.ends[place] = {is_left ? ends.first : 0, is_left ? 0 : ends.last};
+    }
+
+    ND_INLINE void rotate(deflation rotation) {
+        vector_ends to = room.ends[rotation.to], from = room.ends[rotation.from];
+        rotation.apply(to.first, from.first);
+        rotation.apply(to.last, from.last);
+        room.ends[rotation.to] = to;
+        room.ends[rotation.from] = from;
+        if (records) records[node.begin + rotations++].rotation = rotation;
+    }
+
+    ND_INLINE void absorb(int slot, real weight, int from) {
+        real own = room.terms[slot].weight, length = root(fma(own, own, weight * weight));
+        real inverse = reciprocal(length);
+        room.terms[slot].weight = length;
+        rotate({own * inverse, weight * inverse, from, room.places[slot]});
+    }
+
+    /* The children's null vectors give the node's, and a term whose pole is 0. */
+    ND_INLINE void join_null_vectors() {
+        secular_term &term = room.terms[node.begin];
+        real other = node.end <= n ? room.terms[node.end - 1].weight : 0;
+        if (other != 0 && fma(term.weight, term.weight, other * other) >= LEAST_SQUARE)
+            return absorb(node.begin, other, node.end - 1);
+        rotate({copysign(real(1), term.weight), 0, node.middle - 1, node.middle - 1});
+        term.weight = fabs(term.weight);
+    }
+
+    /* By one thread. Drops the terms that weigh nothing, and joins those with one pole. */
+    ND_INLINE void deflate() {
+        if (SVD) join_null_vectors();
+        int first = node.begin + SVD, end = first;
+        real length = SVD ? 1 : sqrt(total), last_pole = 0;
+        for (int slot = first; slot < node.end_of_values(); slot++) {
+            secular_term term = room.terms[slot];
+            int from = room.places[slot];
+            if (fabs(term.weight) * length <= DEFLATION_TOLERANCE) continue;
+            if (SVD) term.pole = fmax(term.pole, DEFLATION_TOLERANCE);
+            if (end > first && term.pole - last_pole <= DEFLATION_TOLERANCE) {
+                absorb(end - 1, term.weight, from);
+            } else {
+                room.terms[end] = term;
+                room.places[end++] = from;
+                last_pole = term.pole;
+            }
+        }
+        int count = end - node.begin;
+        secular_term &term = room.terms[node.begin];
+        if (count == 1) /* whose vector stays as it is */
+            room.values[room.places[node.begin]] =
+                unit * (SVD ? term.weight : fma(term.weight, term.weight, term.pole));
+        if (SVD) term.weight = fmax(term.weight, DEFLATION_TOLERANCE);
+        room.counts[node.begin] = count > 1 ? count : 0;
+    }
+
+    /* The weight for which the computed roots are exact. That makes the vectors orthogonal. */
+    ND_INLINE real exact_weight(int count) const {
+        secular_term mine = room.terms[place];
+        real product = 1;
+#pragma unroll 4
+        for (int i = node.begin; i < node.begin + count; i++) {
+            real gap = secular_root{room.terms[i].pole, 0}.distance_to(mine.pole);
+            real inverse = SINGLE ? reciprocal(gap) : quick_reciprocal(gap);
+            real ratio = room.roots[i].distance_to(mine.pole) * inverse;
+            product *= i == place ? 1 : ratio;
+        }
+        return copysign(sqrt(fabs(product * room.roots[place].distance_to(mine.pole))),
+                        mine.weight);
+    }
+
+    ND_INLINE void make_vector(int count) const {
+        secular_root mine = room.roots[place];
+        real scale = sqrt(fabs(mine.offset)), square = 0; /* the scale keeps the square in range */
+        vector_ends ends = {};
+#pragma unroll 4
+        for (int i = node.begin; i < node.begin + count; i++) {
+            secular_term term = room.terms[i];
+            vector_ends weighted = room.weighted_ends[i];
+            real inverse = scale * quick_reciprocal(mine.distance_to(term.pole));
+            square = add_square(square, term.weight * inverse);
+            ends = {fma(weighted.first, inverse, ends.first),
+                    fma(weighted.last, inverse, ends.last)};
+        }
+        real factor = inverse_root(square), value = mine.value();
+        int target = room.places[place];
+        room.values[target] = value * unit;
+        room.ends[target] = {ends.first * factor, ends.last * factor};
+        if (!records) return;
+        records[target].term = room.terms[place];
+        records[target].root = mine;
+        records[target].factor = factor * scale;
+        if (SVD) records[target].left_factor = factor * scale * reciprocal(value);
+    }
+
+    ND_INLINE void run(const real *diagonal, const real *beside) {
+        bool merges = place < n && !node.is_leaf();
+        if (records && place < n) records[place] = {{}, {}, 0, 0, {0, 0, -1, -1}};
+        if (merges) list_term(diagonal[node.middle - 1], beside[node.middle - 1]);
+        __syncthreads();
+        if (merges && place == node.begin) deflate();
+        __syncthreads();
+        int count = merges ? room.counts[node.begin] : 0, j = place - node.begin;
+        bool has_root = j < count;
+        if (has_root)
+            room.roots[place] = solve_secular(room.terms + node.begin, count, j,
+                                              total + square_of(DEFLATION_TOLERANCE));
+        __syncthreads();
+        if (has_root) {
+            real weight = exact_weight(count);
+            vector_ends ends = room.ends[room.places[place]];
+            room.terms[place].weight = weight; /* the others read only its pole meanwhile */
+            room.weighted_ends[place] = {weight * ends.first, weight * ends.last};
+        }
+        __syncthreads();
+        if (has_root) make_vector(count);
+        __syncthreads();
+    }
+};
+
+ND_INLINE void merge_band(const parameters &p) {
+    const operand &band = p.operands[ND_MERGE_BAND], &values = p.operands[ND_MERGE_VALUES];
+    const operand &kept = p.operands[ND_MERGE_RECORDS];
+    const real *numbers = matrix_of<real>(band, blockIdx.x);
+    const real *diagonal = &entry(numbers, band, 0, ND_BAND_DIAGONAL);
+    const real *beside = &entry(numbers, band, 0, ND_BAND_BESIDE);
+    merge_record *records = kept.data ? (merge_record *)matrix_of<real>(kept, blockIdx.x) : nullptr;
+    merge_room &room = *dynamic_shared<merge_room>();
+    const int n = band.rows, place = threadIdx.x, levels = levels_of(n);
+    if (place < n) {
+        real before = place > 0 ? beside[place - 1] : 0;
+        room.values[place] = SVD ? -1 : diagonal[place] - fabs(before) - fabs(beside[place]);
+        room.ends[place] = {1, 1};
+    }
+    __syncthreads();
+    for (int depth = levels - 1; depth >= 0; depth--)
+        merge{room, tree_node(n, depth, place), records ? records + depth * n : nullptr, n, place}
+            .run(diagonal, beside);
+    if (place >= n) return;
+    real largest = 0;
+    int rank = rank_among(room.values, 0, n, place, largest);
+    if (SVD) rank = n - 1 - rank;
+    entry(matrix_of<real>(values, blockIdx.x), values, rank, 0) =
+        room.values[place] * entry(numbers, band, 0, ND_BAND_UNIT);
+    if (records) records[levels * n + place].rotation.to = rank;
+}

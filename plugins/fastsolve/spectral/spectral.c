@@ -1,0 +1,213 @@
+/* Eigh and the SVD of batches of middling matrices: a reduction to a real band, divide and conquer
+ * on that, and a back-transformation of its vectors. Nothing waits for the device. */
+#include "tuning/spectral.h"
+#include "forms.h"
+#include "provider.h"
+#include "route.h"
+#include "stages.h"
+
+#include <nd/plugin/dtype_table.h>
+#include <nd/plugin/solvers.h>
+
+/* A chunk's matrices are one extent of a grid, and its workspace a share of the device's memory. */
+enum { MOST_CHUNK_MATRICES = 65535, MEMORY_SHARE = 32 };
+
+enum { NOTE_CHUNK };
+
+/* A call, whichever of the two routines it is. For eigh, `right` has the eigenvectors. */
+typedef struct problem {
+    bool svd, with_vectors;
+    nd_dtype real;
+    nd_operand a, values, left, right, info;
+} problem;
+
+/* The last two are the back-transformations. */
+enum { REDUCE, MERGE, STRIPS, BACK_RIGHT, BACK_LEFT, STAGES };
+
+/* The workspace. Eigh keeps its reflectors where the SVD has those from the left. */
+enum { LEFT, RIGHT, BAND, RECORDS, BAND_LEFT, BAND_RIGHT, PHASES, PARTS };
+
+static nd_operand transposed(nd_operand x) {
+    return (nd_operand){x.data, x.dtype,         x.mode,       x.columns,
+                        x.rows, x.column_stride, x.row_stride, x.batch_stride};
+}
+
+static problem problem_of(const nd_call *call) {
+    const nd_operand *x = call->operands;
+    problem p = {.svd = call->routine == ND_LAPACK_SVD, .a = x[0]};
+    p.values = x[p.svd ? ND_SVD_S : ND_EIGH_VALUES];
+    p.info = x[p.svd ? ND_SVD_INFO : ND_EIGH_INFO];
+    p.right = p.svd ? transposed(x[ND_SVD_VH]) : x[ND_EIGH_VECTORS];
+    if (p.svd) p.left = x[ND_SVD_U];
+    p.with_vectors = p.right.dtype != ND_DTYPE_NONE;
+    p.real = p.values.dtype;
+    return p;
+}
+
+static int stages_of(const problem *p) {
+    return !p->with_vectors ? STRIPS : p->svd ? STAGES : BACK_LEFT;
+}
+
+/* The first variant that takes the matrix and fits the chip, or one that does not exist. */
+static nd_kernel_name kernel_for(const nd_launcher *launcher, int device, const problem *p,
+                                 int stage) {
+    static const nd_kernel_id ids[STAGES][2] = {
+        [REDUCE] = {ND_KERNEL_TRIDIAGONALISE, ND_KERNEL_BIDIAGONALISE},
+        [MERGE] = {ND_KERNEL_EIGH_MERGE, ND_KERNEL_SVD_MERGE},
+        [STRIPS] = {ND_KERNEL_EIGH_STRIPS, ND_KERNEL_SVD_STRIPS},
+        [BACK_RIGHT] = {ND_KERNEL_BACK_TRANSFORM, ND_KERNEL_BACK_TRANSFORM},
+        [BACK_LEFT] = {ND_KERNEL_BACK_TRANSFORM, ND_KERNEL_BACK_TRANSFORM}};
+    int64_t order = stage == REDUCE || stage == BACK_LEFT ? p->a.rows : p->a.columns;
+    nd_kernel_name name = {ids[stage][p->svd],
+                           stage == MERGE || stage == STRIPS ? p->real : p->a.dtype, 0};
+    while (nd_kernel_exists(name) &&
+           (nd_spectral_order(name.variant) < order || !nd_launcher_has(launcher, device, name)))
+        name.variant++;
+    return name;
+}
+
+static int64_t bytes_of(nd_dtype dtype) { return (int64_t)nd_dtype_describe(dtype)->bytes; }
+
+static int64_t round_up(int64_t x, int64_t unit) { return (x + unit - 1) / unit * unit; }
+
+static nd_operand packed(bool wanted, nd_dtype dtype, int64_t rows, int64_t columns) {
+    if (!wanted) return (nd_operand){.dtype = ND_DTYPE_NONE};
+    return (nd_operand){NULL, dtype, ND_ACCESS_READ_WRITE, rows, columns, 1, rows, rows * columns};
+}
+
+/* Returns the bytes for that many matrices. `base` is NULL while planning. */
+static size_t lay_out(const problem *p, int64_t matrices, char *base, nd_operand parts[PARTS]) {
+    int64_t m = p->a.rows, n = p->a.columns, sector = ND_SECTOR_BYTES / bytes_of(p->a.dtype);
+    int64_t levels = 0, strip_rows = round_up(n, ND_STRIP_ROWS);
+    while (INT64_C(1) << levels < n + p->svd) levels++;
+    bool both_sides = p->svd && p->with_vectors;
+    parts[LEFT] = packed(true, p->a.dtype, round_up(m, sector), n);
+    parts[RIGHT] = packed(both_sides, p->a.dtype, round_up(n, sector), n);
+    parts[BAND] = packed(true, p->real, n, ND_BAND_COLUMNS);
+    parts[RECORDS] = packed(p->with_vectors, p->real, ND_RECORD_REALS * n, levels + 1);
+    parts[BAND_LEFT] = packed(both_sides, p->real, strip_rows, n);
+    parts[BAND_RIGHT] = packed(p->with_vectors, p->real, strip_rows, n);
+    parts[PHASES] = packed(both_sides, p->a.dtype, n, 1);
+    int64_t used = 0;
+    for (nd_operand *part = parts; part < parts + PARTS; part++) {
+        if (part->dtype == ND_DTYPE_NONE) continue;
+        if (base) part->data = base + used;
+        used += round_up(matrices * part->batch_stride * bytes_of(part->dtype), ND_BLOCK_ALIGNMENT);
+    }
+    return (size_t)used;
+}
+
+static bool is_faster(const nd_device_info *device, const problem *p, int64_t batch) {
+    int64_t lone = nd_crossover_on(p->svd ? &nd_most_lone_svd_order : &nd_most_lone_eigh_order,
+                                   device, p->a.dtype);
+    return p->a.rows * p->a.columns <= batch * lone * lone &&
+           (p->svd || p->a.rows <= nd_crossover_on(&nd_most_eigh_order, device, p->a.dtype));
+}
+
+static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
+                          nd_plan *plan) {
+    if ((call->routine != ND_LAPACK_EIGH && call->routine != ND_LAPACK_SVD) || call->flags != 0 ||
+        !nd_launcher_can_address(call))
+        return ND_DECLINED;
+    const nd_device_info *info = &launcher->devices[device].info;
+    problem p = problem_of(call);
+    if (!is_faster(info, &p, call->batch)) return ND_DECLINED;
+    for (int stage = 0; stage < stages_of(&p); stage++)
+        if (!nd_kernel_exists(kernel_for(launcher, device, &p, stage))) return ND_DECLINED;
+
+    nd_operand parts[PARTS];
+    int64_t most = (int64_t)(info->total_bytes / MEMORY_SHARE / lay_out(&p, 1, NULL, parts));
+    most = most < 1 ? 1 : most > MOST_CHUNK_MATRICES ? MOST_CHUNK_MATRICES : most;
+    int64_t chunk = nd_blocks_for(call->batch, nd_blocks_for(call->batch, most));
+    plan->notes[NOTE_CHUNK] = (uint64_t)chunk;
+    plan->workspace_bytes = lay_out(&p, chunk, NULL, parts);
+    plan->recordable = plan->writes_nan = plan->fixes_signs = true;
+    return ND_OK;
+}
+
+static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
+                         const nd_plan *plan) {
+    (void)plan;
+    problem p = problem_of(call);
+    for (int stage = 0; stage < stages_of(&p); stage++)
+        ND_TRY(nd_launcher_prepare(launcher, preparation->device,
+                                   kernel_for(launcher, preparation->device, &p, stage)));
+    return ND_OK;
+}
+
+static nd_operand read_only(nd_operand x) {
+    x.mode = ND_ACCESS_READ;
+    return x;
+}
+
+static nd_kernel_launch back_transformation(const problem *p, const nd_operand *parts, bool is_left,
+                                            unsigned columns_per_block, unsigned matrices) {
+    nd_operand target = is_left ? p->left : p->right;
+    nd_vector_kind kind = is_left ? ND_LEFT_VECTORS : p->svd ? ND_RIGHT_VECTORS : ND_EIGENVECTORS;
+    return (nd_kernel_launch){
+        .grid = {nd_blocks_for(target.columns, columns_per_block), matrices},
+        .integers = {(int)kind},
+        .operands = {[ND_BACK_REFLECTORS] =
+                         read_only(parts[kind == ND_RIGHT_VECTORS ? RIGHT : LEFT]),
+                     [ND_BACK_SOURCE] = read_only(parts[is_left ? BAND_LEFT : BAND_RIGHT]),
+                     [ND_BACK_TARGET] = target,
+                     [ND_BACK_PHASES] = parts[PHASES],
+                     [ND_BACK_INFO] = read_only(p->info)}};
+}
+
+/* The grid and the operands. `covered` is the rows or columns of vectors that a block makes. */
+static nd_kernel_launch launch_of(const problem *p, const nd_operand *parts, int stage,
+                                  unsigned covered, unsigned matrices) {
+    switch (stage) {
+    case REDUCE:
+        return (nd_kernel_launch){.grid = {matrices},
+                                  .operands = {[ND_REDUCE_A] = p->a,
+                                               [ND_REDUCE_LEFT] = parts[LEFT],
+                                               [ND_REDUCE_RIGHT] = parts[RIGHT],
+                                               [ND_REDUCE_BAND] = parts[BAND],
+                                               [ND_REDUCE_INFO] = p->info}};
+    case MERGE:
+        return (nd_kernel_launch){.grid = {matrices},
+                                  .operands = {[ND_MERGE_BAND] = read_only(parts[BAND]),
+                                               [ND_MERGE_VALUES] = p->values,
+                                               [ND_MERGE_RECORDS] = parts[RECORDS]}};
+    case STRIPS:
+        return (nd_kernel_launch){
+            .grid = {nd_blocks_for(p->a.columns, covered), matrices, p->svd ? 2 : 1},
+            .operands = {[ND_STRIPS_RECORDS] = read_only(parts[RECORDS]),
+                         [ND_STRIPS_RIGHT] = parts[BAND_RIGHT],
+                         [ND_STRIPS_LEFT] = parts[BAND_LEFT]}};
+    default: return back_transformation(p, parts, stage == BACK_LEFT, covered, matrices);
+    }
+}
+
+static void skip_matrices(problem *p, int64_t count) {
+    nd_operand *all[] = {&p->a, &p->values, &p->left, &p->right, &p->info};
+    for (size_t i = 0; i < ND_COUNT(all); i++)
+        if (all[i]->dtype != ND_DTYPE_NONE)
+            all[i]->data =
+                (char *)all[i]->data + count * all[i]->batch_stride * bytes_of(all[i]->dtype);
+}
+
+static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
+                     const nd_plan *plan, const nd_workspace *workspace) {
+    int64_t chunk = (int64_t)plan->notes[NOTE_CHUNK];
+    for (int64_t done = 0; done < call->batch; done += chunk) {
+        int64_t matrices = call->batch - done < chunk ? call->batch - done : chunk;
+        problem p = problem_of(call);
+        skip_matrices(&p, done);
+        nd_operand parts[PARTS];
+        (void)lay_out(&p, chunk, workspace->device, parts);
+        for (int stage = 0; stage < stages_of(&p); stage++) {
+            nd_kernel_name name = kernel_for(launcher, context->device, &p, stage);
+            nd_kernel_launch launch =
+                launch_of(&p, parts, stage, nd_kernel_form_of(name).columns, (unsigned)matrices);
+            launch.name = name;
+            launch.batch = matrices;
+            ND_TRY(nd_launcher_run(launcher, context, &launch));
+        }
+    }
+    return ND_OK;
+}
+
+const nd_route nd_spectral_route = {.supports = supports, .prepare = prepare, .run = run};

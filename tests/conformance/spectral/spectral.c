@@ -1,0 +1,187 @@
+/* Eigh and the SVD on batches of hard matrices that are too large for a lane group. */
+#include "../lapack/dense.h"
+
+#include <float.h>
+#include <math.h>
+
+/* Bands that are hard for divide and conquer follow the flavours of dense.h. */
+enum { GLUED = FLAVOUR_COUNT, CLUSTERED, GRADED_BAND, NOT_FINITE, KINDS };
+
+enum { ALL_KINDS = (1 << KINDS) - 1, FEW_KINDS = 1 << FLAVOUR_RANDOM | 1 << FLAVOUR_HALF_RANK };
+
+typedef struct batch {
+    nd_dtype dtype;
+    int64_t m, n;
+    unsigned kinds; /* a bit for each matrix */
+    bool full;      /* U and VH are square */
+} batch;
+
+/* For eigh, `left` has the eigenvectors, and `right` is their adjoint. */
+typedef struct factors {
+    sample left, values, right;
+} factors;
+
+static bool is_single(nd_dtype dtype) { return dtype == ND_F32 || dtype == ND_C64; }
+
+static void note_fastsolve(void *user, const nd_property *property) {
+    if (strcmp(property->key, "calls.fastsolve:fastsolve") == 0) *(bool *)user = true;
+}
+
+static bool emulates_fastsolve(nd_runtime *rt) {
+    bool listed = false;
+    require_ok(nd_counters_visit(rt, note_fastsolve, &listed));
+    return listed && strcmp(backend_name(), "sim") == 0;
+}
+
+static sample make_band(const batch *b, int kind, symmetry form) {
+    long double ulp = is_single(b->dtype) ? FLT_EPSILON : DBL_EPSILON;
+    int64_t k = b->m < b->n ? b->m : b->n;
+    sample a = dense_zeros(b->dtype, DIMS(b->m, b->n));
+    for (int64_t i = 0; i < k; i++) {
+        long double grade = powl(ulp, 3.0L * (long double)i / (long double)k);
+        long double wilkinson = fabsl((long double)(i % 11 - 5));
+        long double glue = i % 11 == 10 ? sqrtl(ulp) : 1;
+        *dense_at(a, i, i) = kind == GLUED ? wilkinson : kind == CLUSTERED ? 1 : grade;
+        if (i + 1 == k) break;
+        *dense_at(a, i, i + 1) = kind == GLUED ? glue : kind == CLUSTERED ? 24 * ulp : grade;
+        if (form == HERMITIAN) *dense_at(a, i + 1, i) = *dense_at(a, i, i + 1);
+    }
+    return dense_scaled(a, 1);
+}
+
+static sample make_matrix(const batch *b, int kind, symmetry form) {
+    if (kind >= GLUED && kind != NOT_FINITE) return make_band(b, kind, form);
+    uint64_t seed = (uint64_t)(1000 * b->m + b->n);
+    flavour plain = kind == NOT_FINITE ? FLAVOUR_RANDOM : (flavour)kind;
+    sample a = dense_generate(b->dtype, DIMS(b->m, b->n), plain, form, &seed);
+    if (kind == NOT_FINITE) *dense_at(a, b->m - 1, b->n / 2) = b->m % 2 ? NAN : INFINITY;
+    return a;
+}
+
+static sample make_batch(const batch *b, symmetry form) {
+    sample all = dense_zeros(b->dtype, DIMS(__builtin_popcount(b->kinds), b->m, b->n));
+    for (int kind = 0, index = 0; kind < KINDS; kind++)
+        if (b->kinds >> kind & 1)
+            memcpy(dense_matrix(all, index++).values, make_matrix(b, kind, form).values,
+                   (size_t)(b->m * b->n) * sizeof(number));
+    return all;
+}
+
+static sample read_result(const batch *b, nd_array *result) {
+    require_made(result);
+    assert_int_equal(nd_check(result), b->kinds >> NOT_FINITE ? ND_ERROR_NO_CONVERGENCE : ND_OK);
+    require_ok(nd_clear_failure(result));
+    return dense_read(result);
+}
+
+static factors decompose(const batch *b, const nd_array *a, symmetry form) {
+    nd_array *left = NULL, *values = NULL, *right = NULL;
+    require_ok(form == HERMITIAN ? nd_eigh(a, &values, &left)
+                                 : nd_svd_ex(a, b->full, &left, &values, &right));
+    sample vectors = read_result(b, left);
+    return (factors){vectors, read_result(b, values),
+                     right ? read_result(b, right) : dense_adjoint(vectors)};
+}
+
+static factors member(factors all, int64_t index) {
+    return (factors){dense_matrix(all.left, index), dense_vector(all.values, index),
+                     dense_matrix(all.right, index)};
+}
+
+static void judge(const batch *b, int kind, const char *what, double ratio) {
+    require_that(ratio < LAPACK_THRESHOLD, "%s of %s %d x %d, kind %d: %g", what,
+                 nd_dtype_name(b->dtype), (int)b->m, (int)b->n, kind, ratio);
+}
+
+static void judge_matrix(const batch *b, int kind, symmetry form, sample a, factors f,
+                         sample values_alone) {
+    if (kind == NOT_FINITE) {
+        sample all[] = {f.left, f.values, f.right, values_alone};
+        for (size_t i = 0; i < COUNT(all); i++)
+            for (int64_t j = 0; j < all[i].size; j++) require(isnan(creall(all[i].values[j])));
+        return;
+    }
+    int64_t longer = b->m > b->n ? b->m : b->n;
+    long double scale = dense_norm(a) * (kind == FLAVOUR_SUBNORMAL ? SUBNORMAL_LOSS : 1);
+    sample middle = dense_diagonal(f.values, dense_columns(f.left), dense_rows(f.right));
+    sample product = dense_product(dense_product(f.left, middle), f.right);
+    judge(b, kind, "the residual", in_ulps(residual_ratio(product, a, scale, longer)));
+    judge(b, kind, "the left vectors", orthogonality_ratio(f.left));
+    judge(b, kind, "the right vectors", orthogonality_ratio(dense_adjoint(f.right)));
+    judge(b, kind, "the values alone",
+          in_ulps(residual_ratio(values_alone, f.values, scale * f.values.size, longer)));
+    for (int64_t i = 1; i < f.values.size; i++) {
+        long double before = creall(f.values.values[i - 1]), here = creall(f.values.values[i]);
+        require(form == HERMITIAN ? before <= here : before >= here && here >= 0);
+    }
+}
+
+static void try_batch(nd_runtime *rt, const batch *b, symmetry form) {
+    sample all = make_batch(b, form);
+    int64_t ours = calls_taken(rt, ":fastsolve"), calls = calls_taken(rt, "");
+    nd_scope_begin(rt);
+    nd_array *a = sample_upload(rt, &all, (layout)((b->m + b->dtype) % LAYOUT_COUNT), 0);
+    factors f = decompose(b, a, form);
+    sample alone = read_result(b, form == HERMITIAN ? nd_eigvalsh(a) : nd_svdvals(a));
+    nd_scope_end(rt);
+    for (int kind = 0, index = 0; kind < KINDS; kind++) {
+        if (!(b->kinds >> kind & 1)) continue;
+        judge_matrix(b, kind, form, dense_matrix(all, index), member(f, index),
+                     dense_vector(alone, index));
+        index++;
+    }
+    dense_forget();
+    if (!emulates_fastsolve(rt)) return;
+    assert_int_equal(calls_taken(rt, ":fastsolve") - ours, 2);
+    assert_int_equal(calls_taken(rt, "") - calls, 2);
+}
+
+/* In c128, order 110 starts in global memory and moves on chip. */
+static void eigenvectors_are_orthogonal_for_every_kind(void **state) {
+    static const batch batches[] = {{ND_F32, 33, 33, ALL_KINDS, false},
+                                    {ND_F64, 36, 36, ALL_KINDS, false},
+                                    {ND_C64, 35, 35, ALL_KINDS, false},
+                                    {ND_F32, 64, 64, FEW_KINDS, false},
+                                    {ND_C128, 110, 110, 1 << FLAVOUR_RANDOM, false}};
+    for (size_t i = 0; i < COUNT(batches); i++) try_batch(*state, &batches[i], HERMITIAN);
+}
+
+/* The matrix of 1000 rows starts in global memory and moves on chip. */
+static void singular_vectors_are_orthogonal_for_every_kind(void **state) {
+    static const batch batches[] = {
+        {ND_F32, 33, 33, ALL_KINDS, false}, {ND_F64, 41, 34, ALL_KINDS, true},
+        {ND_C64, 20, 37, ALL_KINDS, false}, {ND_F32, 60, 3, ALL_KINDS, false},
+        {ND_F32, 40, 1, FEW_KINDS, true},   {ND_F64, 64, 64, FEW_KINDS, false},
+        {ND_C64, 70, 66, FEW_KINDS, true},  {ND_C128, 1000, 9, FEW_KINDS, false}};
+    for (size_t i = 0; i < COUNT(batches); i++) try_batch(*state, &batches[i], GENERAL);
+}
+
+static void require_same(sample x, sample y) {
+    for (int64_t i = 0; i < x.size; i++) require(x.values[i] == y.values[i]);
+}
+
+/* A device with so little memory takes the batch in several chunks. */
+static void results_depend_on_neither_neighbours_nor_chunks(void **state) {
+    if (!emulates_fastsolve(*state)) skip();
+    nd_runtime *rt = open_runtime("sim.device_memory=4MiB sim.page_size=0");
+    batch many = {ND_F32, 34, 34, ALL_KINDS, false}, one = {ND_F32, 34, 34, 1 << GLUED, false};
+    sample all = make_batch(&many, GENERAL), lone = make_batch(&one, GENERAL);
+    factors alone = decompose(&one, sample_upload(rt, &lone, LAYOUT_F, 0), GENERAL);
+    int64_t for_one = counter(rt, "sim.launches");
+    factors among = member(decompose(&many, sample_upload(rt, &all, LAYOUT_C, 0), GENERAL), GLUED);
+    require(counter(rt, "sim.launches") - for_one > 2 * for_one);
+    require_same(alone.left, among.left);
+    require_same(alone.values, among.values);
+    require_same(alone.right, among.right);
+    dense_forget();
+    close_runtime(rt);
+}
+
+static const struct CMUnitTest eigh_tests[] = {
+    runtime_test(eigenvectors_are_orthogonal_for_every_kind)};
+static const struct CMUnitTest svd_tests[] = {
+    runtime_test(singular_vectors_are_orthogonal_for_every_kind),
+    runtime_test(results_depend_on_neither_neighbours_nor_chunks)};
+
+CONFORMANCE_GROUP(batched_middling_eigh, eigh_tests)
+CONFORMANCE_GROUP(batched_middling_svd, svd_tests)
