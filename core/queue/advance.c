@@ -2,7 +2,7 @@
 
 #include "tiles.h"
 
-static void set_claimed(nd_queue *queue, const nd_group *group, bool leased, bool claimed) {
+static inline void set_claimed(nd_queue *queue, const nd_group *group, bool leased, bool claimed) {
     for (; group; group = group->stages)
         for (int i = 0; i < group->member_count; i++) group->members[i]->claimed = claimed;
     if (!leased) queue->unleased_claims += claimed ? 1 : -1;

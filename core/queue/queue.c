@@ -63,7 +63,7 @@ void nd_queue_clear(nd_runtime *rt) {
 }
 
 /* The pending step that may be fused in, where the view is read at `size` points. */
-static nd_node *definition_of(const nd_view *view, int64_t size) {
+static inline nd_node *definition_of(const nd_view *view, int64_t size) {
     nd_node *writer = view->buffer ? view->buffer->queued.first_writer : NULL;
     return writer && writer->defines && nd_views_are_same(view, &writer->output) &&
                    (view->shape->size == size || nd_node_is_fill(writer))
