@@ -77,6 +77,8 @@ static const nd_option rows[] = {
      "When a GPU interprets a chain: auto does so while the chain is being compiled, never waits "
      "for the compiler, and always compiles no chain.",
      0, 0, "auto, never, always"},
+    {"kernels", "preload", ND_OPTION_BOOL, "true",
+     "Have nd_warm_up load the compiler and the vendor libraries' kernels too.", 0, 0, NULL},
 
     {"trace", "summary", ND_OPTION_BOOL, "false",
      "At close, print operations, transfers, caches, peak memory and unreleased arrays to stderr.",

@@ -22,8 +22,12 @@ static bool works_on_cpu(nd_runtime *rt) {
 }
 
 static nd_runtime *open_runtime(bool takes_cpu) {
+    /* The program is waiting for one routine, so the kernels of all the others are left. */
     nd_runtime *rt =
-        nd_open_with(&(nd_open_options){.size = sizeof(nd_open_options), .log = ndblas_log});
+        nd_open_with(&(nd_open_options){.size = sizeof(nd_open_options),
+                                        .overrides = (const char *[]){"kernels.preload=false"},
+                                        .override_count = 1,
+                                        .log = ndblas_log});
     if (rt && !takes_cpu && works_on_cpu(rt)) {
         nd_close(rt);
         return NULL;

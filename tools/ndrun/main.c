@@ -204,7 +204,13 @@ static int run(request *self) {
 static int open_and_run(request *self, const nd_open_options *open) {
     progress_open("ndrun");
     begin_step(self, "starting", "the device");
-    self->work.rt = nd_open_with(open);
+    /* One operation needs few of the kernels that a warm-up would load. */
+    const char *overrides[1 + CLI_MAX_OVERRIDES] = {"kernels.preload=false"};
+    for (size_t i = 0; i < open->override_count; i++) overrides[1 + i] = open->overrides[i];
+    nd_open_options own = *open;
+    own.overrides = overrides;
+    own.override_count++;
+    self->work.rt = nd_open_with(&own);
     int code = self->work.rt ? run(self) : cli_library_error();
     progress_hide();
     nd_close(self->work.rt);

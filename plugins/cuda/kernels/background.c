@@ -5,6 +5,8 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* NVRTC recurses deeply, and a thread's default stack is small on some systems. */
 enum { STACK_BYTES = 16 << 20 };
@@ -40,6 +42,27 @@ static void before_exit(void) {
     process.exiting = true;
     while (process.running > 0) pthread_cond_wait(&process.changed, &process.lock);
     pthread_mutex_unlock(&process.lock);
+}
+
+static void before_main_thread_ends(void *unused) {
+    (void)unused;
+    before_exit();
+}
+
+/* glibc's way to add a destructor of a thread-local object; other C libraries lack it. */
+__attribute__((weak)) int
+add_thread_destructor(void (*destructor)(void *), void *object,
+                      void *in_library) __asm__("__cxa_thread_atexit_impl");
+
+/* A static object that NVRTC made during a job would be destroyed before our exit handler ran. The
+ * exiting thread's own destructors run earlier than any handler, and the main thread ends only at
+ * exit. */
+static void watch_main_thread(void) {
+    static _Thread_local bool has_looked;
+    if (has_looked) return;
+    has_looked = true;
+    if (add_thread_destructor && syscall(SYS_gettid) == getpid())
+        (void)add_thread_destructor(before_main_thread_ends, NULL, &process);
 }
 
 static void before_fork(void) {
@@ -112,6 +135,7 @@ static bool start(nd_background *self) {
 }
 
 void nd_background_init(nd_background *background, void (*run)(void *job)) {
+    watch_main_thread();
     *background = (nd_background){
         .run = run, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 }
@@ -129,6 +153,7 @@ void nd_background_finish(nd_background *background) {
 
 bool nd_background_submit(nd_background *background, void *job) {
     if (!process.is_warm || process.is_child) return false;
+    watch_main_thread();
     pthread_mutex_lock(&background->lock);
     bool taken =
         background->count < ND_BACKGROUND_JOBS && (background->started || start(background));

@@ -226,7 +226,9 @@ static nd_status warm_up(void *state, int device) {
     ND_TRY(nd_builtins_find(&self->devices[device].builtins, &(nd_kernel_form){.builtin_bytes = 1},
                             &fill));
     if (self->interpret != INTERPRET_NEVER) ND_TRY(find_interpreter(self, device, &interpreter));
-    return interpreter ? nd_background_warm_up(self->services) : ND_OK;
+    int64_t preloads = 0;
+    ND_TRY(nd_read_number(self->services, "kernels.preload", &preloads));
+    return interpreter && preloads ? nd_background_warm_up(self->services) : ND_OK;
 }
 
 static void counters(void *state, nd_property_visitor visit, void *user) {

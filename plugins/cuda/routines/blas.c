@@ -2,6 +2,7 @@
 #include "batch_arguments.h"
 #include "cuda_routines.h"
 #include "handles.h"
+#include "preload.h"
 #include "provider.h"
 #include "routines/blas_arguments.h"
 #include "routines/lapack_form.h"
@@ -253,7 +254,8 @@ static nd_status open_blas(const nd_services *services, void **state) {
 static nd_status warm_up(void *state, nd_context *context) {
     nd_cuda_handles *handles;
     ND_TRY(nd_cuda_handles_of(state, context, &handles));
-    return need_library(handles);
+    ND_TRY(need_library(handles));
+    return nd_preload_cublas(handles);
 }
 
 /* Says only what is known without opening the library. */

@@ -2,6 +2,7 @@
  * them. */
 #include "chunks.h"
 #include "cuda_routines.h"
+#include "preload.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -74,7 +75,9 @@ static nd_status warm_up(void *state, nd_context *context) {
     nd_cuda_handles *handles;
     ND_TRY(nd_cuda_handles_of(state, context, &handles));
     ND_TRY(nd_need_cublas(handles));
-    return nd_need_cusolver(handles);
+    ND_TRY(nd_need_cusolver(handles));
+    ND_TRY(nd_preload_cublas(handles));
+    return nd_preload_cusolver(handles);
 }
 
 static nd_status prepare(void *state, nd_preparation *preparation, const nd_call *call,
