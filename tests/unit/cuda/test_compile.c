@@ -1,5 +1,6 @@
 /* What can be checked of the kernels without a GPU: their arrangement, and that they compile. */
 #include "compiler.h"
+#include "interpreter.h"
 #include "op_facts.h"
 #include "scenarios.h"
 #include "services.h"
@@ -133,10 +134,25 @@ static void every_op_compiles_for_every_dtype(void **state) {
     }
 }
 
+static void the_interpreter_declines_more_live_values_than_it_holds(void **state) {
+    (void)state;
+    for (int live = ND_INTERPRETER_VALUES; live <= ND_INTERPRETER_VALUES + 1; live++) {
+        nd_kernel_call call = trial_named("map in packs").call;
+        call.instruction_count = 0;
+        int sum = add_instruction(&call, ND_OP_LOAD, ND_F32, 0, 0, 0);
+        for (int i = 1; i < live; i++) add_instruction(&call, ND_OP_SIN, ND_F32, i - 1, 0, 0);
+        for (int i = 1; i < live; i++) sum = add_instruction(&call, ND_OP_ADD, ND_F32, sum, i, 0);
+        nd_arrangement arrangement = arrange(&call);
+        assert_int_equal(nd_interpreter_arrange(&call, &arrangement),
+                         live == ND_INTERPRETER_VALUES);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scenarios_take_their_paths),
         cmocka_unit_test(lengths_share_a_kernel_up_to_32_bits),
+        cmocka_unit_test(the_interpreter_declines_more_live_values_than_it_holds),
         cmocka_unit_test(every_skeleton_compiles),
         cmocka_unit_test(a_chip_newer_than_nvrtc_gets_ptx),
         cmocka_unit_test(every_op_compiles_for_every_dtype),
