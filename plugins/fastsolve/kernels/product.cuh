@@ -96,6 +96,11 @@ struct patch_place {
 
     ND_INLINE int row(int i) const { return row_lane + i * row_lanes; }
 
+    ND_INLINE void find_rows(const parameters &p, const scalar *(&a)[PATCH], int rows) const {
+#pragma unroll
+        for (int i = 0; i < PATCH; i++) a[i] = shared_row(p, A, matrix, min(row(i), rows - 1));
+    }
+
     ND_INLINE word &word_in(scalar *row, int j) const {
         return ((word *)row)[column_lane + j / WORD * column_lanes];
     }
@@ -120,14 +125,23 @@ struct patch_place {
     }
 };
 
+/* For a C of one column, which would waste three quarters of a patch. */
+ND_INLINE void add_vector_products(const parameters &p, const patch_place &own, patch &sums,
+                                   range rows, range inner) {
+    const scalar *a[PATCH], *b = shared_row(p, B, own.matrix, 0);
+    own.find_rows(p, a, rows.count);
+#pragma unroll 2
+    for (int l = 0; l < inner.count; l++)
+#pragma unroll
+        for (int i = 0; i < PATCH; i++) sums[i][0] = fma(a[i][l], b[l], sums[i][0]);
+}
+
 /* A triangular A's other half is passed over, since a zero would spread B's infinities and NaNs. */
 template <bool TRIANGULAR>
 ND_INLINE void add_products(const parameters &p, const patch_place &own, patch &sums, range rows,
                             range inner) {
     const scalar *a[PATCH];
-#pragma unroll
-    for (int i = 0; i < PATCH; i++)
-        a[i] = shared_row(p, A, own.matrix, min(own.row(i), rows.count - 1));
+    own.find_rows(p, a, rows.count);
     constexpr int UNROLL = TRIANGULAR || sizeof(scalar) > 8 ? 1 : COMPLEX ? 2 : 4;
 #pragma unroll UNROLL
     for (int l = 0; l < inner.count; l++) {
@@ -186,6 +200,8 @@ ND_INLINE void compute_tiles(const parameters &p, range matrices, range rows, ra
         if (own.matrix < matrices.count) {
             if (triangular)
                 add_products<true>(p, own, sums, rows, inner);
+            else if (layout_of(p).operands[B].row_pitch == 1)
+                add_vector_products(p, own, sums, rows, inner);
             else
                 add_products<false>(p, own, sums, rows, inner);
         }

@@ -142,8 +142,9 @@ static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *
         describe_update(&launch, call);
     else if (call->routine != ND_BLAS_GEMM)
         describe_square(&launch, call);
-    else if (c->rows > 1 && c->columns > 1 && llabs(c->row_stride) < llabs(c->column_stride))
-        transpose_general(&launch, call->flags); /* since the kernel is quickest by rows */
+    else if (c->columns > 1 && (c->rows == 1 || llabs(c->row_stride) < llabs(c->column_stride)))
+        transpose_general(&launch,
+                          call->flags); /* the kernel prefers C by rows, or as one column */
     nd_tile_product(&launch);
     ND_TRY(nd_launcher_run(launcher, context, &launch));
     if (call->routine != ND_BLAS_SYR2K) return ND_OK;

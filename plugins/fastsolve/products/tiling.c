@@ -3,7 +3,6 @@
 #include "kernels/product_parameters.h"
 
 #include <nd/plugin/blas.h>
-#include <nd/plugin/dtype_table.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,8 +15,9 @@ _Static_assert(THREADS *PATCH < 1 << ND_EXTENT_BITS, "the longest side of a tile
 
 typedef struct tiling {
     const nd_operand *operands;
-    int word;     /* in elements */
-    bool reads_c; /* otherwise C's tiles take the place of A's and B's */
+    int word;        /* in elements */
+    bool reads_c;    /* otherwise C's tiles take the place of A's and B's */
+    bool has_vector; /* B is one column, which is kept without padding */
     int rows, columns, depth;
     int pitches[ND_BLAS_C + 1], sizes[ND_BLAS_C + 1]; /* of a row, and of a tile */
 } tiling;
@@ -48,23 +48,29 @@ static void size_tiles(tiling *t) {
         int rows = i == ND_BLAS_B ? t->depth : t->rows;
         t->sizes[i] = odd_multiple(rows * pitches[i], lanes * t->word);
     }
+    if (!t->has_vector) return;
+    pitches[ND_BLAS_B] = 1;
+    t->sizes[ND_BLAS_B] = t->depth | 1;
 }
 
 static bool is_shared(const tiling *t, int operand) {
     return t->operands[operand].batch_stride == 0;
 }
 
-/* How many matrices have their tiles in so many elements. A word is kept back to align B's. */
+static int copies_in(int room, int size) {
+    return room < size ? 0 : size > 0 ? room / size : THREADS;
+}
+
+/* How many matrices have their tiles in so many elements. Words are kept back for alignment. */
 static int matrices_in(const tiling *t, int room) {
-    int each = t->reads_c ? t->sizes[ND_BLAS_C] : 0, left = room - t->word;
+    int each = t->reads_c ? t->sizes[ND_BLAS_C] : 0, left = room - 2 * t->word;
     for (int i = ND_BLAS_A; i <= ND_BLAS_B; i++) {
         if (is_shared(t, i))
             left -= t->sizes[i];
         else
             each += t->sizes[i];
     }
-    if (left < each) return 0;
-    return at_most(each ? left / each : THREADS, room / t->sizes[ND_BLAS_C]);
+    return at_most(copies_in(left, each), copies_in(room, t->sizes[ND_BLAS_C]));
 }
 
 /* Returns how many matrices fit. */
@@ -140,9 +146,13 @@ static void place_tiles(const tiling *t, nd_product_layout *layout) {
 
 void nd_tile_product(nd_kernel_launch *launch) {
     const nd_operand *c = &launch->operands[ND_BLAS_C];
-    int bytes = (int)nd_dtype_describe(c->dtype)->bytes, options = launch->integers[0];
+    int bytes = c->dtype == ND_F32    ? 4
+                : c->dtype == ND_C128 ? 16
+                                      : 8,
+        options = launch->integers[0];
     tiling t = {.operands = launch->operands,
                 .word = ND_PRODUCT_WORD / bytes,
+                .has_vector = c->columns == 1 && !(options & ND_WITH_TRIANGULAR_A),
                 .reads_c = launch->operands[ND_BLAS_BETA].dtype != ND_DTYPE_NONE ||
                            launch->numbers[2] != 0 || launch->numbers[3] != 0};
     int fitting = choose_tiles(&t, (int)nd_kernel_form_of(launch->name).shared_bytes / bytes);

@@ -52,8 +52,8 @@ static void many_matrices_share_a_block(void **state) {
 }
 
 static void a_long_side_is_cut_into_tiles(void **state) {
-    static const shape shapes[] = {
-        {0, 1100, 3, 3}, {0, 2, 1030, 6}, {0, 333, 1, 32}, {2, 141, 30, 17}, {2, 32, 70, 32}};
+    static const shape shapes[] = {{0, 1100, 3, 3}, {0, 2, 1030, 6},  {0, 333, 1, 32},
+                                   {9, 1, 45, 40},  {2, 141, 30, 17}, {2, 32, 70, 32}};
     sweep(*state, GEMM, GEMM, shapes, COUNT(shapes));
 }
 

@@ -8,7 +8,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const double least_share_seconds = 0.03, wanted_share_seconds = 0.1;
 enum { FIRST_SHARE = 64, CHECKED_ELEMENTS = 1 << 16 };
@@ -36,8 +35,10 @@ static void keep_all(nd_array **arrays, size_t count) {
 }
 
 static void release_all(nd_array **arrays, size_t count) {
-    for (size_t i = 0; i < count; i++) nd_release(arrays[i]);
-    memset((void *)arrays, 0, count * sizeof *arrays);
+    for (size_t i = 0; i < count; i++) {
+        nd_release(arrays[i]);
+        arrays[i] = NULL;
+    }
 }
 
 static void make_inputs(const bench *b, nd_runtime *rt, int64_t count, work_arrays *arrays) {
