@@ -8,11 +8,6 @@
 #include "staging.cuh"
 
 constexpr int PATCH = ND_PRODUCT_PATCH;
-constexpr int WORD = ND_PRODUCT_WORD / sizeof(scalar);
-
-struct __align__(ND_PRODUCT_WORD) word {
-    scalar at[WORD];
-};
 
 using patch = scalar[PATCH][PATCH];
 

@@ -49,6 +49,7 @@ typedef struct nd_tile_layout {
 
     /* For the copy: neighbouring threads differ along the first, and loop along the last. */
     nd_tile_axis axes[3];
+    int by_words; /* whether a step along the first is a word of columns */
 } nd_tile_layout;
 
 /* The product's integers. A block takes a tile of C from each of several matrices, and goes through

@@ -6,9 +6,15 @@
 #include "product_parameters.h"
 #include "scalar.cuh"
 
+constexpr int WORD = ND_PRODUCT_WORD / sizeof(scalar);
+
+struct __align__(ND_PRODUCT_WORD) word {
+    scalar at[WORD];
+};
+
 #if defined(ND_EMULATED) || __CUDA_ARCH__ < 800
 
-ND_INLINE void begin_copy(scalar *shared, const scalar *global) { *shared = *global; }
+template <class T> ND_INLINE void begin_copy(T *shared, const T *global) { *shared = *global; }
 ND_INLINE void finish_own_copies() {}
 
 #else
@@ -17,6 +23,13 @@ ND_INLINE void begin_copy(scalar *shared, const scalar *global) {
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(
                      unsigned(__cvta_generic_to_shared(shared))),
                  "l"(global), "n"(sizeof(scalar)));
+}
+
+/* Only whole words can pass the L1 cache by. */
+ND_INLINE void begin_copy(word *shared, const word *global) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
+                     unsigned(__cvta_generic_to_shared(shared))),
+                 "l"(global));
 }
 
 ND_INLINE void finish_own_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
@@ -43,12 +56,12 @@ struct tiles {
     }
 };
 
-/* Calls move(shared, global) for each element. */
-template <class Move> ND_INLINE void for_each_element(const tiles &t, Move move) {
+template <class Unit, class Move> ND_INLINE void for_each_unit(const tiles &t, Move move) {
     const nd_tile_axis &x = t.layout.axes[0], &y = t.layout.axes[1], &z = t.layout.axes[2];
     int line = lane_quotient(threadIdx.x, x.inverse), k = lane_quotient(line, y.inverse);
     int first_i = threadIdx.x - line * x.lanes, j = line - k * y.lanes;
-    int width = t.extent_along(x), height = t.extent_along(y);
+    int width = unsigned(t.extent_along(x)) / (sizeof(Unit) / sizeof(scalar)),
+        height = t.extent_along(y);
     if (k >= z.lanes || first_i >= width || j >= height) return;
     int count = lane_quotient(t.extent_along(z) - k + z.lanes - 1, z.inverse);
     scalar *first_global = element(t.global, z.stride, k), *first_shared = t.shared() + k * z.pitch;
@@ -66,12 +79,28 @@ template <class Move> ND_INLINE void for_each_element(const tiles &t, Move move)
             for (; left >= UNROLLED_MOVES; left -= UNROLLED_MOVES)
 #pragma unroll
                 for (int u = 0; u < UNROLLED_MOVES; u++, global += stride, shared += pitch)
-                    move(shared, global);
+                    move((Unit *)shared, (Unit *)global);
 #pragma unroll 1
-            for (; left > 0; left--, global += stride, shared += pitch) move(shared, global);
+            for (; left > 0; left--, global += stride, shared += pitch)
+                move((Unit *)shared, (Unit *)global);
         } while ((i += x.lanes) < width);
     } while ((j += y.lanes) < height);
 }
+
+/* Calls move(shared, global) for each element or, where the layout allows it, each word. */
+template <class Move> ND_INLINE void for_each_element(const tiles &t, Move move) {
+    if (t.layout.by_words)
+        for_each_unit<word>(t, move);
+    else
+        for_each_unit<scalar>(t, move);
+}
+
+ND_INLINE word conjugate(word x) {
+    conjugate_all(x.at);
+    return x;
+}
+
+ND_INLINE void write_global(word *at, word x) { __stwb((float4 *)at, *(float4 *)&x); }
 
 /* For numbers under 2^20, in a fifth of a division's instructions. */
 ND_INLINE int small_quotient(int dividend, int divisor) {
@@ -93,14 +122,14 @@ template <class Visit> ND_INLINE void for_each_place(const tiles &t, Visit visit
 
 /* The elements are there after finish_own_copies and a barrier. */
 ND_INLINE void begin_loading(const tiles &t) {
-    for_each_element(t, [](scalar *to, scalar *from) { begin_copy(to, from); });
+    for_each_element(t, [](auto *to, auto *from) { begin_copy(to, from); });
 }
 
 /* A thread changes the elements that it has loaded, so no barrier need come first. */
 ND_INLINE void conjugate_own_copies(const tiles &t) {
-    for_each_element(t, [](scalar *copy, scalar *) { *copy = conjugate(*copy); });
+    for_each_element(t, [](auto *copy, auto *) { *copy = conjugate(*copy); });
 }
 
 ND_INLINE void store_tiles(const tiles &t) {
-    for_each_element(t, [](scalar *from, scalar *to) { write_global(to, *from); });
+    for_each_element(t, [](auto *from, auto *to) { write_global(to, *from); });
 }

@@ -9,7 +9,12 @@
 _Static_assert(sizeof(nd_product_layout) <= ND_KERNEL_INTEGERS * sizeof(int),
                "the launch has room");
 
-enum { PATCH = ND_PRODUCT_PATCH, THREADS = ND_PRODUCT_THREADS, SQUARE_TILE = 32 };
+enum {
+    PATCH = ND_PRODUCT_PATCH,
+    THREADS = ND_PRODUCT_THREADS,
+    SQUARE_TILE = 32,
+    LEAST_COLUMNS_FOR_WORDS = 13
+};
 
 _Static_assert(THREADS *PATCH < 1 << ND_EXTENT_BITS, "the longest side of a tile can be packed");
 
@@ -18,6 +23,7 @@ typedef struct tiling {
     int word;        /* in elements */
     bool reads_c;    /* otherwise C's tiles take the place of A's and B's */
     bool has_vector; /* B is one column, which is kept without padding */
+    bool by_words[ND_BLAS_C + 1];
     int rows, columns, depth;
     int pitches[ND_BLAS_C + 1], sizes[ND_BLAS_C + 1]; /* of a row, and of a tile */
 } tiling;
@@ -39,8 +45,9 @@ static int even_share(int64_t extent, int lanes) {
 
 static void size_tiles(tiling *t) {
     int *pitches = t->pitches, lanes = patches(t->columns);
-    pitches[ND_BLAS_A] = t->depth | 1;
-    t->sizes[ND_BLAS_A] = odd_multiple(t->rows * pitches[ND_BLAS_A], patches(t->rows));
+    int unit = t->by_words[ND_BLAS_A] ? t->word : 1;
+    pitches[ND_BLAS_A] = odd_multiple(t->depth, unit);
+    t->sizes[ND_BLAS_A] = odd_multiple(t->rows * pitches[ND_BLAS_A], patches(t->rows) * unit);
     for (int i = ND_BLAS_B; i <= ND_BLAS_C; i++) {
         const nd_operand *x = &t->operands[i];
         bool by_columns = llabs(x->row_stride) < llabs(x->column_stride);
@@ -110,15 +117,15 @@ static void put_closer_first(axis *x, axis *y) {
 }
 
 /* Gives the threads to the axes in the order of their strides. */
-static void plan_copy(nd_tile_layout *layout, const nd_operand *x, int matrices, int rows,
+static void plan_copy(nd_tile_layout *layout, const nd_operand *x, int unit, int matrices, int rows,
                       int columns) {
     int matrices_bit = layout->matrix_pitch ? ND_MATRICES_BIT : ND_ONE_BIT;
-    axis axes[] = {{{ND_COLUMNS_BIT, (int)x->column_stride, 1, 0, 0}, columns},
+    axis axes[] = {{{ND_COLUMNS_BIT, (int)x->column_stride * unit, unit, 0, 0}, columns / unit},
                    {{ND_ROWS_BIT, (int)x->row_stride, layout->row_pitch, 0, 0}, rows},
                    {{matrices_bit, (int)x->batch_stride, layout->matrix_pitch, 0, 0}, matrices}};
-    put_closer_first(&axes[0], &axes[1]);
+    if (!layout->by_words) put_closer_first(&axes[0], &axes[1]);
     put_closer_first(&axes[1], &axes[2]);
-    put_closer_first(&axes[0], &axes[1]);
+    if (!layout->by_words) put_closer_first(&axes[0], &axes[1]);
     for (int i = 0, threads = THREADS; i < 3; threads /= axes[i++].shown.lanes)
         axes[i].shown.lanes = at_most(axes[i].extent, threads);
     /* The innermost loop is the cheapest. Where the second axis needs one, the third has one lane.
@@ -138,10 +145,16 @@ static void place_tiles(const tiling *t, nd_product_layout *layout) {
         tiles->start = i == ND_BLAS_C && !t->reads_c ? 0 : start;
         tiles->row_pitch = t->pitches[i];
         tiles->matrix_pitch = matrices > 1 ? t->sizes[i] : 0;
-        plan_copy(tiles, &t->operands[i], matrices, i == ND_BLAS_B ? t->depth : t->rows,
-                  i == ND_BLAS_A ? t->depth : t->columns);
+        tiles->by_words = t->by_words[i];
+        plan_copy(tiles, &t->operands[i], t->by_words[i] ? t->word : 1, matrices,
+                  i == ND_BLAS_B ? t->depth : t->rows, i == ND_BLAS_A ? t->depth : t->columns);
         start = parts_of(start + t->sizes[i] * matrices, t->word) * t->word;
     }
+}
+
+static bool has_whole_words(const nd_operand *x, int word) {
+    return x->columns > 1 && x->column_stride == 1 && (uintptr_t)x->data % ND_PRODUCT_WORD == 0 &&
+           ((x->columns | x->row_stride | x->batch_stride) & (word - 1)) == 0;
 }
 
 void nd_tile_product(nd_kernel_launch *launch) {
@@ -155,6 +168,10 @@ void nd_tile_product(nd_kernel_launch *launch) {
                 .has_vector = c->columns == 1 && !(options & ND_WITH_TRIANGULAR_A),
                 .reads_c = launch->operands[ND_BLAS_BETA].dtype != ND_DTYPE_NONE ||
                            launch->numbers[2] != 0 || launch->numbers[3] != 0};
+    for (int i = ND_BLAS_A; i <= ND_BLAS_C; i++)
+        t.by_words[i] = has_whole_words(&t.operands[i], t.word);
+    /* Rows of A that are whole words apart meet in the banks, unless many lanes share each. */
+    if (t.word > 1 && c->columns < LEAST_COLUMNS_FOR_WORDS) t.by_words[ND_BLAS_A] = false;
     int fitting = choose_tiles(&t, (int)nd_kernel_form_of(launch->name).shared_bytes / bytes);
     nd_product_layout layout = {
         .options = options,
