@@ -26,9 +26,11 @@ fastsolve_headers = custom_target('fastsolve_headers',
     'spectral/merge_tree.cuh',
     'spectral/packets.cuh',
     'spectral/reduction.cuh',
+    'spectral/reduction_room.cuh',
     'spectral/secular.cuh',
     'spectral/stages.h',
     'spectral/strips.cuh',
+    'spectral/triangle.cuh',
   ),
   output: 'headers.c', capture: true, command: [embed, 'nd_fastsolve_headers', '@INPUT@'])
 

@@ -4,13 +4,13 @@
 
 #include <nd/plugin/dtype_table.h>
 
-enum { LEAST_ORDER = 64, COMPACT_ORDER = 512, WARP_LANES = 32, MOST_THREADS = 1024 };
+enum { COMPACT_ORDER = 512, WARP_LANES = 32, MOST_THREADS = 1024 };
 enum { COMPACT_SHARED_BYTES = 64 << 10, ROOMY_SHARED_BYTES = 192 << 10 };
 
 static int clamp(int x, int least, int most) { return x < least ? least : x > most ? most : x; }
 
 int nd_spectral_order(int variant) {
-    return variant < ND_SPECTRAL_VARIANTS ? LEAST_ORDER << variant : COMPACT_ORDER;
+    return variant < ND_SPECTRAL_VARIANTS ? ND_LEAST_ORDER << variant : COMPACT_ORDER;
 }
 
 /* The kernels assert that their shared memory is enough. */

@@ -1,39 +1,17 @@
 /* Householder's reductions to a real tridiagonal or upper bidiagonal band, by a block for each
  * matrix. Thread i looks after row i and column i, and all threads share the passes over what is
- * left of the matrix. That lies in LEFT until it fits into shared memory.
+ * left of the matrix. Until that fits into shared memory it lies in LEFT, or as a triangle in
+ * RIGHT.
  *
  * A step's update waits for the next step's product, so that one pass does both. Reflector k is
  * I - gain v v^H. It is left in column k of LEFT or RIGHT, with the gain in place of v's first 1.
  */
 #pragma once
 
-#include "packets.cuh"
+#include "triangle.cuh"
 
 constexpr int SECTOR = ND_SECTOR_BYTES / sizeof(scalar);
-constexpr int PHASE_LANES = 8; /* whose packets fill the banks of shared memory once */
-constexpr int MOST_COLUMN_GROUPS = 16, LOADS_IN_FLIGHT = 4;
-
-/* Element (i, j) grows by first[i] first[j] + second[i] second[j], then multiplies next[j]. */
-struct __align__(ND_PACKET_BYTES) column_factors {
-    scalar first, second, next;
-};
-
-struct block_sum {
-    real of_warp[32];
-    scalar head;
-};
-
-struct __align__(ND_PACKET_BYTES) reduction_room {
-    scalar first[ORDER], second[ORDER];
-    column_factors columns[ORDER];
-    scalar partial_sums[THREADS * PACKET];
-    block_sum sums[2];
-    int largest;
-};
-
-static_assert(sizeof(reduction_room) <= SHARED_BYTES && ORDER <= THREADS);
-constexpr int TILE = (SHARED_BYTES - sizeof(reduction_room)) / sizeof(scalar);
-constexpr bool ALWAYS_ON_CHIP = TILE >= ORDER * ORDER;
+constexpr int MOST_COLUMN_GROUPS = 16;
 
 /* The adjoint of this takes (head, tail) to (image, 0). v is 1 and then the tail times `scale`. */
 struct householder {
@@ -63,11 +41,21 @@ struct reduction {
         : rows(p.operands[ND_REDUCE_A].rows), columns(p.operands[ND_REDUCE_A].columns),
           padded_rows(p.operands[ND_REDUCE_LEFT].rows), pitch(padded_rows),
           on_chip(ALWAYS_ON_CHIP || pitch * columns <= TILE) {
-        data = on_chip ? tile() : matrix_of<scalar>(p.operands[ND_REDUCE_LEFT], blockIdx.x);
+        const operand &copy = p.operands[KEEPS_TRIANGLE ? ND_REDUCE_RIGHT : ND_REDUCE_LEFT];
+        data = on_chip ? tile() : matrix_of<scalar>(copy, blockIdx.x);
     }
 
     ND_INLINE scalar *tile() const { return (scalar *)(&room + 1); }
-    ND_INLINE scalar &at(int row, int column) const { return data[column * pitch + row - skipped]; }
+    ND_INLINE bool is_triangle() const { return KEEPS_TRIANGLE && !on_chip; }
+    ND_INLINE triangle lower() const { return {room, data, tile(), rows}; }
+
+    ND_INLINE scalar &in_square(int row, int column) const {
+        return (KEEPS_TRIANGLE ? tile() : data)[column * pitch + row - skipped];
+    }
+
+    ND_INLINE scalar &at(int row, int column) const {
+        return is_triangle() ? lower().at(row, column) : in_square(row, column);
+    }
 
     /* Whether the thread's warp still has rows. The others only help with the passes. */
     ND_INLINE bool has_rows() const { return (i | 31) >= step && (i & ~31) < rows; }
@@ -93,6 +81,7 @@ struct reduction {
             return hermitian && row == column ? scalar(real_part(x)) : x;
         };
         if (i == 0) room.largest = 0;
+        if (is_triangle()) lower().clear();
         __syncthreads();
         int largest = 0;
         for_elements(a, hermitian, [&](int row, int column) {
@@ -107,7 +96,8 @@ struct reduction {
         for_elements(a, hermitian, [&](int row, int column) {
             scalar x = finite ? read(row, column) * scale.in() : scalar(0);
             at(row, column) = x;
-            if (hermitian) at(column, row) = conjugate(x);
+            if (hermitian && (!is_triangle() || triangle::has(column, row)))
+                at(column, row) = conjugate(x);
         });
         for (int row = rows; row < padded_rows && i < columns; row++) at(row, i) = 0;
         if (i == 0) {
@@ -123,8 +113,10 @@ struct reduction {
         int top = k & -SECTOR, height = padded_rows - top;
         if (ALWAYS_ON_CHIP || on_chip || height * (columns - k) > TILE) return;
         for (int column = k + i / 32; column < columns; column += THREADS / 32)
-            for (int row = i % 32 * PACKET; row < height; row += 32 * PACKET)
-                (packet &)tile()[(column - k) * height + row] = (packet &)at(top + row, column);
+#pragma unroll 4
+            for (int row = top + i % 32; row < padded_rows; row += 32)
+                tile()[(column - k) * height + row - top] =
+                    is_triangle() && row < column ? conjugate(at(column, row)) : at(row, column);
         data = tile();
         pitch = height;
         skipped = k * height + top;
@@ -166,6 +158,7 @@ struct reduction {
     /* Updates all after the step's row and column, and returns the thread's element of that times
      * `next`. It begins and ends with a barrier. */
     ND_INLINE scalar update_and_multiply() {
+        if (is_triangle()) return lower().update_and_multiply(step);
         int top = (step + 1) & -SECTOR, packets = (padded_rows - top) / PACKET;
         unsigned lanes = (packets + PHASE_LANES - 1) & -PHASE_LANES;
         int groups = min(int(THREADS / lanes), MOST_COLUMN_GROUPS);
@@ -173,7 +166,7 @@ struct reduction {
         __syncthreads();
         if (group < groups && lane < packets)
             (packet &)room.partial_sums[i * PACKET] =
-                update_columns(top + lane * PACKET, step + 1 + group, groups);
+                update_columns(top + lane * PACKET, columns - 1 - group, groups);
         __syncthreads();
         scalar total = 0;
         if (i > step && i < rows) {
@@ -184,31 +177,25 @@ struct reduction {
         return total;
     }
 
+    /* From the right, where the pass before has just been, and the caches still are. */
     ND_INLINE packet update_columns(int row, int column, int stride) const {
         packet first = (packet &)room.first[row], second = (packet &)room.second[row], sums = {};
-        packet *place = (packet *)&at(row, column);
-        int jump = stride * (pitch / PACKET);
-        auto update = [&](packet x) {
-            column_factors factors = room.columns[column];
-#pragma unroll
-            for (int r = 0; r < PACKET; r++) {
-                x.at[r] =
-                    fma(first.at[r], factors.first, fma(second.at[r], factors.second, x.at[r]));
-                sums.at[r] = fma(x.at[r], factors.next, sums.at[r]);
-            }
-            *place = x;
-            place += jump;
-            column += stride;
-        };
+        if (column <= step) return sums;
+        packet *place = (packet *)&in_square(row, column);
+        int jump = -stride * (pitch / PACKET);
 #pragma unroll 1
-        while (column < columns) {
-            packet loaded[LOADS_IN_FLIGHT];
+        for (; column > step; column -= LOADS_IN_FLIGHT * stride, place += LOADS_IN_FLIGHT * jump) {
+            packet x[LOADS_IN_FLIGHT];
 #pragma unroll
             for (int j = 0; j < LOADS_IN_FLIGHT; j++)
-                if (column + j * stride < columns) loaded[j] = place[j * jump];
+                if (column - j * stride > step) x[j] = place[j * jump];
 #pragma unroll
-            for (int j = 0; j < LOADS_IN_FLIGHT; j++)
-                if (column < columns) update(loaded[j]);
+            for (int j = 0; j < LOADS_IN_FLIGHT; j++) {
+                if (column - j * stride <= step) break;
+                column_factors factors = room.columns[column - j * stride];
+                factors.update(x[j], first, second, sums);
+                place[j * jump] = x[j];
+            }
         }
         return sums;
     }

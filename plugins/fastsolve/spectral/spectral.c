@@ -24,7 +24,7 @@ typedef struct problem {
 /* The last two are the back-transformations. */
 enum { REDUCE, MERGE, STRIPS, BACK_RIGHT, BACK_LEFT, STAGES };
 
-/* The workspace. Eigh keeps its reflectors where the SVD has those from the left. */
+/* The workspace. Eigh has its reflectors in LEFT, and its triangle in RIGHT. */
 enum { LEFT, RIGHT, BAND, RECORDS, BAND_LEFT, BAND_RIGHT, PHASES, PARTS };
 
 static nd_operand transposed(nd_operand x) {
@@ -78,11 +78,14 @@ static nd_operand packed(bool wanted, nd_dtype dtype, int64_t rows, int64_t colu
 /* Returns the bytes for that many matrices. `base` is NULL while planning. */
 static size_t lay_out(const problem *p, int64_t matrices, char *base, nd_operand parts[PARTS]) {
     int64_t m = p->a.rows, n = p->a.columns, sector = ND_SECTOR_BYTES / bytes_of(p->a.dtype);
+    int64_t side = ND_LINE_BYTES / bytes_of(p->a.dtype), squares = nd_blocks_for(n, side);
     int64_t levels = 0, strip_rows = round_up(n, ND_STRIP_ROWS);
     while (INT64_C(1) << levels < n + p->svd) levels++;
     bool both_sides = p->svd && p->with_vectors;
     parts[LEFT] = packed(true, p->a.dtype, round_up(m, sector), n);
-    parts[RIGHT] = packed(both_sides, p->a.dtype, round_up(n, sector), n);
+    parts[RIGHT] =
+        p->svd ? packed(both_sides, p->a.dtype, round_up(n, sector), n)
+               : packed(n > ND_LEAST_ORDER, p->a.dtype, side * side, squares * (squares + 1) / 2);
     parts[BAND] = packed(true, p->real, n, ND_BAND_COLUMNS);
     parts[RECORDS] = packed(p->with_vectors, p->real, ND_RECORD_REALS * n, levels + 1);
     parts[BAND_LEFT] = packed(both_sides, p->real, strip_rows, n);

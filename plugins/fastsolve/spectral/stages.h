@@ -5,7 +5,9 @@
 enum {
     ND_PACKET_BYTES = 16, /* the widest access of a thread */
     ND_SECTOR_BYTES = 32, /* columns of the working copy start at multiples of this */
-    ND_STRIP_ROWS = 16,   /* and those of the band's vectors at multiples of this many rows */
+    ND_LINE_BYTES = 128,  /* a column of one of the squares in which a triangle is kept */
+    ND_LEAST_ORDER = 64,  /* up to which no triangle is needed */
+    ND_STRIP_ROWS = 16,   /* columns of the band's vectors are padded to a multiple of this */
     ND_RECORD_REALS = 10  /* the room for a merge_record */
 };
 
