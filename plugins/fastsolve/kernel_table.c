@@ -1,5 +1,6 @@
 #include "kernel_table.h"
 
+#include "householder/tiles.h"
 #include "kernels/product_parameters.h"
 #include "provider.h"
 #include "spectral/forms.h"
@@ -87,6 +88,16 @@ static nd_kernel_form spectral(const kernel_row *row, nd_kernel_name name) {
     return nd_spectral_form(name);
 }
 
+static nd_kernel_form column_tiles(const kernel_row *row, nd_kernel_name name) {
+    (void)row;
+    return nd_tile_form(name);
+}
+
+static nd_kernel_form jacobi_block(const kernel_row *row, nd_kernel_name name) {
+    (void)row, (void)name;
+    return (nd_kernel_form){.threads = 512, .least_blocks = 2};
+}
+
 static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_SOLVE_ONE] = {"lu", "solve_one", ANY, PADDINGS, .describe = lane_groups},
     [ND_KERNEL_SOLVE] = {"lu", "solve", ANY, PADDINGS, lane_groups, .width = 32},
@@ -127,6 +138,14 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
                               .describe = spectral},
     [ND_KERNEL_BACK_TRANSFORM] = {"back_transform", "back_transform", ANY, ND_SPECTRAL_VARIANTS,
                                   .describe = spectral},
+    [ND_KERNEL_FACTOR_PANEL] = {"householder", "factor_panel", ANY, ND_TILE_SHAPES,
+                                .describe = column_tiles},
+    [ND_KERNEL_APPLY_REFLECTORS] = {"householder", "apply_reflectors", ANY, ND_TILE_SHAPES,
+                                    .describe = column_tiles},
+    [ND_KERNEL_SOLVE_TRIANGLE] = {"triangle_fit", "solve_triangle", ANY, ND_TRIANGLE_TILE_SHAPES,
+                                  .describe = column_tiles},
+    [ND_KERNEL_SETTLE_FIT] = {"settle_fit", "settle_fit", ANY, 1, .describe = jacobi_block},
+    [ND_KERNEL_COPY_COLUMNS] = {"copy_columns", "copy_columns", ANY, 1, .describe = tall_step},
 };
 
 int nd_kernel_dtype_index(nd_dtype dtype) {
@@ -139,7 +158,7 @@ bool nd_kernel_exists(nd_kernel_name name) {
     const kernel_row *row = &rows[name.id];
     int type = nd_kernel_dtype_index(name.dtype);
     return type >= 0 && row->dtypes >> type & 1 && name.variant < row->variants &&
-           name.variant < ND_MOST_VARIANTS;
+           name.variant < ND_MOST_VARIANTS && row->describe(row, name).threads > 0;
 }
 
 nd_kernel_form nd_kernel_form_of(nd_kernel_name name) {

@@ -46,6 +46,13 @@ typedef enum nd_kernel_id {
     ND_KERNEL_SVD_STRIPS,
     ND_KERNEL_BACK_TRANSFORM,
 
+    /* The Householder route. The first three have the variants of householder/tiles.h. */
+    ND_KERNEL_FACTOR_PANEL,
+    ND_KERNEL_APPLY_REFLECTORS,
+    ND_KERNEL_SOLVE_TRIANGLE,
+    ND_KERNEL_SETTLE_FIT,
+    ND_KERNEL_COPY_COLUMNS,
+
     ND_KERNEL_IDS
 } nd_kernel_id;
 

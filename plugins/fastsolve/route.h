@@ -29,6 +29,9 @@ extern const nd_route nd_small_route;
 /* Eigh and the SVD of batches of up to 1024 rows. */
 extern const nd_route nd_spectral_route;
 
+/* QR, its steps and least squares, on tiles of columns in registers. */
+extern const nd_route nd_householder_route;
+
 /* Tall matrices and large SVDs, as products of the chosen BLAS. */
 extern const nd_route nd_large_route;
 

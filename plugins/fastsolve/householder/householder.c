@@ -1,0 +1,149 @@
+/* Which calls go by Householder's QR on tiles in registers, and the steps of each routine. */
+#include "tuning/householder.h"
+#include "steps.h"
+#include "views.h"
+
+#include <float.h>
+#include <nd/plugin/solvers.h>
+
+/* A chunk's matrices are one axis of a grid, and its elements are counted in 32 bits. */
+enum { MOST_CHUNK_MATRICES = 65535, MOST_CHUNK_ELEMENTS = 1 << 26 };
+
+enum { NOTE_CHUNK };
+
+static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+static nd_status factor(nd_walk *walk, nd_operand a, nd_operand tau, nd_reflectors *q) {
+    *q = (nd_reflectors){.factors = nd_walk_take(walk, a.dtype, a.rows, a.columns), .tau = tau};
+    q->exponents = nd_walk_take(walk, ND_I32, a.columns, 1);
+    return nd_walk_factor(walk, a, ND_NO_OPERAND, q);
+}
+
+static nd_status qr(nd_walk *walk, const nd_operand *operands) {
+    nd_operand a = operands[ND_QR_A];
+    nd_reflectors q;
+    ND_TRY(factor(walk, a, nd_walk_take(walk, a.dtype, smaller(a.rows, a.columns), 1), &q));
+    ND_TRY(nd_walk_copy(walk, q.factors, q.exponents, operands[ND_QR_R], ND_COPY_R));
+    if (operands[ND_QR_Q].dtype == ND_DTYPE_NONE) return ND_OK;
+    return nd_walk_reflect(walk, &q, ND_NO_OPERAND, ND_NO_OPERAND, operands[ND_QR_Q],
+                           ND_REFLECT_SIGNS);
+}
+
+static nd_status geqrf(nd_walk *walk, const nd_operand *operands) {
+    nd_reflectors q;
+    ND_TRY(factor(walk, operands[ND_GEQRF_A], operands[ND_GEQRF_TAU], &q));
+    return nd_walk_copy(walk, q.factors, q.exponents, operands[ND_GEQRF_A], ND_COPY_FACTORS);
+}
+
+static nd_status orgqr(nd_walk *walk, const nd_operand *operands) {
+    nd_operand a = operands[ND_ORGQR_A], tau = operands[ND_ORGQR_TAU];
+    nd_reflectors q = {.factors = nd_walk_take(walk, a.dtype, a.rows, tau.rows), .tau = tau};
+    ND_TRY(nd_walk_copy(walk, a, ND_NO_OPERAND, q.factors, ND_COPY_ALL));
+    return nd_walk_reflect(walk, &q, ND_NO_OPERAND, ND_NO_OPERAND, a, 0);
+}
+
+/* The transpose of C Q is conj(Q^H) C'. */
+static nd_status ormqr(nd_walk *walk, const nd_operand *operands) {
+    bool right = walk->call->flags & ND_LAPACK_RIGHT,
+         adjoint = walk->call->flags & ND_LAPACK_ADJOINT;
+    nd_reflectors q = {.factors = operands[ND_ORMQR_A], .tau = operands[ND_ORMQR_TAU]};
+    nd_operand c = right ? nd_view_turned(operands[ND_ORMQR_C]) : operands[ND_ORMQR_C];
+    int flags = (adjoint != right ? ND_REFLECT_ADJOINT : 0) | (right ? ND_REFLECT_CONJUGATE : 0);
+    return nd_walk_reflect(walk, &q, c, ND_NO_OPERAND, c, flags);
+}
+
+static nd_status walk_through(nd_walk *walk) {
+    switch (walk->call->routine) {
+    case ND_LAPACK_QR: return qr(walk, walk->call->operands);
+    case ND_LAPACK_GEQRF: return geqrf(walk, walk->call->operands);
+    case ND_LAPACK_ORGQR: return orgqr(walk, walk->call->operands);
+    case ND_LAPACK_ORMQR: return ormqr(walk, walk->call->operands);
+    default: return nd_walk_least_squares(walk);
+    }
+}
+
+/* A fit that wants every singular value needs an SVD anyway. Jacobi takes rows below the rounding
+ * errors for zero, so the cut-off must not be lower than those. */
+static bool is_known(const nd_call *call) {
+    nd_dtype dtype = call->operands[0].dtype;
+    switch (call->routine) {
+    case ND_LAPACK_QR:
+    case ND_LAPACK_GEQRF:
+    case ND_LAPACK_ORGQR: return call->flags == 0;
+    case ND_LAPACK_ORMQR: return !(call->flags & ~(uint32_t)(ND_LAPACK_ADJOINT | ND_LAPACK_RIGHT));
+    case ND_LAPACK_LSTSQ:
+        return call->flags == 0 && call->operands[ND_LSTSQ_S].dtype == ND_DTYPE_NONE &&
+               call->alpha[0] >= (dtype == ND_F32 || dtype == ND_C64 ? FLT_EPSILON : DBL_EPSILON);
+    default: return false;
+    }
+}
+
+static bool is_fastest(const nd_launcher *launcher, int device, const nd_call *call) {
+    const nd_device_info *info = &launcher->devices[device].info;
+    const nd_operand *a = &call->operands[0];
+    int64_t order = smaller(a->rows, a->columns), longest = 0;
+    for (const nd_operand *x = a; x < a + ND_MAX_OPERANDS; x++) {
+        if (x->dtype != ND_DTYPE_NONE && x->rows > longest) longest = x->rows;
+        if (x->dtype != ND_DTYPE_NONE && x->columns > longest) longest = x->columns;
+    }
+    if (order > nd_crossover_on(&nd_most_householder_order, info, a->dtype) ||
+        order * longest > nd_crossover_on(&nd_most_householder_area, info, a->dtype))
+        return false;
+    if (longest <= ND_TINY_HOUSEHOLDER_ORDER)
+        return call->batch <= nd_crossover_on(&nd_most_tiny_householder_batch, info, a->dtype);
+    return call->batch > nd_crossover_on(&nd_most_cholesky_qr_batch, info, a->dtype) ||
+           a->rows < nd_crossover_on(&nd_least_cholesky_qr_rows, info, a->dtype) ||
+           nd_large_route.supports(launcher, device, call, &(nd_plan){0}) != ND_OK;
+}
+
+/* The chunks are of about one length. 0 if even one matrix has too many elements. */
+static int64_t chunk_length(const nd_call *call) {
+    int64_t most = MOST_CHUNK_MATRICES;
+    for (const nd_operand *x = call->operands; x < call->operands + ND_MAX_OPERANDS; x++)
+        if (x->dtype != ND_DTYPE_NONE)
+            most = smaller(most, MOST_CHUNK_ELEMENTS / (x->rows * x->columns));
+    return most ? nd_blocks_for(call->batch, nd_blocks_for(call->batch, most)) : 0;
+}
+
+static nd_call chunk_of(const nd_call *call, int64_t first, int64_t length) {
+    nd_call chunk = *call;
+    chunk.batch = smaller(length, call->batch - first);
+    for (nd_operand *x = chunk.operands; x < chunk.operands + ND_MAX_OPERANDS; x++)
+        *x = nd_view_moved(*x, first * x->batch_stride);
+    return chunk;
+}
+
+static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
+                          nd_plan *plan) {
+    if (!is_known(call) || !nd_launcher_can_address(call) || !is_fastest(launcher, device, call))
+        return ND_DECLINED;
+    nd_call chunk = chunk_of(call, 0, chunk_length(call));
+    nd_walk walk = {.call = &chunk};
+    if (chunk.batch == 0 || walk_through(&walk) != ND_OK) return ND_DECLINED;
+    plan->notes[NOTE_CHUNK] = (uint64_t)chunk.batch;
+    plan->workspace_bytes = walk.used_bytes;
+    plan->recordable = plan->writes_nan = plan->fixes_signs = true;
+    return ND_OK;
+}
+
+static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
+                         const nd_plan *plan) {
+    nd_call chunk = chunk_of(call, 0, (int64_t)plan->notes[NOTE_CHUNK]);
+    return walk_through(
+        &(nd_walk){.call = &chunk, .launcher = launcher, .device = preparation->device});
+}
+
+static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
+                     const nd_plan *plan, const nd_workspace *workspace) {
+    int64_t length = (int64_t)plan->notes[NOTE_CHUNK];
+    for (int64_t first = 0; first < call->batch; first += length) {
+        nd_call chunk = chunk_of(call, first, length);
+        ND_TRY(walk_through(&(nd_walk){.call = &chunk,
+                                       .launcher = launcher,
+                                       .context = context,
+                                       .workspace = workspace->device}));
+    }
+    return ND_OK;
+}
+
+const nd_route nd_householder_route = {.supports = supports, .prepare = prepare, .run = run};

@@ -1,0 +1,84 @@
+#include "steps.h"
+
+#include "tiles.h"
+#include "views.h"
+
+nd_operand nd_walk_take(nd_walk *walk, nd_dtype dtype, int64_t rows, int64_t columns) {
+    char *data = walk->workspace ? walk->workspace + walk->used_bytes : NULL;
+    size_t bytes = (size_t)(walk->call->batch * rows * columns) * nd_dtype_describe(dtype)->bytes;
+    walk->used_bytes += (bytes + ND_BLOCK_ALIGNMENT - 1) / ND_BLOCK_ALIGNMENT * ND_BLOCK_ALIGNMENT;
+    return (nd_operand){data, dtype, ND_ACCESS_READ_WRITE, rows, columns, 1, rows, rows * columns};
+}
+
+nd_status nd_walk_launch(const nd_walk *walk, nd_kernel_launch *launch) {
+    launch->name.dtype = walk->call->operands[0].dtype;
+    launch->batch = walk->call->batch;
+    if (walk->context) return nd_launcher_run(walk->launcher, walk->context, launch);
+    if (walk->launcher) return nd_launcher_prepare(walk->launcher, walk->device, launch->name);
+    return nd_kernel_exists(launch->name) ? ND_OK : ND_DECLINED;
+}
+
+static nd_kernel_name tiles_for(const nd_walk *walk, nd_kernel_id id, int64_t rows,
+                                int64_t columns) {
+    nd_dtype dtype = walk->call->operands[0].dtype;
+    return (nd_kernel_name){id, dtype, nd_tile_variant(dtype, rows, columns)};
+}
+
+static nd_status launch_over(const nd_walk *walk, nd_kernel_launch *launch, int64_t columns) {
+    if (!nd_kernel_exists(launch->name)) return ND_DECLINED;
+    launch->grid[0] = nd_blocks_for(columns, nd_tile_form(launch->name).columns);
+    launch->grid[1] = (unsigned)walk->call->batch;
+    return nd_walk_launch(walk, launch);
+}
+
+nd_status nd_walk_launch_tiles(const nd_walk *walk, nd_kernel_launch *launch, int64_t rows,
+                               int64_t columns) {
+    launch->name = tiles_for(walk, launch->name.id, rows, columns);
+    return launch_over(walk, launch, columns);
+}
+
+/* One launch applies a panel to all the columns after it, and factors the next panel. */
+nd_status nd_walk_factor(const nd_walk *walk, nd_operand a, nd_operand sides,
+                         const nd_reflectors *to) {
+    int columns = (int)to->factors.columns, reflectors = (int)to->tau.rows;
+    nd_kernel_launch launch = {.name = tiles_for(walk, ND_KERNEL_FACTOR_PANEL, a.rows, columns),
+                               .operands = {[ND_PANEL_A] = nd_view_read(a),
+                                            [ND_PANEL_SIDES] = nd_view_read(sides),
+                                            [ND_PANEL_FACTORS] = to->factors,
+                                            [ND_PANEL_TAU] = to->tau,
+                                            [ND_PANEL_EXPONENTS] = to->exponents,
+                                            [ND_PANEL_SQUARES] = to->squares}};
+    int *at = launch.integers;
+    while (true) {
+        ND_TRY(launch_over(walk, &launch, columns - at[ND_PANEL_COLUMN]));
+        at[ND_PANEL_DONE] = at[ND_PANEL_START];
+        at[ND_PANEL_COLUMN] += (int)nd_tile_form(launch.name).columns;
+        at[ND_PANEL_START] = at[ND_PANEL_COLUMN] < reflectors ? at[ND_PANEL_COLUMN] : reflectors;
+        if (!walk->context || at[ND_PANEL_DONE] == reflectors || at[ND_PANEL_COLUMN] >= columns)
+            return ND_OK;
+    }
+}
+
+nd_status nd_walk_reflect(const nd_walk *walk, const nd_reflectors *q, nd_operand source,
+                          nd_operand exponents, nd_operand target, int flags) {
+    nd_kernel_launch launch = {.name.id = ND_KERNEL_APPLY_REFLECTORS,
+                               .integers = {flags},
+                               .operands = {[ND_REFLECT_FACTORS] = nd_view_read(q->factors),
+                                            [ND_REFLECT_TAU] = nd_view_read(q->tau),
+                                            [ND_REFLECT_SOURCE] = nd_view_read(source),
+                                            [ND_REFLECT_TARGET] = target,
+                                            [ND_REFLECT_EXPONENTS] = nd_view_read(exponents)}};
+    return nd_walk_launch_tiles(walk, &launch, target.rows, target.columns);
+}
+
+nd_status nd_walk_copy(const nd_walk *walk, nd_operand source, nd_operand exponents,
+                       nd_operand target, int kind) {
+    nd_kernel_launch launch = {.name = {ND_KERNEL_COPY_COLUMNS, target.dtype},
+                               .integers = {kind},
+                               .operands = {[ND_COPY_SOURCE] = nd_view_read(source),
+                                            [ND_COPY_TARGET] = target,
+                                            [ND_COPY_EXPONENTS] = nd_view_read(exponents)}};
+    launch.grid[0] = nd_blocks_for(walk->call->batch * target.rows * target.columns,
+                                   nd_kernel_form_of(launch.name).threads);
+    return nd_walk_launch(walk, &launch);
+}

@@ -1,0 +1,50 @@
+/* The steps of which the Householder route makes its routines. A routine is written once, and
+ * walked through to measure its workspace, to prepare its kernels, and to run each chunk. */
+#ifndef ND_FASTSOLVE_HOUSEHOLDER_WALK_H
+#define ND_FASTSOLVE_HOUSEHOLDER_WALK_H
+
+#include "kernels/householder_steps.h"
+#include "provider.h"
+#include "route.h"
+
+typedef struct nd_walk {
+    const nd_call *call;   /* of one chunk */
+    nd_launcher *launcher; /* NULL while measuring */
+    nd_context *context;   /* NULL until run */
+    int device;
+    char *workspace; /* NULL until run */
+    size_t used_bytes;
+} nd_walk;
+
+/* What nd_walk_factor fills in. */
+typedef struct nd_reflectors {
+    nd_operand factors, tau, exponents;
+    nd_operand squares; /* optional */
+} nd_reflectors;
+
+#define ND_NO_OPERAND ((nd_operand){.dtype = ND_DTYPE_NONE})
+
+/* Packed matrices in the workspace, one for each of the chunk's. */
+nd_operand nd_walk_take(nd_walk *walk, nd_dtype dtype, int64_t rows, int64_t columns);
+
+/* The kernel takes the chunk as its batch, and the dtype of the call. Declines if it is missing. */
+nd_status nd_walk_launch(const nd_walk *walk, nd_kernel_launch *launch);
+
+/* The same for a kernel on tiles, which are to cover so many rows and columns. */
+nd_status nd_walk_launch_tiles(const nd_walk *walk, nd_kernel_launch *launch, int64_t rows,
+                               int64_t columns);
+
+/* Scales [a sides] into `to`, and makes as many reflectors as its tau has rows. */
+nd_status nd_walk_factor(const nd_walk *walk, nd_operand a, nd_operand sides,
+                         const nd_reflectors *to);
+
+/* These two are apply_reflectors and copy_columns of kernels/householder_steps.h. */
+nd_status nd_walk_reflect(const nd_walk *walk, const nd_reflectors *q, nd_operand source,
+                          nd_operand exponents, nd_operand target, int flags);
+nd_status nd_walk_copy(const nd_walk *walk, nd_operand source, nd_operand exponents,
+                       nd_operand target, int kind);
+
+/* The walk of ND_LAPACK_LSTSQ. */
+nd_status nd_walk_least_squares(nd_walk *walk);
+
+#endif

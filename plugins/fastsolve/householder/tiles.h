@@ -1,0 +1,16 @@
+/* The shapes of the tiles in kernels/column_tile.cuh. Each is a variant of the kernels on tiles. */
+#ifndef ND_FASTSOLVE_TILES_H
+#define ND_FASTSOLVE_TILES_H
+
+#include "kernel_table.h"
+
+/* A triangle needs only the first few. */
+enum { ND_TILE_SHAPES = 11, ND_TRIANGLE_TILE_SHAPES = 9 };
+
+/* Its `columns` are the tile's. It has no threads if the dtype's columns would be too long. */
+nd_kernel_form nd_tile_form(nd_kernel_name name);
+
+/* The variant that covers such a matrix with the least waste, or ND_TILE_SHAPES if none does. */
+int nd_tile_variant(nd_dtype dtype, int64_t rows, int64_t columns);
+
+#endif

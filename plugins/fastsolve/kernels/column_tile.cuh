@@ -1,0 +1,220 @@
+/* A tile of a matrix in a block's registers. A group of LANES threads holds WIDTH whole columns, of
+ * which each thread has DEPTH rows. Reflectors, or the columns of a triangle, stream past the tile
+ * through shared memory. */
+#pragma once
+
+#include "scaled_columns.cuh"
+
+constexpr int GROUPS = THREADS / LANES, TILE_ROWS = LANES * DEPTH, TILE_COLUMNS = GROUPS * WIDTH;
+
+using column = scalar[DEPTH];
+using tile = column[WIDTH];
+
+/* One access to shared memory moves this many of a thread's rows. */
+constexpr int PACK = 16 / sizeof(scalar), COLUMN_PACKETS = TILE_ROWS / PACK;
+
+struct __align__(16) packet {
+    scalar rows[PACK];
+};
+
+/* A stream brings in BURST columns between barriers, while the BURST before them are in use. */
+constexpr int BURST = 2 * THREADS > COLUMN_PACKETS ? 2 * THREADS / COLUMN_PACKETS : 1;
+constexpr int STREAM_PACKETS = 2 * BURST * COLUMN_PACKETS;
+
+/* A row-major matrix is turned PACK * LANES rows at a time, at a pitch that spreads the banks. */
+constexpr int TURN_PITCH = TILE_COLUMNS + (LANES < 8 * PACK ? 8 * PACK / LANES : 1);
+constexpr int TURN_PACKETS = LANES * TURN_PITCH;
+
+static_assert(DEPTH % PACK == 0 && THREADS % TILE_COLUMNS == 0 && BURST <= THREADS);
+
+/* Whoever uses it ends with a barrier. */
+ND_INLINE packet *shared_packets() {
+    __shared__ packet packets[STREAM_PACKETS > TURN_PACKETS ? STREAM_PACKETS : TURN_PACKETS];
+    return packets;
+}
+
+ND_INLINE int own_lane() { return threadIdx.x % LANES; }
+ND_INLINE int own_group() { return threadIdx.x / LANES; }
+ND_INLINE int own_row(int i) { return i * LANES + own_lane(); }
+ND_INLINE int own_column(int w) { return w * GROUPS + own_group(); }
+
+/* Combines numbers over a group, and gives all its threads the same result. Where a group has
+ * several warps, the whole block must call. */
+struct group_reducer {
+    int side = 0;
+
+    template <int FIRST = 0, class T, int K, class Combine>
+    ND_INLINE void reduce(T (&x)[K], Combine combine) {
+#pragma unroll
+        for (int bit = 1; bit < LANES && bit < 32; bit *= 2)
+#pragma unroll
+            for (int j = FIRST; j < K; j++) x[j] = combine(x[j], from_partner(x[j], bit));
+        if constexpr (LANES > 32) {
+            __shared__ T partials[2][THREADS / 32][K];
+            side ^= 1;
+#pragma unroll
+            for (int j = FIRST; j < K; j++)
+                if (threadIdx.x % 32 == 0) partials[side][threadIdx.x / 32][j] = x[j];
+            __syncthreads();
+            const T(*group)[K] = partials[side] + own_group() * (LANES / 32);
+#pragma unroll
+            for (int j = FIRST; j < K; j++) {
+                x[j] = group[0][j];
+#pragma unroll
+                for (int warp = 1; warp < LANES / 32; warp++) x[j] = combine(x[j], group[warp][j]);
+            }
+        }
+    }
+
+    template <int FIRST = 0, class T, int K> ND_INLINE void sum(T (&x)[K]) {
+        reduce<FIRST>(x, [](T a, T b) { return a + b; });
+    }
+
+    template <int K> ND_INLINE void largest(int (&x)[K]) {
+        reduce(x, [](int a, int b) { return max(a, b); });
+    }
+};
+
+/* A column of the block's matrix from some row down. One outside the matrix has no length. */
+struct strip {
+    scalar *data;
+    int stride, length;
+
+    ND_INLINE strip(const operand &x, int j, int top = 0)
+        : data(&element_of<scalar>(x, top, j)), stride(x.row_stride),
+          length(j >= 0 && j < x.columns ? x.rows - top : 0) {}
+
+    /* Rows first, first + step and so on, with zeros past the end. */
+    template <int K> ND_INLINE void read(scalar (&x)[K], int first, int step) const {
+        scalar *at = data + (long long)first * stride;
+#pragma unroll
+        for (int i = 0; i < K; i++)
+            x[i] = i * step < length - first ? *element(at, stride, i * step) : scalar(0);
+    }
+
+    ND_INLINE void write(const column &x) const {
+        scalar *at = data + (long long)own_lane() * stride;
+#pragma unroll
+        for (int i = 0; i < DEPTH; i++)
+            if (i * LANES < length - own_lane()) write_global(element(at, stride, i * LANES), x[i]);
+    }
+};
+
+ND_INLINE bool runs_along_rows(const operand &x) {
+    return x.columns > 1 && abs(x.column_stride) < abs(x.row_stride);
+}
+
+/* `strip_of(j)` gives the tile's column j. With `turn`, neighbouring threads read along a row. */
+template <class Strips> ND_INLINE void load_tile(tile &x, bool turn, Strips strip_of) {
+    constexpr int ROWS_AT_ONCE = THREADS / TILE_COLUMNS;
+    int across = threadIdx.x % TILE_COLUMNS, down = threadIdx.x / TILE_COLUMNS;
+#pragma unroll
+    for (int w = 0; w < WIDTH; w++)
+        strip_of(turn ? across : own_column(w))
+            .read(x[w], turn ? w * ROWS_AT_ONCE + down : own_lane(), LANES);
+    if (!turn) return;
+    scalar(*slabs)[LANES][TURN_PITCH] = (scalar(*)[LANES][TURN_PITCH])shared_packets();
+#pragma unroll
+    for (int first = 0; first < DEPTH; first += PACK) {
+#pragma unroll
+        for (int e = 0; e < PACK * WIDTH; e++)
+            slabs[e % PACK][e / PACK * ROWS_AT_ONCE + down][across] = x[e / PACK][first + e % PACK];
+        __syncthreads();
+#pragma unroll
+        for (int e = 0; e < PACK * WIDTH; e++)
+            x[e / PACK][first + e % PACK] = slabs[e % PACK][own_lane()][own_column(e / PACK)];
+        __syncthreads();
+    }
+}
+
+ND_INLINE void store_tile(const tile &x, const operand &target, int first_column, int top = 0) {
+#pragma unroll
+    for (int w = 0; w < WIDTH; w++) strip(target, first_column + own_column(w), top).write(x[w]);
+}
+
+/* Divides each column by a power of two that brings it to about 2^LIFT, and gives the exponents. A
+ * column that is not finite becomes NaN. */
+ND_INLINE void scale_columns(group_reducer &group, tile &x, int (&exponents)[WIDTH]) {
+#pragma unroll
+    for (int w = 0; w < WIDTH; w++) exponents[w] = magnitude(x[w]);
+    group.largest(exponents);
+#pragma unroll
+    for (int w = 0; w < WIDTH; w++) {
+        scaling scale(max(exponents[w] - (LIFT << FRACTION_BITS), 0));
+        multiply(x[w], exponents[w] < NOT_FINITE ? scale.in() : not_a_number());
+        exponents[w] = scale.exponent;
+    }
+}
+
+/* The thread's rows from FIRST on, to and from a column in shared memory. */
+template <int FIRST = 0> ND_INLINE void read_packets(column &x, const packet *from) {
+#pragma unroll
+    for (int i = FIRST / PACK; i < DEPTH / PACK; i++) {
+        packet held = from[own_row(i)];
+#pragma unroll
+        for (int e = 0; e < PACK; e++) x[i * PACK + e] = held.rows[e];
+    }
+}
+
+template <int FIRST> ND_INLINE void write_packets(packet *to, const column &x) {
+#pragma unroll
+    for (int i = FIRST / PACK; i < DEPTH / PACK; i++) {
+        packet held;
+#pragma unroll
+        for (int e = 0; e < PACK; e++) held.rows[e] = x[i * PACK + e];
+        to[own_row(i)] = held;
+    }
+}
+
+/* What a stream takes of one column: rows `begin` up to `end`, a 1 in row `unit`, and else zeros.
+ */
+struct streamed_column {
+    strip source;
+    int begin, end, unit;
+
+    ND_INLINE packet packet_at(int index) const {
+        int first = index / LANES * (PACK * LANES) + index % LANES;
+        const scalar *at = source.data + (long long)first * source.stride;
+        packet held;
+#pragma unroll
+        for (int e = 0; e < PACK; e++) {
+            int row = first + e * LANES;
+            held.rows[e] = real(row == unit);
+            if (row >= begin && row < end) held.rows[e] = *element(at, source.stride, e * LANES);
+        }
+        return held;
+    }
+};
+
+/* Calls use(step, column, number) for each step up to `count`. The source has column_of(step), and
+ * number_of(step), which only reads memory, so that no thread waits for it before it is due. */
+template <class Source, class Use>
+ND_INLINE void stream_columns(const Source &source, int count, Use use) {
+    constexpr int HELD = BURST * COLUMN_PACKETS / THREADS;
+    __shared__ scalar numbers[2][BURST];
+    packet held[HELD] = {};
+    scalar number = 0;
+#pragma unroll 1
+    for (int first = -BURST, side = 0; first < count; first += BURST, side ^= 1) {
+        packet *columns = shared_packets() + side * BURST * COLUMN_PACKETS;
+        if (first >= 0) {
+#pragma unroll
+            for (int h = 0; h < HELD; h++) columns[h * THREADS + threadIdx.x] = held[h];
+            if (threadIdx.x < BURST) numbers[side][threadIdx.x] = number;
+            __syncthreads();
+        }
+        int next = first + BURST;
+#pragma unroll
+        for (int h = 0; h < HELD; h++) {
+            unsigned index = h * THREADS + threadIdx.x;
+            int step = next + index / COLUMN_PACKETS;
+            if (step < count) held[h] = source.column_of(step).packet_at(index % COLUMN_PACKETS);
+        }
+        if (threadIdx.x < BURST && next + int(threadIdx.x) < count)
+            number = source.number_of(next + threadIdx.x);
+#pragma unroll 1
+        for (int step = max(first, 0); step < min(next, count); step++)
+            use(step, columns + (step - first) * COLUMN_PACKETS, numbers[side][step - first]);
+    }
+    __syncthreads();
+}

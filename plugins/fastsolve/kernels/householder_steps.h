@@ -1,0 +1,53 @@
+/* The operands, integers and flags of the Householder route's kernels, on which the host and the
+ * kernels agree. Columns with an exponent are stored divided by 2 to that power. */
+#ifndef ND_FASTSOLVE_HOUSEHOLDER_STEPS_H
+#define ND_FASTSOLVE_HOUSEHOLDER_STEPS_H
+
+/* factor_panel: the launch with a START of 0 scales [A SIDES] into FACTORS. A later one applies
+ * reflectors DONE up to START to the columns from COLUMN on. Then the first tile is factored. */
+enum {
+    ND_PANEL_A,
+    ND_PANEL_SIDES, /* optional */
+    ND_PANEL_FACTORS,
+    ND_PANEL_TAU,       /* a row for each reflector to be made; absent for none */
+    ND_PANEL_EXPONENTS, /* i32, for each column of FACTORS */
+    ND_PANEL_SQUARES    /* real, optional: the squared length of each scaled column of A */
+};
+enum { ND_PANEL_DONE, ND_PANEL_START, ND_PANEL_COLUMN };
+
+/* apply_reflectors: TARGET = Q SOURCE, where SOURCE has zeros in any rows that it lacks. Integer 0
+ * holds the flags. */
+enum {
+    ND_REFLECT_FACTORS,
+    ND_REFLECT_TAU,
+    ND_REFLECT_SOURCE, /* absent for the identity; may be TARGET */
+    ND_REFLECT_TARGET,
+    ND_REFLECT_EXPONENTS /* optional, of SOURCE's columns */
+};
+enum {
+    ND_REFLECT_ADJOINT = 1,
+    ND_REFLECT_CONJUGATE = 2, /* of Q, element by element */
+    ND_REFLECT_SIGNS = 4      /* the identity has the signs of FACTORS' diagonal */
+};
+
+/* copy_columns: integer 0 says what becomes TARGET. */
+enum { ND_COPY_SOURCE, ND_COPY_TARGET, ND_COPY_EXPONENTS /* optional */ };
+enum {
+    ND_COPY_ALL,
+    ND_COPY_FACTORS, /* the exponents do not apply below the diagonal */
+    ND_COPY_R        /* zeros below the diagonal, and rows negated where that is negative */
+};
+
+/* solve_triangle and settle_fit. Integer 0 is not 0 if A is wide, so that FACTORS are those of its
+ * transpose. */
+enum {
+    ND_FIT_FACTORS,   /* k x k: the triangle */
+    ND_FIT_SIDES,     /* k x r */
+    ND_FIT_SOLUTION,  /* k x r */
+    ND_FIT_EXPONENTS, /* k of the triangle, then r of SIDES, which settle_fit makes SOLUTION's */
+    ND_FIT_SQUARES,   /* k x 2: those of ND_PANEL_SQUARES, then those of the inverse's columns */
+    ND_FIT_ROWS,      /* (k + r) x k, for settle_fit to work in */
+    ND_FIT_INFO       /* of settle_fit */
+};
+
+#endif

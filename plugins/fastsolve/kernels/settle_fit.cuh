@@ -1,0 +1,152 @@
+/* Decides whether a matrix's solution by substitution stands. It does if |T| |T^-1|, in Frobenius's
+ * norm, shows that the triangle T has no singular value near the cut-off. Otherwise the block makes
+ * T's rows orthogonal by Jacobi's rotations, which gives the shortest solution at any rank.
+ * Number 0 is rcond, and blockIdx.y the matrix. */
+#pragma once
+
+#include "scaled_columns.cuh"
+
+constexpr int MOST_SWEEPS = 60;
+
+/* Over each run of `lanes` lanes. The whole warp calls. */
+template <class T> ND_INLINE T sum_over(int lanes, T x) {
+    for (int bit = 1; bit < lanes; bit *= 2) x = x + from_partner(x, bit);
+    return x;
+}
+
+/* Row i is `data + i * length`: k elements of the triangle, then the sides. */
+struct system_rows {
+    scalar *data;
+    int k, length;
+    int lanes; /* that share a row, or a pair of them */
+
+    ND_INLINE scalar *row(int i) const { return data + (long long)i * length; }
+    ND_INLINE int lane() const { return threadIdx.x & (lanes - 1); }
+};
+
+/* The triangle is multiplied by 2^shift. */
+ND_INLINE system_rows gather_rows(const parameters &p, int largest, int shift) {
+    const operand &r = p.operands[ND_FIT_FACTORS], &rows = p.operands[ND_FIT_ROWS];
+    bool wide = p.integers[0];
+    system_rows t = {&element_of<scalar>(rows, 0), r.rows, rows.rows, 32};
+    while (t.lanes > 2 && t.lanes * (t.k / 2) > THREADS) t.lanes /= 2;
+    for (int i = threadIdx.x / 32; i < t.k; i += THREADS / 32)
+        for (int j = threadIdx.x % 32; j < t.length; j += 32) {
+            int down = wide ? j : i, across = wide ? i : j;
+            scalar x = 0;
+            if (j >= t.k) {
+                x = element_of<scalar>(p.operands[ND_FIT_SIDES], i, j - t.k);
+            } else if (down <= across) {
+                int exponent = element_of<int>(p.operands[ND_FIT_EXPONENTS], across);
+                x = wide_power(exponent - largest + shift)
+                        .times(element_of<scalar>(r, down, across));
+            }
+            t.row(i)[j] = x;
+        }
+    __syncthreads();
+    return t;
+}
+
+/* Returns whether it turned the rows. One whose square is `negligible` counts as zero. */
+ND_INLINE bool rotate_rows(const system_rows &t, scalar *a, scalar *b, bool exist,
+                           real negligible) {
+    real a_square = 0, b_square = 0;
+    product_sum<scalar> sum;
+#pragma unroll 4
+    for (int j = exist ? t.lane() : t.k; j < t.k; j += t.lanes) {
+        a_square = add_square(a_square, a[j]);
+        b_square = add_square(b_square, b[j]);
+        sum.add(0, a[j], b[j]);
+    }
+    a_square = sum_over(t.lanes, a_square);
+    b_square = sum_over(t.lanes, b_square);
+    scalar product = sum_over(t.lanes, sum.total());
+    real tolerance = ROUNDOFF * ROUNDOFF * real(max(t.k, 16));
+    if (!(fmin(a_square, b_square) > negligible &&
+          square_of(product) > a_square * b_square * tolerance))
+        return false;
+    real size = modulus(product), zeta = (b_square - a_square) / (2 * size);
+    real tangent = copysign(real(1), zeta) / (fabs(zeta) + sqrt(fma(zeta, zeta, real(1))));
+    real cosine = 1 / sqrt(fma(tangent, tangent, real(1)));
+    scalar sine = product / size * (tangent * cosine);
+#pragma unroll 4
+    for (int j = t.lane(); j < t.length; j += t.lanes) {
+        scalar x = a[j], y = b[j];
+        a[j] = fma(-conjugate(sine), y, x * cosine);
+        b[j] = fma(sine, x, y * cosine);
+    }
+    return true;
+}
+
+/* The rows meet as in a tournament, where the last stays and the others go round. */
+ND_INLINE bool orthogonalise_rows(const system_rows &t, real negligible) {
+    int pairs = (t.k + 1) / 2, rounds = 2 * pairs - 1;
+    for (int sweep = 0; sweep < MOST_SWEEPS; sweep++) {
+        bool turned = false;
+        for (int round = 0; round < rounds; round++) {
+            for (int first = 0; first < pairs; first += THREADS / t.lanes) {
+                int pair = first + threadIdx.x / t.lanes;
+                if (__all_sync(WARP, pair >= pairs)) break;
+                int a = (round + pair) % rounds;
+                int b = pair == 0 ? rounds : (round + rounds - pair % rounds) % rounds;
+                turned |= rotate_rows(t, t.row(a), t.row(b), pair < pairs && b < t.k, negligible);
+            }
+            __syncthreads();
+        }
+        if (!__syncthreads_or(turned)) return true;
+    }
+    return false;
+}
+
+/* The solution is the sum of conj(row) side / |row|^2 over the rows that are kept. */
+ND_INLINE void combine_rows(const parameters &p, const system_rows &t) {
+    const operand &squares = p.operands[ND_FIT_SQUARES], &solution = p.operands[ND_FIT_SOLUTION];
+    for (int i = threadIdx.x / 32; i < t.k; i += THREADS / 32) {
+        real square = 0;
+        for (int j = threadIdx.x % 32; j < t.k; j += 32) square = add_square(square, t.row(i)[j]);
+        square = sum_over(32, square);
+        if (threadIdx.x % 32 == 0) element_of<real>(squares, i) = square;
+    }
+    __syncthreads();
+    real cutoff = 0, rcond = real(p.numbers[0]);
+    for (int i = 0; i < t.k; i++) cutoff = fmax(cutoff, element_of<real>(squares, i));
+    cutoff *= rcond * rcond;
+    for (int index = threadIdx.x; index < t.k * solution.columns; index += THREADS) {
+        int j = index % t.k, side = index / t.k;
+        scalar x = 0;
+        for (int i = 0; i < t.k; i++) {
+            real square = element_of<real>(squares, i);
+            if (square > cutoff) x = fma(conjugate(t.row(i)[j]), t.row(i)[t.k + side] / square, x);
+        }
+        element_of<scalar>(solution, j, side) = x;
+    }
+}
+
+ND_INLINE void settle_fit(const parameters &p) {
+    const operand &exponents = p.operands[ND_FIT_EXPONENTS], &squares = p.operands[ND_FIT_SQUARES];
+    const operand &solution = p.operands[ND_FIT_SOLUTION];
+    int k = solution.rows, largest = largest_exponent(exponents, k), shift = 0;
+    real square = 0, inverse_square = 0, rcond = real(p.numbers[0]);
+    for (int j = threadIdx.x % 32; j < k; j += 32) {
+        real scale = relative_scale(element_of<int>(exponents, j) - largest);
+        square = fma(element_of<real>(squares, j) * scale, scale, square);
+        inverse_square += element_of<real>(squares, j, 1);
+    }
+    square = sum_over(32, square);
+    inverse_square = sum_over(32, inverse_square) * power_of_two(-2 * LIFT);
+
+    bool failed = magnitude(square) >= NOT_FINITE;
+    if (!failed && !(square * inverse_square * rcond * rcond < real(0.25))) {
+        /* Products of two squares must be in range. */
+        shift = (LIFT - scaling(magnitude(square)).exponent) / 2;
+        real each = square * power_of_two(shift) * power_of_two(shift) / real(k);
+        system_rows t = gather_rows(p, largest, shift);
+        failed = !orthogonalise_rows(t, each * (ROUNDOFF * ROUNDOFF));
+        combine_rows(p, t);
+    }
+    for (int index = threadIdx.x; failed && index < k * solution.columns; index += THREADS)
+        element_of<scalar>(solution, index % k, index / k) = scalar(1) * not_a_number();
+    for (int side = threadIdx.x; side < solution.columns; side += THREADS)
+        element_of<int>(exponents, k + side) += shift - largest;
+    if (threadIdx.x == 0) element_of<int>(p.operands[ND_FIT_INFO], 0) = failed;
+}

@@ -1,0 +1,31 @@
+/* Where the Householder route ends. Its tiles also bound the length of a column. */
+#ifndef ND_FASTSOLVE_TUNING_HOUSEHOLDER_H
+#define ND_FASTSOLVE_TUNING_HOUSEHOLDER_H
+
+#include "crossover.h"
+
+/* Of reflectors. Past it the vendor's matrix products win. */
+static const nd_crossover nd_most_householder_order = {.sm_90 = {1024, 1024, 1024, 1024},
+                                                       .fast_f64 = {512, 512, 512, 512},
+                                                       .slow_f64 = {512, 256, 512, 256}};
+
+/* Of reflectors times the columns that they act on, for the same reason. */
+static const nd_crossover nd_most_householder_area = {
+    .sm_90 = {1 << 21, 1 << 21, 1 << 21, 1 << 21},
+    .fast_f64 = {1 << 20, 1 << 20, 1 << 20, 1 << 20},
+    .slow_f64 = {1 << 20, 1 << 18, 1 << 20, 1 << 18}};
+
+/* A warp for each matrix of up to this order is wasteful, so a long batch goes to the vendor. */
+enum { ND_TINY_HOUSEHOLDER_ORDER = 8 };
+static const nd_crossover nd_most_tiny_householder_batch = {.sm_90 = {4096, 4096, 4096, 4096},
+                                                            .fast_f64 = {4096, 4096, 4096, 4096},
+                                                            .slow_f64 = {2048, 512, 2048, 512}};
+
+/* CholeskyQR, which takes a batch's matrices in turn, wins on so few with so many rows. */
+static const nd_crossover nd_most_cholesky_qr_batch = {
+    .sm_90 = {2, 2, 2, 2}, .fast_f64 = {2, 2, 2, 2}, .slow_f64 = {2, 2, 2, 2}};
+static const nd_crossover nd_least_cholesky_qr_rows = {.sm_90 = {1025, 1025, 1025, 1025},
+                                                       .fast_f64 = {1025, 1025, 1025, 1025},
+                                                       .slow_f64 = {1025, 1025, 1025, 1025}};
+
+#endif
