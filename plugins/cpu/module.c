@@ -22,7 +22,9 @@ static const nd_option rows[] = {
     {"cpu", "primitives", ND_OPTION_LIST, "threaded",
      .help = "Providers of sorting; a call goes to the first that takes it."},
     {"cpu", "threads", ND_OPTION_INTEGER, "0",
-     .help = "Threads for one kernel, BLAS or LAPACK call; 0 uses every core.", .max = 1024},
+     .help = "Threads for one kernel, BLAS or LAPACK call; 0 uses every core that "
+             "OMP_NUM_THREADS and the BLAS library allow.",
+     .max = 1024},
     {"cpu", "blas_library", ND_OPTION_TEXT, "",
      .help = "The BLAS library to open; empty for the default."},
     {"cpu", "lapack_library", ND_OPTION_TEXT, "",

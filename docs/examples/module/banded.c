@@ -39,6 +39,17 @@ static int64_t measure_width(const nd_operand *a, int64_t batch, int64_t limit) 
     return width;
 }
 
+/* Elimination could overflow or underflow on numbers so far from 1. The core would scale them. */
+static bool has_extremes(const nd_operand *operand, int64_t batch) {
+    for (int64_t matrix = 0; matrix < batch; matrix++)
+        for (int64_t i = 0; i < operand->rows; i++)
+            for (int64_t j = 0; j < operand->columns; j++) {
+                double size = fabs(*element(operand, matrix, i, j));
+                if (size > 1e140 || (size < 1e-140 && size != 0)) return true;
+            }
+    return false;
+}
+
 static void load(const nd_call *call, int64_t matrix, const band *a) {
     const nd_operand *b = &call->operands[ND_SOLVE_B], *x = &call->operands[ND_SOLVE_X];
     for (int64_t i = 0; i < a->order; i++) {
@@ -109,7 +120,9 @@ static nd_status run_solve(void *state, nd_context *context, const nd_call *call
     const nd_operand *infos = &call->operands[ND_SOLVE_INFO];
     int64_t limit = ((const solver *)state)->max_width;
     band a = {workspace->device, given->rows, measure_width(given, call->batch, limit)};
-    if (a.width > limit) return ND_DECLINED;
+    if (a.width > limit || has_extremes(given, call->batch) ||
+        has_extremes(&call->operands[ND_SOLVE_B], call->batch))
+        return ND_DECLINED;
     for (int64_t matrix = 0; matrix < call->batch; matrix++) {
         load(call, matrix, &a);
         int32_t info = eliminate(&a, x, matrix);

@@ -125,4 +125,4 @@ static const struct CMUnitTest tests[] = {
     runtime_test(determinants_stay_in_range), runtime_test(fits_stay_in_range),
     runtime_test(conditions_stay_in_range),
 };
-CONFORMANCE_GROUP(linalg_extremes, tests)
+CONFORMANCE_GROUP(solve_extremes, tests)

@@ -12,7 +12,7 @@ conformance_groups += {
   'linalg_contract': files('contract.c'),
   'linalg_real_data': files('real_data.c'),
   'linalg_whole': files('whole.c'),
-  'linalg_extremes': files('extremes.c'),
+  'solve_extremes': files('extremes.c'),
   'linalg_long_fits': files('long_fits.c'),
   'linalg_failures': files('failures.c'),
   'linalg_signs': files('signs.c'),
