@@ -61,15 +61,19 @@ static nd_status svd_in_blocks(const nd_solver *solver, const nd_invocation *who
 }
 
 nd_status nd_decompose_svd(const nd_invocation *whole) {
-    enum { LEAST_BLOCK_HEIGHT = 128, BLOCK_ASPECT = 8 };
+    enum { LEAST_BLOCK_HEIGHT = 128, BLOCK_ASPECT = 8, LONG_COLUMN = 512 };
     nd_solver solver = nd_solver_of(whole);
     const nd_array *const *arrays = whole->arrays;
     int64_t height =
         solver.n > LEAST_BLOCK_HEIGHT / BLOCK_ASPECT ? BLOCK_ASPECT * solver.n : LEAST_BLOCK_HEIGHT;
     bool is_thin = !arrays[ND_SVD_U] || nd_array_extent(arrays[ND_SVD_U], -1) == solver.n;
-    if (is_thin && solver.m / 2 >= height && nd_array_size(solver.a) > 0 &&
-        nd_array_rank(solver.a) < ND_MAX_RANK)
-        return svd_in_blocks(&solver, whole, height);
+    if (is_thin && nd_array_size(solver.a) > 0 && nd_array_rank(solver.a) < ND_MAX_RANK) {
+        if (solver.m / 2 >= height) return svd_in_blocks(&solver, whole, height);
+        /* A provider may take a whole batch of Rs at once, where GESVD takes matrices in turn. */
+        bool is_batch = nd_array_size(solver.a) > solver.m * solver.n;
+        if (is_batch && solver.m > LONG_COLUMN && solver.m / 2 >= solver.n)
+            return svd_in_blocks(&solver, whole, solver.m);
+    }
     nd_array *work = nd_solver_matrices(&solver, solver.dtype, solver.m, solver.n);
     nd_invocation gesvd = {.arrays = {nd_fill(work, solver.a), arrays[ND_SVD_S], arrays[ND_SVD_U],
                                       arrays[ND_SVD_VH], arrays[ND_SVD_INFO]}};

@@ -3,6 +3,7 @@
 #include "cholesky_qr.h"
 #include "gram_svd.h"
 #include "provider.h"
+#include "tuning/spectral.h"
 
 #include <nd/plugin/blas.h>
 #include <nd/plugin/solvers.h>
@@ -95,6 +96,13 @@ static bool suits_route(const nd_call *call) {
     }
 }
 
+static bool is_batch_of_tall_svds(const nd_device_info *device, const nd_call *call) {
+    const nd_operand *a = &call->operands[MATRIX];
+    return call->routine == ND_LAPACK_SVD && call->batch > ND_MOST_GRAM_SVD_BATCH &&
+           a->rows / 2 >= a->columns &&
+           a->columns <= nd_crossover_on(&nd_most_stacked_svd_order, device, a->dtype);
+}
+
 static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
                           nd_plan *plan) {
     const nd_operand *a = &call->operands[MATRIX];
@@ -104,6 +112,7 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     if (call->flags != 0 || a->columns > MAX_COLUMNS || !suits_route(call) ||
         !nd_launcher_can_address(call))
         return ND_DECLINED;
+    if (is_batch_of_tall_svds(&launcher->devices[device].info, call)) return ND_DECLINED;
     plan->blocks = plan->fixes_signs = true;
     plan->writes_nan = true; /* it hands back every matrix that would fail */
     /* BLAS sees f64 operands as they are, and f32 ones only through copies. */

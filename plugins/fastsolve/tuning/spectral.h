@@ -19,4 +19,11 @@ static const nd_crossover nd_most_eigh_order = {.sm_90 = {1024, 1024, 1024, 1024
                                                 .fast_f64 = {256, 256, 256, 128},
                                                 .slow_f64 = {256, 128, 256, 64}};
 
+/* The Gram route takes matrices in turn. So it leaves longer batches of tall ones, with up to so
+ * many columns, to the core, which takes the SVD of their Rs. */
+enum { ND_MOST_GRAM_SVD_BATCH = 4 };
+static const nd_crossover nd_most_stacked_svd_order = {.sm_90 = {512, 512, 512, 512},
+                                                       .fast_f64 = {256, 256, 256, 256},
+                                                       .slow_f64 = {128, 128, 128, 128}};
+
 #endif

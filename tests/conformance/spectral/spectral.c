@@ -116,9 +116,8 @@ static void judge_matrix(const batch *b, int kind, symmetry form, sample a, fact
     }
 }
 
-static void try_batch(nd_runtime *rt, const batch *b, symmetry form) {
+static void check_batch(nd_runtime *rt, const batch *b, symmetry form) {
     sample all = make_batch(b, form);
-    int64_t ours = calls_taken(rt, ":fastsolve"), calls = calls_taken(rt, "");
     nd_scope_begin(rt);
     nd_array *a = sample_upload(rt, &all, (layout)((b->m + b->dtype) % LAYOUT_COUNT), 0);
     factors f = decompose(b, a, form);
@@ -131,17 +130,23 @@ static void try_batch(nd_runtime *rt, const batch *b, symmetry form) {
         index++;
     }
     dense_forget();
+}
+
+static void try_batch(nd_runtime *rt, const batch *b, symmetry form) {
+    int64_t ours = calls_taken(rt, ":fastsolve"), calls = calls_taken(rt, "");
+    check_batch(rt, b, form);
     if (!emulates_fastsolve(rt)) return;
     assert_int_equal(calls_taken(rt, ":fastsolve") - ours, 2);
     assert_int_equal(calls_taken(rt, "") - calls, 2);
 }
 
-/* In c128, order 110 starts in global memory and moves on chip. */
+/* The last two start as triangles in global memory, and move on chip. */
 static void eigenvectors_are_orthogonal_for_every_kind(void **state) {
     static const batch batches[] = {{ND_F32, 33, 33, ALL_KINDS, false},
                                     {ND_F64, 36, 36, ALL_KINDS, false},
                                     {ND_C64, 35, 35, ALL_KINDS, false},
                                     {ND_F32, 64, 64, FEW_KINDS, false},
+                                    {ND_F32, 213, 213, 1 << FLAVOUR_RANDOM, false},
                                     {ND_C128, 110, 110, 1 << FLAVOUR_RANDOM, false}};
     for (size_t i = 0; i < COUNT(batches); i++) try_batch(*state, &batches[i], HERMITIAN);
 }
@@ -154,6 +159,13 @@ static void singular_vectors_are_orthogonal_for_every_kind(void **state) {
         {ND_F32, 40, 1, FEW_KINDS, true},   {ND_F64, 64, 64, FEW_KINDS, false},
         {ND_C64, 70, 66, FEW_KINDS, true},  {ND_C128, 1000, 9, FEW_KINDS, false}};
     for (size_t i = 0; i < COUNT(batches); i++) try_batch(*state, &batches[i], GENERAL);
+}
+
+static void long_columns_go_through_qr(void **state) {
+    enum { HARD = FEW_KINDS | 1 << FLAVOUR_ONES | 1 << FLAVOUR_HUGE | 1 << NOT_FINITE };
+    check_batch(*state, &(batch){ND_F32, 1030, 66, HARD, false}, GENERAL);
+    if (emulates_fastsolve(*state))
+        require(counter(*state, "calls.decomposed") >= 2 && calls_taken(*state, ":fastsolve") >= 2);
 }
 
 static void require_same(sample x, sample y) {
@@ -181,6 +193,7 @@ static const struct CMUnitTest eigh_tests[] = {
     runtime_test(eigenvectors_are_orthogonal_for_every_kind)};
 static const struct CMUnitTest svd_tests[] = {
     runtime_test(singular_vectors_are_orthogonal_for_every_kind),
+    runtime_test(long_columns_go_through_qr),
     runtime_test(results_depend_on_neither_neighbours_nor_chunks)};
 
 CONFORMANCE_GROUP(batched_middling_eigh, eigh_tests)
