@@ -29,6 +29,15 @@ typedef enum nd_kernel_id {
     ND_KERNEL_REDUCE_VECTORS,
     ND_KERNEL_UPDATE_VECTORS,
 
+    /* Blocked LU, Cholesky and triangular solves, with one variant. */
+    ND_KERNEL_SURVEY_ROWS,
+    ND_KERNEL_LU_STEP,
+    ND_KERNEL_LU_FINISH,
+    ND_KERNEL_DETERMINANT_OF_FACTORS,
+    ND_KERNEL_CHOLESKY_STEP,
+    ND_KERNEL_SUBSTITUTE_ONE,
+    ND_KERNEL_SUBSTITUTE,
+
     /* Steps of the tall and large routes, with one variant. */
     ND_KERNEL_SCALED_COPY,
     ND_KERNEL_COPY_WORDS,

@@ -103,7 +103,7 @@ nd_status nd_launcher_run(nd_launcher *launcher, const nd_context *context,
     nd_kernel_form form = nd_kernel_form_of(launch->name);
     nd_launch_call call = {.size = sizeof call,
                            .function = function,
-                           .block = {form.threads, 1, 1},
+                           .block = {launch->threads ? launch->threads : form.threads, 1, 1},
                            .shared_bytes = form.shared_bytes,
                            .arguments = arguments,
                            .pointers = pointers};

@@ -21,6 +21,7 @@ typedef struct nd_kernel_launch {
     nd_kernel_name name;
     unsigned grid[3]; /* 0 counts as 1 */
     int64_t batch;    /* 0 too */
+    unsigned threads; /* 0 for the form's, which is the most */
     double numbers[ND_KERNEL_NUMBERS];
     int integers[ND_KERNEL_INTEGERS];
     nd_operand operands[ND_KERNEL_OPERANDS];

@@ -1,8 +1,14 @@
 fastsolve_headers = custom_target('fastsolve_headers',
   input: files(
+    'factor/panel_cholesky.cuh',
+    'factor/panel_flags.h',
+    'factor/panel_lu.cuh',
+    'factor/panel_solve.cuh',
+    'factor/panels.cuh',
     'kernels/cholesky.cuh',
     'kernels/column_tile.cuh',
     'kernels/copy_columns.cuh',
+    'kernels/determinant.cuh',
     'kernels/device.cuh',
     'kernels/eigh.cuh',
     'kernels/householder.cuh',
@@ -59,6 +65,7 @@ fastsolve_prebuilt = custom_target('fastsolve_prebuilt', output: 'prebuilt.c', c
 fastsolve_routes_dep = declare_dependency(
   link_with: static_library('nd_fastsolve_routes',
     'launcher.c', fastsolve_prebuilt,
+    'factor/factor.c', 'factor/panels.c',
     'householder/householder.c', 'householder/least_squares.c', 'householder/steps.c',
     'large/cholesky_qr.c', 'large/gram_svd.c', 'large/large.c', 'large/work.c',
     'products/products.c', 'products/tiling.c', 'products/vectors.c',

@@ -32,6 +32,9 @@ extern const nd_route nd_spectral_route;
 /* QR, its steps and least squares, on tiles of columns in registers. */
 extern const nd_route nd_householder_route;
 
+/* LU, Cholesky and triangular solves by panels, in a few launches for the whole batch. */
+extern const nd_route nd_factor_route;
+
 /* Tall matrices and large SVDs, as products of the chosen BLAS. */
 extern const nd_route nd_large_route;
 

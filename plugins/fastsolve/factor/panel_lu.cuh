@@ -1,0 +1,204 @@
+/* Right-looking LU with partial pivoting, in a launch for each panel. */
+#pragma once
+
+#include "determinant.cuh"
+#include "panels.cuh"
+
+/* Operands: A, its copy (optional), the rows' shifts (optional). Integers: the flags. A block takes
+ * 32 rows, and its warps take turns with the tiles. */
+ND_INLINE void survey_rows(const parameters &p) {
+    __shared__ int largest_of[THREADS / 32][32];
+    constexpr int NAN_MAGNITUDE = 0x7fffffff;
+    matrix a = matrix_of(p.operands[0]), copy = matrix_of(p.operands[1]);
+    int lane = threadIdx.x % 32, warp = threadIdx.x / 32, warps = blockDim.x / 32;
+    int top = blockIdx.y * 32, row = top + lane, largest = 0;
+#pragma unroll 1
+    for (int first = warp * PANEL; first < a.columns; first += warps * PANEL) {
+        scalar x[PANEL];
+        load_tile(x, a, top, first);
+        if (p.operands[1].data) store_row(copy, row, first, count_in(a, row, first), x);
+#pragma unroll
+        for (int j = 0; j < PANEL; j++)
+            largest = max(largest, isnan(part_sum(x[j])) ? NAN_MAGNITUDE : magnitude(x[j]));
+    }
+    if (!p.operands[2].data) return;
+    largest_of[warp][lane] = largest;
+    __syncthreads();
+    if (warp > 0 || row >= a.rows) return;
+    for (int other = 1; other < warps; other++) largest = max(largest, largest_of[other][lane]);
+    bool scales = p.integers[0] & ND_PANELS_SCALE_ROWS;
+    int shift = scales ? safe_shift(exponent_in(largest), SAFE_EXPONENT) : 0;
+    entry_of<int>(p.operands[2], row) = largest == NAN_MAGNITUDE ? ROW_HAS_NAN : shift;
+    for (int j = 0; shift != 0 && j < a.columns; j++)
+        copy(row, j) = times_two_to(copy(row, j), shift);
+}
+
+ND_INLINE int largest_in_warp(int value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(WARP, value);
+#else
+    for (int bit = 16; bit > 0; bit /= 2) value = max(value, __shfl_xor_sync(WARP, value, bit));
+    return value;
+#endif
+}
+
+/* The two words of a row's size in the pivot's column, and the row's place. */
+struct __align__(16) candidate {
+    int high, low, place;
+};
+
+/* Sizes that lose to any row's, and do not tie with each other. */
+ND_INLINE int no_size() { return -1 - int(threadIdx.x % 32); }
+
+/* The bit of the lane with the first of the largest, as LAPACK chooses. A NaN is the largest. */
+ND_INLINE unsigned best_lane(const candidate &own) {
+    constexpr int LEAST = -0x7fffffff - 1;
+    bool is_best = own.high == largest_in_warp(own.high);
+    unsigned lanes = __ballot_sync(WARP, is_best);
+    if ((lanes & (lanes - 1)) == 0) return lanes;
+    if (!SINGLE) is_best = (own.low == largest_in_warp(is_best ? own.low : LEAST)) && is_best;
+    return __ballot_sync(WARP, -own.place == largest_in_warp(is_best ? -own.place : LEAST));
+}
+
+/* For the whole block, whose moves make a permutation of a tile's rows. x is scratch. */
+ND_INLINE void move_row(scalar (&x)[PANEL], const matrix &a, int from, int to, int tile,
+                        bool exists) {
+    bool moves = exists && from != to;
+    if (moves) load_row(x, a, from, tile, a.columns - tile);
+    __syncthreads();
+    if (moves) store_row(a, to, tile, a.columns - tile, x);
+}
+
+/* What the threads of a panel tell each other. */
+struct __align__(16) pivot_board {
+    scalar top[PANEL]; /* the pivot's row, from the pivot on */
+    candidate finalists[THREADS / 32];
+    int place; /* that it came from */
+};
+
+/* A thread keeps its row throughout: an exchange only changes two places. */
+struct panel_row {
+    int place, rows;
+    bool leads;    /* its warp, in the next column */
+    int exchanged; /* the place of the pivot of the panel's column threadIdx.x */
+    row_writer out;
+};
+
+ND_INLINE void nominate(panel_row &own, pivot_board &board, scalar x, int column) {
+    real size = part_sum(x);
+    bool competes = own.place >= column && own.place < own.rows;
+    candidate offer = {competes ? magnitude(size) : no_size(),
+                       SINGLE ? 0 : int(__double2loint(size) ^ 0x80000000), own.place};
+    bool is_best = best_lane(offer) >> threadIdx.x % 32 & 1;
+    if (is_best) board.finalists[threadIdx.x / 32] = offer;
+    own.leads = is_best && competes;
+}
+
+/* The LIVE columns that have yet to be factorised are the first of x. Columns past the last row
+ * find no pivot, and are written as they are. */
+template <int LIVE>
+ND_INLINE void factor_stages(scalar (&x)[PANEL], panel_row &own, pivot_board &board, int first,
+                             int width) {
+    unsigned lane = threadIdx.x % 32;
+#pragma unroll 1
+    for (int step = PANEL - LIVE; step < min(PANEL - LIVE + STAGE, width); step++) {
+        int k = first + step;
+        __syncthreads();
+        candidate finalist = board.finalists[lane % (THREADS / 32)];
+        if (lane >= blockDim.x / 32) finalist = {no_size(), 0, -1};
+        bool is_pivot = (best_lane(finalist) >> threadIdx.x / 32 & 1) && own.leads;
+        if (is_pivot) {
+#pragma unroll
+            for (int j = 0; j < LIVE; j++) board.top[j] = x[j];
+            board.place = own.place;
+        }
+        __syncthreads();
+        int vacated = board.place;
+        if (threadIdx.x == step) own.exchanged = vacated;
+        own.place = is_pivot ? k : own.place == k ? vacated : own.place;
+        bool is_below = own.place > k && !is_zero(x[0]);
+        scalar factor = fraction_of(x[0], board.top[0], is_below);
+        own.out.put(is_below ? factor : x[0]);
+#pragma unroll
+        for (int j = 1; j < LIVE; j++) x[j - 1] = fma(-factor, board.top[j], x[j]);
+        nominate(own, board, x[0], k + 1);
+    }
+    if constexpr (LIVE > STAGE) factor_stages<LIVE - STAGE>(x, own, board, first, width);
+}
+
+/* Results are written to the thread's first place, and the few rows that moved are moved after. */
+ND_INLINE void factor_panel(scalar (&x)[PANEL], const matrix &a, const operand &pivots, int row,
+                            int first) {
+    __shared__ pivot_board shared;
+    pivot_board &board = pinned(shared);
+    panel_row own = {row, a.rows, false, 0, {&a(row, first), a.column_stride, row < a.rows}};
+    int width = min(PANEL, a.columns - first), column = first + threadIdx.x;
+    nominate(own, board, x[0], first);
+    factor_stages<PANEL>(x, own, board, first, width);
+    if (threadIdx.x < width && column < a.rows)
+        entry_of<long long>(pivots, column) = own.exchanged + 1;
+    move_row(x, a, row, own.place, first, row < a.rows);
+}
+
+/* Operands: A, the pivots. Integers: the first column. Each tile from there on takes the exchanges
+ * and the update of the panel before that column, and the first of them is then factorised. The
+ * threads have the rows from that earlier panel's first on. */
+ND_INLINE void lu_step(const parameters &p) {
+    matrix a = matrix_of(p.operands[0]);
+    const operand &pivots = p.operands[1];
+    int first = p.integers[0], earlier = max(first - PANEL, 0), tile = first + blockIdx.y * PANEL;
+    int row = earlier + threadIdx.x, count = count_in(a, row, tile);
+    int source = first ? source_row(pivots, earlier, min(first, a.rows), a.rows, row) : row;
+    scalar x[PANEL];
+    load_row(x, a, source, tile, count);
+    if (first) eliminate_panel(x, a, row, earlier, true);
+    if (tile == first && first < a.rows)
+        factor_panel(x, a, pivots, row, first);
+    else
+        store_row(a, row, tile, count, x);
+}
+
+/* Operands: A, the pivots, the rows' shifts, info (optional). Each tile takes the exchanges of the
+ * later panels. A matrix that had a NaN becomes all NaN, without exchanges. */
+ND_INLINE void lu_finish(const parameters &p) {
+    matrix a = matrix_of(p.operands[0]);
+    const operand &pivots = p.operands[1], &info = p.operands[3];
+    int row = threadIdx.x, tile = blockIdx.y * PANEL, code = 0;
+    scalar x[PANEL];
+    if (__syncthreads_or(row < a.rows && entry_of<int>(p.operands[2], row) == ROW_HAS_NAN)) {
+        for (int j = 0; j < count_in(a, row, tile); j++) set_nan(a(row, tile + j));
+        if (tile == 0 && row < pivots.rows) entry_of<long long>(pivots, row) = row + 1;
+    } else {
+        int source = source_row(pivots, tile + PANEL, pivots.rows, a.rows, row);
+        move_row(x, a, source, row, tile, true);
+        if (tile == 0 && info.data) code = first_zero_pivot(a);
+    }
+    if (tile == 0 && row == 0 && info.data) entry_of<int>(info, 0) = code;
+}
+
+/* Operands: the factors, the value, the sign, the logarithm (all three optional), the pivots, the
+ * rows' shifts. A block is a warp. Fractions and exponents are gathered apart, so that no partial
+ * product overflows. */
+ND_INLINE void determinant_of_factors(const parameters &p) {
+    matrix factors = matrix_of(p.operands[0]);
+    scalar fraction = 1;
+    int exponent = 0, carry;
+    for (int i = threadIdx.x; i < factors.rows; i += 32) {
+        scalar pivot = fraction_part(factors(i, i), carry);
+        int shift = entry_of<int>(p.operands[5], i);
+        if (shift == ROW_HAS_NAN) set_nan(pivot), shift = carry = 0;
+        exponent += carry - shift;
+        bool was_exchanged = entry_of<long long>(p.operands[4], i) != i + 1;
+        fraction = fraction_part(fraction * (was_exchanged ? -pivot : pivot), carry);
+        exponent += carry;
+    }
+    for (int bit = 16; bit > 0; bit /= 2) {
+        fraction = fraction_part(fraction * shuffled(fraction, threadIdx.x ^ bit), carry);
+        exponent += __shfl_xor_sync(WARP, exponent, bit) + carry;
+    }
+    if (threadIdx.x > 0) return;
+    determinant_forms forms = determinant_from(fraction, exponent);
+    if (p.operands[1].data) entry_of<scalar>(p.operands[1], 0) = forms.value;
+    if (p.operands[2].data) entry_of<scalar>(p.operands[2], 0) = forms.sign;
+    if (p.operands[3].data) entry_of<real>(p.operands[3], 0) = forms.logarithm;
+}

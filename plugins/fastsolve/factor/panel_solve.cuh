@@ -1,0 +1,147 @@
+/* Triangular solves, and the solutions and inverses that come from factors. A block takes SIDES
+ * right-hand sides, which is 1 or PANEL, with a thread for each row. */
+#pragma once
+
+#include "panels.cuh"
+
+/* The thread's row in a matrix that may have been reversed. */
+ND_INLINE int row_in(const matrix &a, bool reversed) {
+    int row = threadIdx.x;
+    return reversed && row < a.rows ? a.rows - 1 - row : row;
+}
+
+/* These two solve with the lower triangle of `a`, in which x is zero above `start`. */
+ND_INLINE void sweep(scalar (&x)[PANEL], const matrix &a, bool reversed, bool unit, int start) {
+#pragma unroll 1
+    for (int first = start; first < a.rows; first += PANEL)
+        eliminate_panel(x, a, row_in(a, reversed), first, unit);
+}
+
+/* A panel's triangle is solved by shuffles, so the rows change threads if they are reversed. */
+ND_INLINE void sweep(scalar (&side)[1], const matrix &a, bool reversed, bool unit, int) {
+    __shared__ __align__(16) scalar solved[THREADS];
+    int row = threadIdx.x, n = a.rows;
+    scalar x = side[0], pivot = !unit && row < n ? a(row, row) : scalar(1), own[PANEL];
+    load_row(own, a, row, 0, row < n ? row : 0);
+    if (reversed) {
+        solved[row] = x;
+        __syncthreads();
+        x = solved[row_in(a, true)];
+        __syncthreads();
+    }
+    divisor diagonal = divisor_for(pivot);
+#pragma unroll 1
+    for (int first = 0; first < n; first += PANEL) {
+        int later_warps = (first & -32) + 32;
+        if (row / 32 == first / 32) {
+#pragma unroll
+            for (int k = 0; k < PANEL - (PANEL == 32); k++) {
+                if (k % 4 == 0 && first + k >= n) break;
+                scalar known = shuffled(diagonal.divide(x), (first + k) % 32);
+                if (row > first + k) x = fma(-own[k], known, x);
+            }
+            if (row >= first) solved[row] = diagonal.divide(x);
+        }
+        __syncthreads();
+        if (row >= later_warps) {
+            scalar sums[2] = {x, scalar(0)};
+#pragma unroll
+            for (int k = 0; k < PANEL; k++)
+                sums[k % 2] = fma(-own[k], solved[first + k], sums[k % 2]);
+            x = sums[0] + sums[1];
+        }
+        if (row >= first + PANEL)
+            load_row(own, a, row, first + PANEL, row < n ? row - first - PANEL : 0);
+    }
+    side[0] = solved[row_in(a, reversed)];
+    __syncthreads();
+}
+
+/* Multiplies a row of right-hand sides by 2 to its shift, and each column by what keeps it in
+ * range. Returns whether `restoring` has what undoes the latter. Sides are only added and divided,
+ * so large ones get a little room and no more, and keep their small elements. */
+ND_INLINE bool scale_sides(scalar (&x)[SIDES], int shift, int (&restoring)[SIDES]) {
+    constexpr int TOP = BIAS + 1 - 12, NONE = -ROW_HAS_NAN;
+    bool is_extreme = shift != 0;
+#pragma unroll
+    for (int j = 0; j < SIDES; j++)
+        is_extreme |= !is_zero(x[j]) && safe_shift(exponent_in(magnitude(x[j])), TOP) != 0;
+    if (threadIdx.x < SIDES) restoring[threadIdx.x] = NONE;
+    if (!__syncthreads_or(is_extreme)) return false;
+#pragma unroll
+    for (int j = 0; j < SIDES; j++)
+        if (!is_zero(x[j])) atomicMax(&restoring[j], exponent_in(magnitude(x[j])) + shift);
+    __syncthreads();
+    if (threadIdx.x < SIDES) restoring[threadIdx.x] = -safe_shift(restoring[threadIdx.x], TOP);
+    __syncthreads();
+#pragma unroll
+    for (int j = 0; j < SIDES; j++) x[j] = times_two_to(x[j], shift - restoring[j]);
+    return true;
+}
+
+ND_INLINE void set_number(real &x, const double *parts) { x = real(parts[0]); }
+ND_INLINE void set_number(complex &x, const double *parts) { x = {real(parts[0]), real(parts[1])}; }
+
+/* Operands: the factors, their pivots (optional), B, X, the rows' shifts (optional), info
+ * (optional), alpha (optional). Numbers: alpha. Integers: two sweeps, the flags.
+ *
+ * Without a B this inverts. It then solves for columns of the identity as they are after the
+ * exchanges, which lets the first sweep start at their ones. */
+ND_INLINE void solve_panels(const parameters &p) {
+    __shared__ int restoring[SIDES], columns[SIDES];
+    const operand &pivots = p.operands[1], &shifts = p.operands[4], &info = p.operands[5];
+    matrix factors = matrix_of(p.operands[0]), solution = matrix_of(p.operands[3]);
+    int n = factors.rows, row = threadIdx.x, first = blockIdx.y * SIDES, flags = p.integers[2];
+    int count = count_in<SIDES>(solution, row, first);
+    int source = pivots.data ? source_row(pivots, 0, n, n, row) : row;
+    int shift = shifts.data && row < n ? entry_of<int>(shifts, source) : 0;
+    bool inverts = !p.operands[2].data, exchanges_last = flags & ND_PANELS_EXCHANGE_LAST;
+    scalar x[SIDES];
+    load_row(x, matrix_of(p.operands[2]), exchanges_last ? row : source, first,
+             inverts ? 0 : count);
+    int code = info.data ? first_zero_pivot(factors) : 0;
+    if (info.data && first == 0 && row == 0) entry_of<int>(info, 0) = code;
+    if (code && flags & ND_PANELS_WRITE_NAN) {
+        for (int j = 0; j < count; j++) set_nan(solution(row, first + j));
+        return;
+    }
+
+    bool has_column = row >= first && row < first + SIDES, restores = false;
+    if (inverts) {
+#pragma unroll
+        for (int j = 0; j < SIDES; j++) x[j] = real(row == first + j);
+        if (has_column) columns[row - first] = source, restoring[row - first] = shift;
+        restores = __syncthreads_or(has_column && shift != 0);
+    } else if (shifts.data) {
+        restores = scale_sides(x, shift, restoring);
+    } else if (flags & ND_PANELS_MULTIPLY) {
+        scalar alpha;
+        set_number(alpha, p.numbers);
+        if (p.operands[6].data) alpha = *(const scalar *)p.operands[6].data;
+        if (is_zero(alpha)) {
+            for (int j = 0; j < count; j++) solution(row, first + j) = 0;
+            return;
+        }
+#pragma unroll
+        for (int j = 0; j < SIDES; j++) x[j] = x[j] * alpha;
+    }
+
+#pragma unroll 1
+    for (int i = 0; i < 2 && p.integers[i]; i++) {
+        int kind = p.integers[i];
+        matrix a = kind & ND_SWEEP_TRANSPOSED ? factors.transposed() : factors;
+        if (kind & ND_SWEEP_UPPER) a = a.reversed();
+        if (kind & ND_SWEEP_CONJUGATED) conjugate_all(x);
+        sweep(x, a, kind & ND_SWEEP_UPPER, kind & ND_SWEEP_UNIT, inverts && i == 0 ? first : 0);
+        if (kind & ND_SWEEP_CONJUGATED) conjugate_all(x);
+    }
+
+    if (restores) {
+#pragma unroll
+        for (int j = 0; j < SIDES; j++) x[j] = times_two_to(x[j], restoring[j]);
+    }
+    if (!inverts) return store_row(solution, exchanges_last ? source : row, first, count, x);
+#pragma unroll
+    for (int j = 0; j < SIDES; j++)
+        if (j < count) solution(row, columns[j]) = x[j];
+}

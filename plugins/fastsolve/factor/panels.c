@@ -1,0 +1,118 @@
+#include "panels.h"
+
+#include "provider.h"
+
+#include <nd/plugin/dtype_table.h>
+
+enum { WARP = 32, PARKED_SQUARES = 2 };
+
+static const nd_operand absent = {.dtype = ND_DTYPE_NONE};
+
+static nd_operand used_for(nd_operand x, nd_access_mode mode) {
+    x.mode = mode;
+    return x;
+}
+
+static nd_operand for_reading(nd_operand x) { return used_for(x, ND_ACCESS_READ); }
+static nd_operand for_update(nd_operand x) { return used_for(x, ND_ACCESS_READ_WRITE); }
+
+static nd_kernel_form form_of(nd_kernel_id id, nd_dtype dtype) {
+    return nd_kernel_form_of((nd_kernel_name){id, dtype, 0});
+}
+
+/* With a block along x for each matrix, and whole warps for `threads`, as far as the kernel has
+ * them. */
+static nd_status submit(nd_panels self, nd_kernel_id id, int64_t threads,
+                        nd_kernel_launch *launch) {
+    launch->name = (nd_kernel_name){id, launch->operands[0].dtype, 0};
+    launch->batch = self.batch;
+    launch->grid[0] = (unsigned)self.batch;
+    if (threads < nd_kernel_form_of(launch->name).threads)
+        launch->threads = nd_blocks_for(threads, WARP) * WARP;
+    return nd_launcher_run(self.launcher, self.context, launch);
+}
+
+nd_operand nd_panels_carve(char **next, nd_dtype dtype, int64_t rows, int64_t columns,
+                           int64_t batch) {
+    nd_operand made = {*next, dtype, ND_ACCESS_READ_WRITE, rows, columns, 1, rows, rows * columns};
+    *next += (size_t)(rows * columns * batch) * nd_dtype_describe(dtype)->bytes;
+    return made;
+}
+
+nd_status nd_panels_survey(nd_panels self, nd_operand a, const nd_lu_operands *lu, int flags) {
+    bool copies = a.dtype != ND_DTYPE_NONE;
+    nd_kernel_launch launch = {.grid[1] = nd_blocks_for(lu->factors.rows, WARP),
+                               .integers = {flags},
+                               .operands = {for_reading(copies ? a : lu->factors),
+                                            copies ? for_update(lu->factors) : absent, lu->shifts}};
+    return submit(self, ND_KERNEL_SURVEY_ROWS, lu->factors.columns, &launch);
+}
+
+nd_status nd_panels_eliminate(nd_panels self, const nd_lu_operands *lu) {
+    int64_t m = lu->factors.rows, n = lu->factors.columns;
+    int64_t panel = form_of(ND_KERNEL_LU_STEP, lu->factors.dtype).columns;
+    for (int64_t first = 0; first < n && first - panel < m; first += panel) {
+        nd_kernel_launch launch = {.grid[1] = first ? nd_blocks_for(n - first, panel) : 1,
+                                   .integers = {(int)first},
+                                   .operands = {for_update(lu->factors), for_update(lu->pivots)}};
+        ND_TRY(submit(self, ND_KERNEL_LU_STEP, first ? m - first + panel : m, &launch));
+    }
+    return ND_OK;
+}
+
+nd_status nd_panels_finish_lu(nd_panels self, const nd_lu_operands *lu, nd_operand info) {
+    int64_t panel = form_of(ND_KERNEL_LU_FINISH, lu->factors.dtype).columns;
+    nd_kernel_launch launch = {.grid[1] = nd_blocks_for(lu->factors.columns, panel),
+                               .operands = {for_update(lu->factors), for_update(lu->pivots),
+                                            for_reading(lu->shifts), info}};
+    return submit(self, ND_KERNEL_LU_FINISH, lu->factors.rows, &launch);
+}
+
+nd_status nd_panels_determinant(nd_panels self, const nd_lu_operands *lu,
+                                const nd_operand results[3]) {
+    nd_kernel_launch launch = {.operands = {for_reading(lu->factors), results[0], results[1],
+                                            results[2], for_reading(lu->pivots),
+                                            for_reading(lu->shifts)}};
+    return submit(self, ND_KERNEL_DETERMINANT_OF_FACTORS, WARP, &launch);
+}
+
+nd_status nd_panels_substitute(nd_panels self, const nd_substitution *solve) {
+    const nd_lu_operands *lu = &solve->lu;
+    int64_t sides = form_of(solve->kernel, solve->x.dtype).columns;
+    nd_kernel_launch launch = {.grid[1] = nd_blocks_for(solve->x.columns, sides),
+                               .numbers = {solve->number[0], solve->number[1]},
+                               .integers = {solve->sweeps[0], solve->sweeps[1], solve->flags},
+                               .operands = {for_reading(lu->factors), for_reading(lu->pivots),
+                                            for_reading(solve->b), solve->x,
+                                            for_reading(lu->shifts), solve->info, solve->alpha}};
+    return submit(self, solve->kernel, solve->x.rows, &launch);
+}
+
+size_t nd_panels_cholesky_bytes(nd_dtype dtype, int64_t order) {
+    nd_kernel_form form = form_of(ND_KERNEL_CHOLESKY_STEP, dtype);
+    size_t elements = order > form.threads ? PARKED_SQUARES * form.columns * form.columns : 0;
+    return elements * nd_dtype_describe(dtype)->bytes;
+}
+
+nd_status nd_panels_cholesky(nd_panels self, nd_operand a, nd_operand l, nd_operand info, int flags,
+                             void *workspace) {
+    nd_kernel_form form = form_of(ND_KERNEL_CHOLESKY_STEP, l.dtype);
+    int64_t n = l.rows, panel = form.columns;
+    nd_operand squares[PARKED_SQUARES] = {absent, absent}, parked = absent;
+    char *next = workspace;
+    for (int i = 0; i < PARKED_SQUARES && n > form.threads; i++)
+        squares[i] = nd_panels_carve(&next, l.dtype, panel, panel, self.batch);
+    int64_t end = flags & ND_PANELS_ALL_AT_ONCE ? 1 : n;
+    for (int64_t first = 0; first < end; first += panel) {
+        bool parks = n - first > form.threads;
+        nd_kernel_launch launch = {
+            .grid[1] = parks ? nd_blocks_for(n - first - panel, form.threads - panel) : 1,
+            .grid[2] = first ? nd_blocks_for(n - first, panel) : 1,
+            .integers = {(int)first, flags},
+            .operands = {for_reading(first > panel ? l : a), for_update(l), for_update(info),
+                         parks ? squares[first / panel % PARKED_SQUARES] : absent, parked}};
+        ND_TRY(submit(self, ND_KERNEL_CHOLESKY_STEP, n - first, &launch));
+        parked = for_reading(launch.operands[3]);
+    }
+    return ND_OK;
+}

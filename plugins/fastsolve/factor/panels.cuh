@@ -1,0 +1,301 @@
+/* What the blocked factorisations share. A matrix is cut into tiles of PANEL columns, and a thread
+ * keeps one row of a tile in its registers. Blocks have whole warps, and at most THREADS threads.
+ * Their x is the matrix's place in the batch. */
+#pragma once
+
+#include "panel_flags.h"
+#include "scalar.cuh"
+
+#ifdef ND_EMULATED
+
+ND_INLINE scalar &along(scalar *start, int stride, int j) { return *element(start, stride, j); }
+
+template <class T> ND_INLINE T &pinned(T &shared) { return shared; }
+
+#else
+
+/* An element in global memory, at one instruction for its address. */
+ND_INLINE scalar &along(scalar *start, int stride, int j) {
+    return *(scalar *)__cvta_global_to_generic(
+        (size_t)element((scalar *)__cvta_generic_to_global(start), stride, j));
+}
+
+/* For a whole warp. Keeps a shared variable's address in a register: sm_90 would otherwise make it
+ * anew from a slow special register, in each step of a loop that is all latency. */
+template <class T> ND_INLINE T &pinned(T &shared) {
+    unsigned address = unsigned(__cvta_generic_to_shared(&shared));
+    void *same = __cvta_shared_to_generic(__shfl_sync(WARP, address, 0));
+    return *(T *)__builtin_assume_aligned(same, alignof(T));
+}
+
+#endif
+
+template <class T> ND_INLINE T *start_of(const operand &x) {
+    return (T *)x.data + blockIdx.x * x.batch_stride;
+}
+
+template <class T> ND_INLINE T &entry_of(const operand &vector, int i) {
+    return start_of<T>(vector)[(long long)i * vector.row_stride];
+}
+
+struct matrix {
+    scalar *data;
+    int row_stride, column_stride, rows, columns;
+
+    ND_INLINE scalar &operator()(int i, int j) const {
+        return data[(long long)i * row_stride + (long long)j * column_stride];
+    }
+
+    ND_INLINE matrix transposed() const { return {data, column_stride, row_stride, columns, rows}; }
+
+    /* With both axes backwards, which makes an upper triangle a lower one. */
+    ND_INLINE matrix reversed() const {
+        return {&(*this)(rows - 1, columns - 1), -row_stride, -column_stride, rows, columns};
+    }
+};
+
+ND_INLINE matrix matrix_of(const operand &x) {
+    return {start_of<scalar>(x), x.row_stride, x.column_stride, x.rows, x.columns};
+}
+
+/* Elements past `count` become zeros. */
+template <int K>
+ND_INLINE void load_row(scalar (&x)[K], const matrix &a, int row, int first, int count) {
+    scalar *start = &a(row, first);
+    if (count >= K) {
+#pragma unroll
+        for (int j = 0; j < K; j++) x[j] = along(start, a.column_stride, j);
+        return;
+    }
+#pragma unroll
+    for (int j = 0; j < K; j++) x[j] = 0;
+#pragma unroll
+    for (int j = 0; j < K - 1; j++) {
+        if (j % 8 == 0 && j >= count) break;
+        if (j < count) x[j] = along(start, a.column_stride, j);
+    }
+}
+
+template <int K>
+ND_INLINE void store_row(const matrix &a, int row, int first, int count, const scalar (&x)[K]) {
+    scalar *start = &a(row, first);
+    if (count >= K) {
+#pragma unroll
+        for (int j = 0; j < K; j++) along(start, a.column_stride, j) = x[j];
+        return;
+    }
+#pragma unroll
+    for (int j = 0; j < K - 1; j++) {
+        if (j % 8 == 0 && j >= count) break;
+        if (j < count) along(start, a.column_stride, j) = x[j];
+    }
+}
+
+/* Writes a row one element at a time. */
+struct row_writer {
+    scalar *next;
+    int stride;
+    bool writes;
+
+    ND_INLINE void put(scalar x, bool wanted = true) {
+        if (writes && wanted) *next = x;
+        next += stride;
+    }
+};
+
+/* How many of the K columns from `first` on the row has. */
+template <int K = PANEL> ND_INLINE int count_in(const matrix &a, int row, int first) {
+    return row < a.rows ? min(K, a.columns - first) : 0;
+}
+
+/* Gives a warp's lanes the rows from `top` on. A row-major tile is read along its rows, and turned
+ * in shared memory 64 bytes at a time. */
+ND_INLINE void load_tile(scalar (&x)[PANEL], const matrix &a, int top, int first) {
+    constexpr int RUN = 64 / sizeof(scalar), RUNS = 32 / RUN;
+    __shared__ scalar buffers[THREADS / 32][32][RUN + 1];
+    int lane = threadIdx.x % 32, down = lane / RUN, across = lane % RUN;
+    if (abs(a.row_stride) <= abs(a.column_stride))
+        return load_row(x, a, top + lane, first, count_in(a, top + lane, first));
+    int rows_left = a.rows - top - down;
+#pragma unroll
+    for (int j = 0; j < PANEL; j += RUN) {
+        scalar *start = &a(top + down, first + across + j);
+        int count = first + across + j < a.columns ? rows_left : 0;
+#pragma unroll
+        for (int i = 0; i < RUN; i++)
+            x[j + i] = i * RUNS < count ? along(start, a.row_stride, i * RUNS) : scalar(0);
+    }
+    auto &buffer = buffers[threadIdx.x / 32];
+#pragma unroll
+    for (int j = 0; j < PANEL; j += RUN) {
+#pragma unroll
+        for (int i = 0; i < RUN; i++) buffer[down + i * RUNS][across] = x[j + i];
+        __syncwarp();
+#pragma unroll
+        for (int i = 0; i < RUN; i++) x[j + i] = buffer[lane][i];
+        __syncwarp();
+    }
+}
+
+/* In shared memory. The pitch lets lanes write a row each, 16 bytes at a time, without conflicts.
+ */
+struct __align__(16) square_block {
+    scalar at[PANEL][PANEL + 16 / sizeof(scalar)];
+
+    /* Takes the transpose of a square of `a`, with zeros for rows that it lacks. A triangle is what
+     * is under the diagonal, and a full square is conjugated. For the whole thread block, with
+     * several loads in flight in each thread. */
+    template <bool TRIANGLE> ND_INLINE void fill(const matrix &a, int top, int first) {
+        constexpr int DEPTH = sizeof(scalar) > 8 ? 4 : 8;
+        int j = threadIdx.x % PANEL, step = blockDim.x / PANEL;
+        int count = top + j >= a.rows ? 0 : TRIANGLE ? j : PANEL;
+        scalar *start = &a(top + j, first);
+#pragma unroll 1
+        for (int k = threadIdx.x / PANEL; k < PANEL; k += DEPTH * step) {
+            scalar values[DEPTH] = {};
+#pragma unroll
+            for (int i = 0; i < DEPTH; i++)
+                if (k + i * step < count) values[i] = along(start, a.column_stride, k + i * step);
+#pragma unroll
+            for (int i = 0; i < DEPTH; i++)
+                if (k + i * step < PANEL)
+                    at[k + i * step][j] = TRIANGLE ? values[i] : conjugate(values[i]);
+        }
+    }
+};
+
+/* A thread's row of a whole panel, which it reads a little ahead of its use. */
+struct multipliers {
+    static constexpr int AHEAD = 32 / sizeof(scalar);
+    scalar *next = nullptr;
+    int stride = 0;
+    scalar ahead[AHEAD] = {};
+
+    ND_INLINE void open(const matrix &a, int row, int first) {
+        next = &a(row, first);
+        stride = a.column_stride;
+        fetch();
+    }
+
+    ND_INLINE void fetch() {
+#pragma unroll
+        for (int i = 0; i < AHEAD; i++) ahead[i] = along(next, stride, i);
+        next = &along(next, stride, AHEAD);
+    }
+
+    /* x -= the row times `known`, if it was opened. */
+    ND_INLINE void subtract_product(scalar (&x)[PANEL], const square_block &known) {
+        if (!next) return;
+#pragma unroll 1
+        for (int k = 0; k < PANEL; k += AHEAD) {
+            scalar factors[AHEAD];
+#pragma unroll
+            for (int i = 0; i < AHEAD; i++) factors[i] = -ahead[i];
+            if (k + AHEAD < PANEL) fetch();
+#pragma unroll
+            for (int i = 0; i < AHEAD; i++)
+#pragma unroll
+                for (int j = 0; j < PANEL; j++) x[j] = fma(factors[i], known.at[k + i][j], x[j]);
+        }
+    }
+};
+
+/* One step of forward substitution on a tile, with the panel of `a` from column `first`. Each row
+ * of the tile from `first` on belongs to one thread. The threads of the panel's triangle trade
+ * their rows for columns, so that each solves a system without waiting for the others. */
+ND_INLINE void eliminate_panel(scalar (&x)[PANEL], const matrix &a, int row, int first, bool unit) {
+    __shared__ square_block triangle, known;
+    __shared__ divisor divisors[PANEL];
+    int place = row - first;
+    bool solves = place >= 0 && place < PANEL;
+    scalar pivot = solves && !unit && row < a.rows ? a(row, row) : scalar(1);
+    triangle.fill<true>(a, first, first);
+    __syncthreads();
+    if (solves) {
+#pragma unroll
+        for (int j = 0; j < PANEL; j++) known.at[place][j] = x[j];
+        if (!unit) divisors[place] = divisor_for(pivot);
+    }
+    __syncthreads();
+    multipliers below;
+    if (solves) {
+#pragma unroll
+        for (int k = 0; k < PANEL; k++) x[k] = known.at[k][place];
+#pragma unroll
+        for (int k = 0; k < PANEL; k++) {
+            if (!unit) x[k] = divisors[k].divide(x[k]);
+            known.at[k][place] = x[k];
+#pragma unroll
+            for (int j = k + 1; j < PANEL; j++) x[j] = fma(-triangle.at[k][j], x[k], x[j]);
+        }
+    } else if (place > 0 && row < a.rows) {
+        below.open(a, row, first);
+    }
+    __syncthreads();
+    if (solves) {
+#pragma unroll
+        for (int j = 0; j < PANEL; j++) x[j] = known.at[place][j];
+    }
+    below.subtract_product(x, known);
+}
+
+/* The row that the exchanges from `first` to `end` bring to `row`. A pivot that is not among the
+ * rows exchanges nothing. For the whole block, once, with a thread for each exchange. */
+ND_INLINE int source_row(const operand &pivots, int first, int end, int rows, int row) {
+    __shared__ __align__(16) int partners[THREADS];
+    int own = first + int(threadIdx.x);
+    long long pivot = own < end ? entry_of<long long>(pivots, own) : 0;
+    partners[threadIdx.x] = pivot >= 1 && pivot <= rows ? int(pivot) - 1 : own;
+    __syncthreads();
+#pragma unroll 1
+    for (int group = (end - first - 1) & -8; group >= 0; group -= 8)
+#pragma unroll
+        for (int i = 7; i >= 0; i--) {
+            int k = first + group + i, partner = partners[group + i];
+            row = row == k ? partner : row == partner ? k : row;
+        }
+    return row;
+}
+
+/* GETRF's info. For the whole block, once, with a thread for each row. */
+ND_INLINE int first_zero_pivot(const matrix &factors) {
+    __shared__ int first_zero;
+    int row = threadIdx.x;
+    bool is_singular = row < min(factors.rows, factors.columns) && is_zero(factors(row, row));
+    if (row == 0) first_zero = THREADS;
+    if (!__syncthreads_or(is_singular)) return 0;
+    if (is_singular) atomicMin(&first_zero, row);
+    __syncthreads();
+    return first_zero + 1;
+}
+
+/* A row's shift is the power of two by which it was multiplied, or else this. */
+constexpr int ROW_HAS_NAN = 1 << 20;
+
+/* Between 2 to minus this and 2 to this, products, quotients and long sums stay in range. */
+constexpr int SAFE_EXPONENT = SINGLE ? 50 : 480;
+
+ND_INLINE int exponent_in(int magnitude) { return (magnitude >> FRACTION_BITS) - BIAS; }
+
+/* What brings an exponent to between -SAFE_EXPONENT and `top`. */
+ND_INLINE int safe_shift(int exponent, int top) {
+    return min(max(exponent, -SAFE_EXPONENT), top) - exponent;
+}
+
+/* Much shorter than ldexp, which matters in an unrolled loop. */
+ND_INLINE scalar times_two_to(scalar x, int exponent) {
+    exponent = min(max(exponent, 2 - 2 * BIAS), 2 * BIAS - 2);
+    return x * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
+}
+
+ND_INLINE real shuffled(real x, int lane) { return __shfl_sync(WARP, x, lane); }
+ND_INLINE complex shuffled(complex x, int lane) {
+    return {shuffled(x.re, lane), shuffled(x.im, lane)};
+}
+
+ND_INLINE void set_nan(real &x) { x = not_a_number(); }
+ND_INLINE void set_nan(complex &x) { x = {not_a_number(), not_a_number()}; }
+
+/* A factorisation's steps are a loop that moves the row along by one register each time, since
+ * unrolled code that runs once waits for its instructions. The loop narrows after this many. */
+constexpr int STAGE = PANEL / 4;

@@ -1,0 +1,1 @@
+conformance_groups += {'batched_panels': files('panels.c')}
