@@ -1,6 +1,6 @@
 /* An aggregate is checked and packed in the host's memory, and then is one task. */
-#include "anchor.h"
 #include "batch.h"
+#include "external.h"
 #include "log.h"
 #include "names.h"
 #include "sized.h"
@@ -13,7 +13,7 @@
 enum { MAX_JOBS = 1 << 22, MAX_LIST_ITEMS = 1 << 26 };
 
 /* Enough chains at once to fill a GPU, unless their rows are very long. */
-enum { MAX_SEATS = 8192, SEATS_BYTES = 8 << 20, CACHE_LINE = 64 };
+enum { MAX_SLOTS = 8192, SCRATCH_BYTES = 8 << 20, CACHE_LINE = 64 };
 
 static const char operation[] = "aggregate";
 
@@ -167,7 +167,8 @@ static void fill_upload(nd_batch *batch) {
     }
 }
 
-/* The workspace holds the seats, and then the upload unless the device reads it where it is. */
+/* The workspace holds the scratch slots, and then the upload unless the device reads it where it
+ * is. */
 static nd_status launch(nd_task *task) {
     nd_batch *batch = (nd_batch *)task;
     nd_aggregate_call *call = &batch->call;
@@ -203,9 +204,9 @@ static nd_status submit(nd_batch *batch) {
     call->buffer_count = (uint32_t)batch->task.use_count;
     size_t wide_bytes = call->dtype == ND_F64 ? sizeof(double) : sizeof(float);
     call->seat_bytes = whole_lines(2 * (size_t)batch->longest_row * wide_bytes);
-    call->seat_count = call->chain_count < MAX_SEATS ? call->chain_count : MAX_SEATS;
-    if (call->seat_bytes > SEATS_BYTES / call->seat_count)
-        call->seat_count = (uint32_t)(SEATS_BYTES / call->seat_bytes + 1);
+    call->seat_count = call->chain_count < MAX_SLOTS ? call->chain_count : MAX_SLOTS;
+    if (call->seat_bytes > SCRATCH_BYTES / call->seat_count)
+        call->seat_count = (uint32_t)(SCRATCH_BYTES / call->seat_bytes + 1);
     nd_task *task = &batch->task;
     task->host_workspace_bytes = lay_out_upload(call, NULL);
     task->workspace_bytes = call->seat_count * call->seat_bytes +
@@ -234,7 +235,7 @@ static nd_status run_jobs(const nd_jobs *jobs, const nd_job_rules *rules) {
     if (!memory) return nd_fail_in(operation, nd_fail_no_memory());
     lay_out_tables(&batch, jobs, rules, memory);
     nd_status status = pack_jobs(&batch, jobs, rules);
-    if (status == ND_OK) status = nd_fail_in(operation, nd_anchors_check_apart(&batch.task));
+    if (status == ND_OK) status = nd_fail_in(operation, nd_externals_check_apart(&batch.task));
     if (status == ND_OK) {
         nd_batch_chain(&batch);
         status = submit(&batch);

@@ -1,6 +1,6 @@
 #include "handle.h"
 
-#include "anchor.h"
+#include "external.h"
 
 #include <nd/tables.h>
 
@@ -16,7 +16,7 @@ nd_status nd_array_check_writable(const char *operation, const nd_array *array) 
         return nd_fail(ND_ERROR_ARGUMENT, "%s: a scalar from nd_scalar is read-only", operation);
     if (array->is_read_only)
         return nd_fail(ND_ERROR_ARGUMENT, "%s: %s is read-only", operation,
-                       nd_buffer_is_anchored(array->view.buffer) ? "the wrapped memory"
+                       nd_buffer_is_external(array->view.buffer) ? "the wrapped memory"
                                                                  : "a cached table");
     if (array->view.shape->repeats)
         return nd_fail(ND_ERROR_ARGUMENT, "%s: a broadcast view of shape %s is read-only",
@@ -49,9 +49,9 @@ nd_array *nd_array_create(nd_runtime *rt, const nd_shape *shape, int device) {
 nd_array *nd_array_view(const nd_array *array, const nd_geometry *geometry, int64_t offset) {
     const nd_shape *shape = nd_shape_intern(array->rt->shapes, array->view.shape->dtype, geometry);
     if (!shape) return NULL;
-    nd_anchor *anchor = array->view.buffer->anchor;
-    if (anchor && shape->size < array->view.shape->size)
-        anchor->part_width = nd_dtype_bytes(shape->dtype);
+    nd_external *external = array->view.buffer->external;
+    if (external && shape->size < array->view.shape->size)
+        external->part_width = nd_dtype_bytes(shape->dtype);
     offset = shape->size == 0 ? 0 : array->view.offset + offset;
     nd_view view = {nd_buffer_retain(array->view.buffer), shape, offset};
     return array->is_read_only ? nd_array_read_only(array->rt, view)

@@ -3,9 +3,9 @@
 #define ND_ARRAY_HANDLE_H
 
 #include "dtype_rules.h"
-#include "flow.h"
 #include "owners.h"
 #include "shape.h"
+#include "submission.h"
 
 struct nd_runtime {
     nd_engine engine; /* first: a buffer's engine is its runtime */

@@ -1,6 +1,6 @@
 #include "buffer.h"
 
-#include "anchor.h"
+#include "external.h"
 #include "replica.h"
 
 #include <stdlib.h>
@@ -38,7 +38,7 @@ void nd_failures_release(nd_failures *failures) {
 void nd_buffer_release(nd_buffer *buffer) {
     if (--buffer->references > 0) return;
     nd_engine *engine = buffer->engine;
-    if (buffer->anchor) nd_external_finish(buffer);
+    if (buffer->external) nd_external_finish(buffer);
     for (int place = ND_HOST; place < nd_engine_place_end(buffer->engine); place++)
         nd_replica_drop(buffer, place);
     nd_failures_release(buffer->failures);
@@ -62,7 +62,8 @@ int nd_buffer_best_place(nd_buffer *buffer) {
 }
 
 int nd_buffer_whereabouts(nd_buffer *buffer) {
-    return buffer->anchor->is_wrap ? buffer->anchor->memory.device : nd_buffer_best_place(buffer);
+    return buffer->external->is_wrap ? buffer->external->memory.device
+                                     : nd_buffer_best_place(buffer);
 }
 
 nd_fence nd_buffer_last_write(nd_buffer *buffer, int place) {

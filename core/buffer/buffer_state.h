@@ -43,8 +43,8 @@ typedef struct nd_buffer {
     uint64_t filled_in;          /* see nd_recorder_note_result */
     nd_batch_codes *batch_codes; /* from malloc, and owned; set before the array is handed out */
 
-    /* Of memory that is wrapped or exported: see anchor.h. */
-    struct nd_anchor *_Atomic anchor;
+    /* Of memory that is wrapped or exported: see external.h. */
+    struct nd_external *_Atomic external;
     size_t gap_bytes;         /* between the elements, where no view reaches */
     atomic_int partner_count; /* changed under the lock */
     uint8_t address_bits;     /* the lowest; a block's are all 0 */

@@ -1,6 +1,6 @@
 #include "copy_task.h"
 
-#include "anchor.h"
+#include "external.h"
 
 #include <string.h>
 
@@ -27,11 +27,11 @@ static void init_copy(nd_copy_task *self, int device, nd_lane lane, size_t row_b
 
 /* Leads a region of an external buffer to its one replica. Returns where that memory really is. */
 static int locate(const nd_copy_task *self, nd_region *region) {
-    if (self->task.lane == ND_LANE_HOST || !nd_buffer_is_anchored(region->buffer))
+    if (self->task.lane == ND_LANE_HOST || !nd_buffer_is_external(region->buffer))
         return region->place;
-    const nd_anchor *anchor = region->buffer->anchor;
+    const nd_external *external = region->buffer->external;
     region->place = nd_buffer_best_place(region->buffer);
-    return anchor->is_wrap ? anchor->memory.device : region->place;
+    return external->is_wrap ? external->memory.device : region->place;
 }
 
 static void set_target(nd_copy_task *self, nd_region target) {

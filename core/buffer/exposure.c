@@ -1,6 +1,6 @@
 #include "exposure.h"
 
-#include "anchor.h"
+#include "external.h"
 #include "verdict.h"
 
 /* Reading a check runs a task, whose messages must not reach the host under the lock. */
@@ -50,9 +50,9 @@ static bool is_noted(const nd_exposures *self, struct nd_exposure item) {
 }
 
 void nd_exposures_note(const nd_buffer *buffer, nd_failures *failures) {
-    if (!nd_buffer_is_anchored(buffer)) return;
+    if (!nd_buffer_is_external(buffer)) return;
     nd_exposures *self = &buffer->engine->exposures;
-    const struct nd_exposure item = {failures, buffer->anchor->id};
+    const struct nd_exposure item = {failures, buffer->external->id};
     lock(self);
     if (!is_noted(self, item)) {
         if (self->count == ND_COUNT(self->items)) make_room(self);
@@ -64,11 +64,11 @@ void nd_exposures_note(const nd_buffer *buffer, nd_failures *failures) {
 
 void nd_exposures_dismiss(const nd_buffer *buffer) {
     nd_exposures *self = &buffer->engine->exposures;
-    if (!buffer->anchor || self->count == 0) return;
+    if (!buffer->external || self->count == 0) return;
     lock(self);
     size_t kept = 0;
     for (size_t i = 0; i < self->count; i++) {
-        if (self->items[i].external_id == buffer->anchor->id)
+        if (self->items[i].external_id == buffer->external->id)
             nd_failures_release(self->items[i].failures);
         else
             self->items[kept++] = self->items[i];

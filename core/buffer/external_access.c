@@ -6,9 +6,9 @@
 #include <stdlib.h>
 
 static bool reaches(const nd_task *task, const nd_use *use) {
-    const nd_anchor *anchor = use->buffer->anchor;
-    int where = anchor->memory.device;
-    if (use->place != anchor->place) return false;
+    const nd_external *external = use->buffer->external;
+    int where = external->memory.device;
+    if (use->place != external->place) return false;
     if (!task->stream) return where < 0;
     if (task->reaches_anywhere || where == ND_HOST) return true;
     return where == task->device || use->buffer->engine->device->device.synchronous;
@@ -25,10 +25,10 @@ nd_status nd_external_access_open(nd_task *task, const nd_use *use, nd_external_
     for (*access = task->external_accesses ? *bucket_of(task, buffer) : NULL; *access;
          *access = (*access)->next_in_bucket)
         if ((*access)->buffer == buffer && (*access)->place == use->place) return ND_OK;
-    if (!nd_buffer_is_anchored(buffer)) return ND_OK;
+    if (!nd_buffer_is_external(buffer)) return ND_OK;
     nd_stream *stream = task->stream;
     if (!stream)
-        ND_TRY(nd_lane_stream(buffer->engine, buffer->anchor->device, ND_LANE_DOWNLOAD, &stream));
+        ND_TRY(nd_lane_stream(buffer->engine, buffer->external->device, ND_LANE_DOWNLOAD, &stream));
     size_t bucket_count = task->external_accesses ? 0 : task->use_count;
     if (!(*access = calloc(1, sizeof **access + bucket_count * sizeof(nd_external_access *))))
         return nd_fail_no_memory();
@@ -48,20 +48,20 @@ nd_status nd_external_access_open(nd_task *task, const nd_use *use, nd_external_
  * touches pageable memory, also when a stream copies it. */
 static nd_status follow_overlaps(const nd_external_access *access, const nd_task *task) {
     nd_engine *engine = access->buffer->engine;
-    const nd_anchor *anchor = access->buffer->anchor;
+    const nd_external *external = access->buffer->external;
     if (!nd_external_needs_all_work(access->buffer)) return ND_OK;
-    if (!task->stream || anchor->memory.device == ND_PAGEABLE) return nd_streams_wait(engine);
+    if (!task->stream || external->memory.device == ND_PAGEABLE) return nd_streams_wait(engine);
     for (nd_stream *other = engine->streams; other; other = other->next)
         ND_TRY(nd_stream_follow(task->stream, (nd_fence){&other->timeline, other->submitted}));
     return ND_OK;
 }
 
 static nd_status follow_partners(const nd_external_access *access, const nd_task *task) {
-    const nd_anchor *anchor = access->buffer->anchor;
+    const nd_external *external = access->buffer->external;
     bool followed = false;
-    for (nd_link *link = anchor->streams.next; link != &anchor->streams; link = link->next) {
+    for (nd_link *link = external->streams.next; link != &external->streams; link = link->next) {
         const nd_partner *partner = ND_CONTAINER(link, nd_partner, link);
-        ND_TRY(nd_partner_lead(anchor, partner, access->stream));
+        ND_TRY(nd_partner_lead(external, partner, access->stream));
         followed = true;
     }
     return followed && !task->stream ? nd_fence_wait(nd_stream_advance(access->stream)) : ND_OK;
@@ -69,19 +69,19 @@ static nd_status follow_partners(const nd_external_access *access, const nd_task
 
 static nd_status copy_elements(nd_external_access *access, const nd_task *task,
                                nd_access_mode mode) {
-    const nd_anchor *anchor = access->buffer->anchor;
-    nd_block outside = anchor->memory;
+    const nd_external *external = access->buffer->external;
+    nd_block outside = external->memory;
     if (access->original)
         outside.data = access->original + (mode == ND_ACCESS_WRITE) * outside.bytes;
     const nd_block *target = mode == ND_ACCESS_WRITE ? &outside : access->block;
     const nd_block *source = mode == ND_ACCESS_WRITE ? access->block : &outside;
-    nd_status status = nd_runs_copy(&anchor->runs, access->stream,
+    nd_status status = nd_runs_copy(&external->runs, access->stream,
                                     (nd_copy_call){.target = target->data,
                                                    .source = source->data,
                                                    .target_device = target->device,
                                                    .source_device = source->device});
     access->fence = nd_stream_advance(access->stream); /* a failed copy may be submitted in part */
-    nd_use home = {.buffer = access->buffer, .mode = mode, .place = anchor->place};
+    nd_use home = {.buffer = access->buffer, .mode = mode, .place = external->place};
     nd_lock_take(&access->buffer->lock);
     nd_external_access_note(&home, access->fence);
     nd_lock_give(&access->buffer->lock);
@@ -92,16 +92,16 @@ static nd_status copy_elements(nd_external_access *access, const nd_task *task,
 /* Meanwhile the host may change the elements outside the view, so only those that the task changes
  * may be written back. The block is filled from a snapshot, which shows which they are. */
 static nd_status take_snapshot(nd_external_access *access) {
-    const nd_anchor *anchor = access->buffer->anchor;
-    if (!(access->original = malloc(2 * anchor->memory.bytes))) return nd_fail_no_memory();
-    nd_runs_copy_on_host(&anchor->runs, access->original, anchor->memory.data, NULL, 0);
+    const nd_external *external = access->buffer->external;
+    if (!(access->original = malloc(2 * external->memory.bytes))) return nd_fail_no_memory();
+    nd_runs_copy_on_host(&external->runs, access->original, external->memory.data, NULL, 0);
     access->is_filled = false;
     return ND_OK;
 }
 
 nd_status nd_external_access_prepare(nd_external_access *access, const nd_task *task, nd_use *use) {
     nd_buffer *buffer = use->buffer;
-    int home = buffer->anchor->place;
+    int home = buffer->external->place;
     ND_TRY(follow_overlaps(access, task));
     nd_lock_take(&buffer->lock);
     nd_status status = nd_replica_order(nd_buffer_replica(buffer, home), use->mode, task->stream);
@@ -110,8 +110,8 @@ nd_status nd_external_access_prepare(nd_external_access *access, const nd_task *
     nd_lock_give(&buffer->lock);
     ND_TRY(status);
     if (use->mode & ND_ACCESS_WRITE) access->is_written = true;
-    if (access->block && use->mode == ND_ACCESS_READ_WRITE && buffer->anchor->part_width &&
-        !access->original && buffer->anchor->memory.device == ND_PAGEABLE)
+    if (access->block && use->mode == ND_ACCESS_READ_WRITE && buffer->external->part_width &&
+        !access->original && buffer->external->memory.device == ND_PAGEABLE)
         ND_TRY(take_snapshot(access));
     if (!access->block || access->is_filled || !(use->mode & ND_ACCESS_READ)) return ND_OK;
     access->is_filled = true;
@@ -122,11 +122,11 @@ nd_status nd_external_accesses_write_back(const nd_task *task) {
     for (nd_external_access *access = task->external_accesses; access; access = access->next) {
         if (!access->block || !access->is_written) continue;
         ND_TRY(copy_elements(access, task, ND_ACCESS_WRITE));
-        const nd_anchor *anchor = access->buffer->anchor;
+        const nd_external *external = access->buffer->external;
         if (access->original)
-            nd_runs_copy_on_host(&anchor->runs, anchor->memory.data,
-                                 access->original + anchor->memory.bytes, access->original,
-                                 anchor->part_width);
+            nd_runs_copy_on_host(&external->runs, external->memory.data,
+                                 access->original + external->memory.bytes, access->original,
+                                 external->part_width);
     }
     return ND_OK;
 }
@@ -134,7 +134,7 @@ nd_status nd_external_accesses_write_back(const nd_task *task) {
 int nd_external_access_note(const nd_use *use, nd_fence fence) {
     nd_buffer *buffer = use->buffer;
     bool borrowed = use->data != nd_buffer_replica(buffer, use->place)->data;
-    int place = borrowed ? buffer->anchor->place : use->place;
+    int place = borrowed ? buffer->external->place : use->place;
     nd_replica *replica = nd_buffer_replica(buffer, place);
     /* A copy has finished with pageable memory when it returns. */
     if (replica->block && replica->block->device != ND_PAGEABLE)
@@ -144,15 +144,15 @@ int nd_external_access_note(const nd_use *use, nd_fence fence) {
 
 /* The work is submitted, so this cannot fail: a partner that cannot follow it is waited for. */
 static bool needs_wait(const nd_external_access *access) {
-    const nd_anchor *anchor = access->buffer->anchor;
-    if (anchor->memory.device == ND_PAGEABLE || nd_fence_passed(access->fence)) return false;
+    const nd_external *external = access->buffer->external;
+    if (external->memory.device == ND_PAGEABLE || nd_fence_passed(access->fence)) return false;
     nd_error error;
     nd_error_save(&error);
     nd_lock_take(&access->buffer->lock);
-    bool waits = anchor->blocking_partners > 0;
-    for (nd_link *link = anchor->streams.next; link != &anchor->streams; link = link->next) {
+    bool waits = external->blocking_partners > 0;
+    for (nd_link *link = external->streams.next; link != &external->streams; link = link->next) {
         const nd_partner *partner = ND_CONTAINER(link, nd_partner, link);
-        if (nd_partner_follow(anchor, partner, access->stream) != ND_OK) waits = true;
+        if (nd_partner_follow(external, partner, access->stream) != ND_OK) waits = true;
     }
     nd_lock_give(&access->buffer->lock);
     nd_error_restore(&error);

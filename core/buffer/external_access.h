@@ -5,7 +5,7 @@
 #ifndef ND_BUFFER_EXTERNAL_ACCESS_H
 #define ND_BUFFER_EXTERNAL_ACCESS_H
 
-#include "anchor.h"
+#include "external.h"
 
 typedef struct nd_external_access {
     struct nd_external_access *next, *next_in_bucket;

@@ -62,7 +62,7 @@ static nd_status make_ready(launcher *self, nd_use *use) {
 static nd_status prepare_use(launcher *self, nd_use *use) {
     nd_buffer *buffer = use->buffer;
     nd_external_access *access = NULL;
-    if (buffer->anchor) ND_TRY(nd_external_access_open(self->task, use, &access));
+    if (buffer->external) ND_TRY(nd_external_access_open(self->task, use, &access));
     if (access && access->borrows && !access->block)
         ND_TRY(take_block(self, use->place, buffer->bytes, self->task->stream, &access->block));
     if (access) return nd_external_access_prepare(access, self->task, use);
@@ -105,7 +105,7 @@ static int note_use(const nd_task *task, const nd_use *use, nd_fence fence) {
 
 static void note_write(const launcher *self, nd_buffer *buffer, int written) {
     nd_buffer_replica(buffer, written)->version = ++buffer->version;
-    if (!self->task->frees_other_sides) return;
+    if (!self->task->frees_other_replicas) return;
     for (int place = ND_HOST; place < nd_engine_place_end(buffer->engine); place++)
         if (place != written) nd_replica_drop(buffer, place);
 }

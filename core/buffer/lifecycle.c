@@ -1,7 +1,7 @@
 #include "lifecycle.h"
 
-#include "anchor.h"
 #include "blocks.h"
+#include "external.h"
 #include "lease.h"
 #include "trace.h"
 

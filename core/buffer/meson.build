@@ -6,13 +6,13 @@ buffer_units = [
   # Streams, contexts and blocks.
   'stopwatch', 'trace', 'stream', 'lease', 'blocks', 'runs',
   # Buffers, and what they carry.
-  'buffer_state', 'replica', 'interval_tree', 'anchor', 'check', 'buffer', 'failure_list',
+  'buffer_state', 'replica', 'interval_tree', 'external', 'check', 'buffer', 'failure_list',
   # Launching a task.
   'hold', 'external_access', 'recorder', 'reclaim', 'launcher', 'copy_task',
   # Reading late failures, which takes tasks.
   'verdict', 'exposure', 'failure',
   # What the layers above call.
-  'flow', 'region', 'handoff', 'lifecycle',
+  'submission', 'region', 'handoff', 'lifecycle',
 ]
 
 layer_sources = []

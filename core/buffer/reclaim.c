@@ -1,8 +1,8 @@
 #include "reclaim.h"
 
-#include "anchor.h"
 #include "blocks.h"
 #include "buffer.h"
+#include "external.h"
 #include "replica.h"
 #include "span.h"
 
@@ -72,7 +72,7 @@ static nd_buffer *take_oldest(nd_place *place, uint64_t time) {
  */
 static bool is_evictable(nd_buffer *buffer, int place, bool *only_copy) {
     nd_lock_take(&buffer->lock);
-    bool idle = nd_buffer_replica(buffer, place)->block && !nd_buffer_is_anchored(buffer) &&
+    bool idle = nd_buffer_replica(buffer, place)->block && !nd_buffer_is_external(buffer) &&
                 !buffer->write_holder &&
                 buffer->read_holds + buffer->read_brackets + buffer->write_brackets == 0;
     *only_copy = buffer->version > 0 && !buffer->is_constant &&

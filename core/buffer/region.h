@@ -3,7 +3,7 @@
 #define ND_BUFFER_REGION_H
 
 #include "copy_task.h"
-#include "flow.h"
+#include "submission.h"
 
 /* Copies `rows` runs of `row_bytes` between two different buffers on a stream of `device`. */
 nd_status nd_region_copy(int device, nd_lane lane, nd_region target, nd_region source,

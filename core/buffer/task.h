@@ -1,4 +1,4 @@
-/* A task: one piece of work on some buffers, as its author describes it to nd_flow_run. */
+/* A task: one piece of work on some buffers, as its author describes it to nd_task_submit. */
 #ifndef ND_BUFFER_TASK_H
 #define ND_BUFFER_TASK_H
 
@@ -35,10 +35,10 @@ typedef struct nd_task {
     /* For a task whose launch gives its stream work other than copies: says what, for a trace. */
     void (*describe)(const struct nd_task *task, struct nd_label *label);
 
-    bool frees_other_sides; /* of the buffers that it writes */
-    bool reaches_anywhere;  /* it runs no kernel, so any external memory will do as it is */
-    bool is_untraced;       /* too slight to show, and without `describe` */
-    bool is_bracket;        /* the uses and the lease stay taken until nd_task_end_bracket */
+    bool frees_other_replicas; /* of the buffers that it writes */
+    bool reaches_anywhere;     /* it runs no kernel, so any external memory will do as it is */
+    bool is_untraced;          /* too slight to show, and without `describe` */
+    bool is_bracket;           /* the uses and the lease stay taken until nd_task_end_bracket */
 
     /* A task can be recorded if it starts a struct of this size that holds its uses, and a copy of
      * which can plan and launch again, on another context. Its plan may set this. */

@@ -1,7 +1,7 @@
 #include "dispatch.h"
 
-#include "anchor.h"
 #include "elementwise.h"
+#include "external.h"
 #include "glance.h"
 #include "overlap.h"
 

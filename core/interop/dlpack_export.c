@@ -20,7 +20,7 @@ static void end_export(exported *self) {
     if (nd_engine_forked(&self->array->rt->engine)) return;
     nd_error error; /* a deleter cannot fail; a fault of the device shows in the next call */
     nd_error_save(&error);
-    nd_anchor_leave(self->array->view.buffer, &self->partner);
+    nd_external_leave(self->array->view.buffer, &self->partner);
     nd_release(self->array);
     free(self);
     nd_error_restore(&error);
@@ -34,7 +34,7 @@ static void delete_legacy(struct DLManagedTensor *tensor) { end_export(tensor->m
 
 /* Where the buffer's memory is, or would be once it is exported. */
 static int whereabouts(nd_buffer *buffer) {
-    return nd_buffer_is_anchored(buffer) ? nd_buffer_whereabouts(buffer)
+    return nd_buffer_is_external(buffer) ? nd_buffer_whereabouts(buffer)
                                          : nd_work_place(buffer->engine, buffer->device);
 }
 
@@ -53,7 +53,7 @@ nd_status nd_dlpack_device(const nd_array *array, int32_t *device_type, int32_t 
 static nd_status choose_device(nd_buffer *buffer, int32_t type, int *where, nd_dl_device *device) {
     *where = whereabouts(buffer);
     bool on_host = type == ND_DL_CPU || type == ND_DL_CUDA_HOST;
-    if (on_host && *where >= 0 && nd_buffer_is_anchored(buffer))
+    if (on_host && *where >= 0 && nd_buffer_is_external(buffer))
         return nd_fail(ND_ERROR_UNSUPPORTED,
                        "the array is shared on device %d and cannot move; export a copy", *where);
     if (on_host && *where >= 0) *where = ND_HOST;
@@ -74,15 +74,15 @@ static nd_status share(exported *self, int32_t type, nd_handoff handoff, void *s
     /* Pending readers must not see what the consumer writes. */
     ND_TRY(nd_queue_resolve(buffer, ND_ACCESS_READ_WRITE));
     ND_TRY(nd_failures_check(buffer));
-    ND_TRY(nd_anchor_join(buffer, where < 0 ? ND_HOST : nd_work_place(buffer->engine, where),
-                          &self->partner));
+    ND_TRY(nd_external_join(buffer, where < 0 ? ND_HOST : nd_work_place(buffer->engine, where),
+                            &self->partner));
     /* Other threads may have logged more meanwhile. From now on they submit it themselves. */
     nd_status status = nd_queue_resolve(buffer, ND_ACCESS_READ_WRITE);
     if (status != ND_OK) {
-        nd_anchor_leave(buffer, &self->partner);
+        nd_external_leave(buffer, &self->partner);
         return status;
     }
-    char *data = buffer->anchor->memory.data;
+    char *data = buffer->external->memory.data;
     self->geometry = nd_shape_geometry(view->shape);
     /* Some consumers ignore `byte_offset`, and none counts on the alignment that it is there for.
      */
@@ -99,8 +99,9 @@ static nd_status share(exported *self, int32_t type, nd_handoff handoff, void *s
 /* Scalars have no memory, and a consumer that ignores the read-only flag would spoil a cached table
  * for everyone. */
 static bool needs_copy(const nd_array *array) {
-    const nd_anchor *anchor = array->view.buffer->anchor;
-    return array->view.buffer->is_constant || (array->is_read_only && !(anchor && anchor->is_wrap));
+    const nd_external *external = array->view.buffer->external;
+    return array->view.buffer->is_constant ||
+           (array->is_read_only && !(external && external->is_wrap));
 }
 
 static uint64_t flags_of(const nd_array *array) {

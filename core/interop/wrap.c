@@ -97,8 +97,8 @@ static nd_array *wrap_shape(nd_runtime *rt, const nd_shape *shape, char *data, i
     nd_array *array = nd_array_read_only(rt, view);
     if (!array) return NULL;
     array->is_read_only = !is_writable;
-    view.buffer->anchor->callback = options->release;
-    view.buffer->anchor->user = options->user;
+    view.buffer->external->callback = options->release;
+    view.buffer->external->user = options->user;
     return array;
 }
 

@@ -13,7 +13,7 @@ layer_sources = files(
   'npy_read.c',
   'optional_library.c',
   'output.c',
-  'pieces.c',
+  'chunks.c',
   'reader.c',
   'save.c',
   'table.c',

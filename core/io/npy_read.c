@@ -7,7 +7,7 @@
 
 enum {
     MAX_HEADER_BYTES = 1 << 20,
-    PIECE_BYTES = 1 << 20 /* small enough to be still in cache when its bytes are swapped */
+    CHUNK_BYTES = 1 << 20 /* small enough to be still in cache when its bytes are swapped */
 };
 
 typedef struct npy_file {
@@ -76,12 +76,12 @@ static void swap_bytes(void *data, size_t bytes, size_t width) {
 static nd_status read_elements(npy_file *file, const nd_npy_header *header, uint8_t *data,
                                size_t bytes) {
     nd_dtype dtype = header->layout.dtype;
-    for (size_t done = 0; done < bytes; done += PIECE_BYTES) {
-        uint8_t *piece = data + done;
-        size_t length = bytes - done < PIECE_BYTES ? bytes - done : PIECE_BYTES;
-        ND_TRY(read_exactly(file, piece, length));
-        if (header->swapped) swap_bytes(piece, length, nd_dtype_bytes(nd_dtype_real(dtype)));
-        for (size_t i = 0; dtype == ND_BOOL && i < length; i++) piece[i] = piece[i] != 0;
+    for (size_t done = 0; done < bytes; done += CHUNK_BYTES) {
+        uint8_t *chunk = data + done;
+        size_t length = bytes - done < CHUNK_BYTES ? bytes - done : CHUNK_BYTES;
+        ND_TRY(read_exactly(file, chunk, length));
+        if (header->swapped) swap_bytes(chunk, length, nd_dtype_bytes(nd_dtype_real(dtype)));
+        for (size_t i = 0; dtype == ND_BOOL && i < length; i++) chunk[i] = chunk[i] != 0;
     }
     return ND_OK;
 }

@@ -1,9 +1,9 @@
 /* libzip copies the members that stay, and pulls each new one from its array. New members are
  * stored, as by numpy.savez. */
 #include "archive.h"
+#include "chunks.h"
 #include "npy_header.h"
 #include "npz.h"
-#include "pieces.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -17,16 +17,16 @@ typedef struct member_source {
     nd_file_layout layout;
     char preamble[ND_NPY_PREAMBLE_MAX];
     size_t preamble_bytes;
-    nd_pieces pieces;
+    nd_chunks chunks;
     const char *next;
     size_t left; /* bytes at `next` */
 } member_source;
 
 static zip_int64_t read_member(member_source *self, void *data, zip_uint64_t bytes) {
     if (self->left == 0) {
-        if (nd_archive_answer(self->archive, nd_pieces_next(&self->pieces)) < 0) return -1;
-        self->next = self->pieces.data;
-        self->left = self->pieces.count * nd_dtype_size(self->layout.dtype);
+        if (nd_archive_answer(self->archive, nd_chunks_next(&self->chunks)) < 0) return -1;
+        self->next = self->chunks.data;
+        self->left = self->chunks.count * nd_dtype_size(self->layout.dtype);
     }
     if (bytes > self->left) bytes = self->left;
     memcpy(data, self->next, bytes);
@@ -38,7 +38,7 @@ static zip_int64_t read_member(member_source *self, void *data, zip_uint64_t byt
 static zip_int64_t open_member(member_source *self) {
     self->next = self->preamble;
     self->left = self->preamble_bytes;
-    return nd_archive_answer(self->archive, nd_pieces_open(&self->pieces, self->array,
+    return nd_archive_answer(self->archive, nd_chunks_open(&self->chunks, self->array,
                                                            self->layout.dtype, self->layout.order));
 }
 
@@ -55,7 +55,7 @@ static zip_int64_t serve_member(void *user, void *data, zip_uint64_t bytes,
     case ZIP_SOURCE_OPEN: return open_member(self);
     case ZIP_SOURCE_READ: return read_member(self, data, bytes);
     case ZIP_SOURCE_CLOSE:
-    case ZIP_SOURCE_FREE: nd_pieces_close(&self->pieces); return 0;
+    case ZIP_SOURCE_FREE: nd_chunks_close(&self->chunks); return 0;
     default: return 0;
     }
 }

@@ -1,9 +1,9 @@
 #include "writer.h"
 
+#include "chunks.h"
 #include "decimal.h"
 #include "dtype_rules.h"
 #include "npy_header.h"
-#include "pieces.h"
 
 #include <inttypes.h>
 #include <locale.h>
@@ -29,11 +29,11 @@ nd_status nd_check_encodable(const nd_array *array, nd_file_format format, const
     return ND_OK;
 }
 
-static nd_status copy_pieces(nd_pieces *pieces, nd_output *output) {
+static nd_status copy_chunks(nd_chunks *chunks, nd_output *output) {
     do {
-        ND_TRY(nd_pieces_next(pieces));
-        ND_TRY(nd_output_write(output, pieces->data, pieces->count * nd_dtype_size(pieces->dtype)));
-    } while (pieces->count > 0);
+        ND_TRY(nd_chunks_next(chunks));
+        ND_TRY(nd_output_write(output, chunks->data, chunks->count * nd_dtype_size(chunks->dtype)));
+    } while (chunks->count > 0);
     return ND_OK;
 }
 
@@ -41,10 +41,10 @@ static nd_status encode_npy(const nd_array *array, nd_output *output) {
     nd_file_layout layout = nd_npy_layout_of(array);
     char preamble[ND_NPY_PREAMBLE_MAX];
     ND_TRY(nd_output_write(output, preamble, nd_npy_format_preamble(&layout, preamble)));
-    nd_pieces pieces;
-    nd_status status = nd_pieces_open(&pieces, array, layout.dtype, layout.order);
-    if (status == ND_OK) status = copy_pieces(&pieces, output);
-    nd_pieces_close(&pieces);
+    nd_chunks chunks;
+    nd_status status = nd_chunks_open(&chunks, array, layout.dtype, layout.order);
+    if (status == ND_OK) status = copy_chunks(&chunks, output);
+    nd_chunks_close(&chunks);
     return status;
 }
 
@@ -59,13 +59,13 @@ static char *print_real(char *out, double value) {
     return strpbrk(out, ".en") ? end : stpcpy(end, ".0");
 }
 
-static char *print_element(char *out, const nd_pieces *pieces, size_t i, nd_file_format format) {
-    if (pieces->dtype == ND_I64)
-        return out + sprintf(out, "%" PRId64, ((const int64_t *)pieces->data)[i]);
-    if (pieces->dtype == ND_U64)
-        return out + sprintf(out, "%" PRIu64, ((const uint64_t *)pieces->data)[i]);
-    if (pieces->dtype == ND_F64) return print_real(out, ((const double *)pieces->data)[i]);
-    const double *parts = (const double *)pieces->data + 2 * i;
+static char *print_element(char *out, const nd_chunks *chunks, size_t i, nd_file_format format) {
+    if (chunks->dtype == ND_I64)
+        return out + sprintf(out, "%" PRId64, ((const int64_t *)chunks->data)[i]);
+    if (chunks->dtype == ND_U64)
+        return out + sprintf(out, "%" PRIu64, ((const uint64_t *)chunks->data)[i]);
+    if (chunks->dtype == ND_F64) return print_real(out, ((const double *)chunks->data)[i]);
+    const double *parts = (const double *)chunks->data + 2 * i;
     if (format == ND_FILE_MTX) return print_real(stpcpy(print_real(out, parts[0]), " "), parts[1]);
     out = print_real(stpcpy(out, "("), parts[0]);
     if (isnan(parts[1]) || !signbit(parts[1])) *out++ = '+';
@@ -78,10 +78,10 @@ typedef struct printer {
     int64_t per_line, on_line;
 } printer;
 
-static nd_status print_piece(printer *self, const nd_pieces *pieces) {
+static nd_status print_chunk(printer *self, const nd_chunks *chunks) {
     char text[8192], *end = text;
-    for (size_t i = 0; i < pieces->count; i++) {
-        end = print_element(end, pieces, i, self->format);
+    for (size_t i = 0; i < chunks->count; i++) {
+        end = print_element(end, chunks, i, self->format);
         if (++self->on_line == self->per_line) self->on_line = 0;
         end = stpcpy(end, self->on_line == 0 ? "\n" : self->format == ND_FILE_TSV ? "\t" : ",");
         if (end + MAX_ELEMENT_TEXT < text + sizeof text) continue;
@@ -91,14 +91,14 @@ static nd_status print_piece(printer *self, const nd_pieces *pieces) {
     return nd_output_write(self->output, text, (size_t)(end - text));
 }
 
-static nd_status print_pieces(printer *self, nd_pieces *pieces, locale_t plain) {
+static nd_status print_chunks(printer *self, nd_chunks *chunks, locale_t plain) {
     do {
-        ND_TRY(nd_pieces_next(pieces));
+        ND_TRY(nd_chunks_next(chunks));
         locale_t usual = uselocale(plain);
-        nd_status status = print_piece(self, pieces);
+        nd_status status = print_chunk(self, chunks);
         uselocale(usual);
         ND_TRY(status);
-    } while (pieces->count > 0);
+    } while (chunks->count > 0);
     return ND_OK;
 }
 
@@ -130,11 +130,11 @@ static nd_status encode_text(const nd_array *array, nd_file_format format, nd_ou
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain) return nd_fail_no_memory();
     printer self = {output, format, is_table(format) ? columns : 1, 0};
-    nd_pieces pieces;
+    nd_chunks chunks;
     nd_status status =
-        nd_pieces_open(&pieces, array, dtype, is_table(format) ? ND_ORDER_C : ND_ORDER_F);
-    if (status == ND_OK) status = print_pieces(&self, &pieces, plain);
-    nd_pieces_close(&pieces);
+        nd_chunks_open(&chunks, array, dtype, is_table(format) ? ND_ORDER_C : ND_ORDER_F);
+    if (status == ND_OK) status = print_chunks(&self, &chunks, plain);
+    nd_chunks_close(&chunks);
     freelocale(plain);
     return status;
 }

@@ -1,7 +1,7 @@
 /* Copies, casts and assignment. */
-#include "anchor.h"
 #include "direct.h"
 #include "elementwise.h"
+#include "external.h"
 
 #include <nd/ops.h>
 

@@ -1,6 +1,6 @@
 #include "direct.h"
 
-#include "anchor.h"
+#include "external.h"
 #include "queue.h"
 #include "region.h"
 
@@ -10,7 +10,7 @@ enum { OVERLAPPED_BYTES = 4 << 20 };
 
 bool nd_is_out_of_reach(nd_buffer *buffer, int device) {
     const nd_engine *engine = buffer->engine;
-    return nd_buffer_is_anchored(buffer) && !engine->device->device.synchronous &&
+    return nd_buffer_is_external(buffer) && !engine->device->device.synchronous &&
            nd_buffer_whereabouts(buffer) != nd_work_place(engine, device);
 }
 
@@ -28,7 +28,7 @@ static nd_region region_of(const nd_view *view, int64_t start, int64_t pitch) {
  * meanwhile. */
 static nd_lane lane_for(const nd_view *target, const nd_view *source) {
     bool is_large_upload = nd_view_bytes(source) >= OVERLAPPED_BYTES &&
-                           !nd_buffer_is_anchored(target->buffer) &&
+                           !nd_buffer_is_external(target->buffer) &&
                            nd_buffer_whereabouts(source->buffer) == ND_PAGEABLE;
     return is_large_upload ? ND_LANE_UPLOAD : ND_LANE_POOL;
 }

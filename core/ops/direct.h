@@ -5,7 +5,7 @@
 
 #include "handle.h"
 
-/* Whether the buffer is anchored where a kernel on `device` would need a copy of it. */
+/* Whether the buffer has external memory where a kernel on `device` would need a copy of it. */
 bool nd_is_out_of_reach(nd_buffer *buffer, int device);
 
 /* The two do not overlap. Returns ND_DECLINED unless one of them is out of reach, and one pitched

@@ -1,6 +1,6 @@
 #include "elementwise.h"
 
-#include "anchor.h"
+#include "external.h"
 
 #include <inttypes.h>
 #include <nd/ops.h>
@@ -134,7 +134,7 @@ static const nd_shape *shared_shape(const nd_array *const *arrays, int count, nd
  * a copy instead, and stays pending. */
 static nd_status copy_if_shared(const nd_array *array, const nd_geometry *space, nd_source *source,
                                 nd_array **copy) {
-    if (!nd_buffer_is_anchored(array->view.buffer)) return ND_OK;
+    if (!nd_buffer_is_external(array->view.buffer)) return ND_OK;
     double size = 1;
     for (int axis = 0; axis < space->rank; axis++) size *= (double)space->extents[axis];
     if (!nd_queue_inflates(array->rt, array->view.shape->size, size)) return ND_OK;

@@ -113,7 +113,7 @@ static nd_status submit_copy(nd_runtime *rt, copy_end target, copy_end source, s
     raw_copy self = {{"block_copy", device, .launch = launch_copy},
                      {sizeof self.copy, target.data, source.data, target.device, source.device,
                       .row_bytes = bytes, .rows = 1}};
-    nd_status status = nd_flow_run(&rt->engine, &self.task);
+    nd_status status = nd_task_submit(&rt->engine, &self.task);
     *fence = self.task.fence;
     return status;
 }

@@ -1,5 +1,5 @@
 /* A replay is one task over everything that the recorded tasks use. */
-#include "anchor.h"
+#include "external.h"
 #include "graph.h"
 #include "names.h"
 #include "queue.h"
@@ -91,7 +91,7 @@ static nd_status gather_uses(recording_state *self) {
         list_written(self);
     }
     free(touches);
-    return made ? nd_anchors_check_apart(&self->task) : nd_fail_no_memory();
+    return made ? nd_externals_check_apart(&self->task) : nd_fail_no_memory();
 }
 
 static char *data_of(const recording_state *self, nd_buffer *buffer) {

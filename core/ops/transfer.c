@@ -1,6 +1,6 @@
 /* Copies between arrays and the host's memory, moves, and late failures. */
-#include "anchor.h"
 #include "event.h"
+#include "external.h"
 #include "pack.h"
 #include "region.h"
 
@@ -123,7 +123,7 @@ nd_status nd_read(const nd_array *array, void *data, size_t bytes) {
     ND_TRY(check_data("read", array, data, bytes));
     if (bytes == 0) return ND_OK;
     /* A failure that is returned for the array itself is not reported again by nd_sync. */
-    if (nd_buffer_is_anchored(array->view.buffer)) ND_TRY(nd_check(array));
+    if (nd_buffer_is_external(array->view.buffer)) ND_TRY(nd_check(array));
     nd_error error;
     nd_error_save(&error);
     nd_array *packed = packed_for_reading(array);
@@ -163,7 +163,7 @@ nd_status nd_move(nd_array *array, int device) {
     nd_engine *engine = &array->rt->engine;
     ND_TRY(nd_fail_in("move", nd_engine_check_device(engine, device)));
     nd_buffer *buffer = array->view.buffer;
-    if (nd_buffer_is_anchored(buffer)) {
+    if (nd_buffer_is_external(buffer)) {
         int where = nd_buffer_whereabouts(buffer);
         bool serves = device == ND_HOST || (engine->works_on_host && device == buffer->device);
         if (where == device || (where < 0 && serves)) return ND_OK;
@@ -172,9 +172,9 @@ nd_status nd_move(nd_array *array, int device) {
     if (buffer->is_constant || array->is_read_only) return ND_OK;
     int home = device == ND_HOST ? buffer->device : device;
     nd_use use = {buffer, ND_ACCESS_READ_WRITE, nd_work_place(engine, device), NULL, false};
-    nd_task task = {"move", home, .uses = &use, .use_count = 1, .frees_other_sides = true};
+    nd_task task = {"move", home, .uses = &use, .use_count = 1, .frees_other_replicas = true};
     ND_TRY(nd_queue_resolve(buffer, ND_ACCESS_READ)); /* the contents stay, so readers can wait */
-    ND_TRY(nd_flow_run(engine, &task));
+    ND_TRY(nd_task_submit(engine, &task));
     buffer->device = home;
     buffer->prefers_host = device == ND_HOST;
     return ND_OK;

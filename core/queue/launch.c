@@ -38,7 +38,7 @@ static nd_status wait_for_work(nd_kernel_plan *plan) {
     return nd_streams_wait(((planning *)plan)->engine);
 }
 
-/* Outside the flow, only a bracket makes a thread hold a context. */
+/* Outside the launcher, only a bracket makes a thread hold a context. */
 static bool holds_context(nd_engine *engine) {
     if (((nd_runtime *)engine)->queue->open_brackets == 0) return false;
     for (const nd_lease *lease = engine->leases; lease; lease = lease->next)
@@ -95,7 +95,7 @@ void nd_group_compile(nd_engine *engine, int device, const nd_group *group) {
     nd_error_restore(&error);
 }
 
-/* The flow provides for the uses in order, and then for the workspace. */
+/* The launcher provides for the uses in order, and then for the workspace. */
 ND_RARE static nd_status name_shortage(const nd_group *group) {
     const nd_view *view = group->uses[0].data ? NULL : &group->output;
     for (int i = 0, use = 1; !view && i < group->call.input_count; i++)
@@ -128,7 +128,7 @@ nd_status nd_group_launch(nd_group *group) {
     add_use(group, &group->output, scatters ? ND_ACCESS_READ_WRITE : ND_ACCESS_WRITE, place);
     for (int i = 0; i < group->call.input_count; i++)
         if (group->inputs[i].buffer) add_use(group, &group->inputs[i], ND_ACCESS_READ, place);
-    nd_status status = nd_flow_run(engine, &group->task);
+    nd_status status = nd_task_submit(engine, &group->task);
     if (group->task.finish) release_plan(engine, &group->plan);
     return status == ND_ERROR_OUT_OF_MEMORY ? name_shortage(group) : status;
 }

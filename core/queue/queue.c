@@ -1,6 +1,6 @@
 /* Adding steps to the log, within its bounds. */
 #include "advance.h"
-#include "anchor.h"
+#include "external.h"
 #include "group.h"
 
 #include <stdlib.h>
@@ -190,12 +190,12 @@ static nd_status run_at_once(const nd_view *output, const nd_step *step, bool de
     return ND_OK;
 }
 
-static bool touches_anchored(const nd_view *output, const nd_step *step) {
+static bool touches_external(const nd_view *output, const nd_step *step) {
     for (int i = 0; i < step->source_count; i++) {
         const nd_buffer *buffer = step->sources[i].view.buffer;
-        if (buffer && nd_buffer_is_anchored(buffer)) return true;
+        if (buffer && nd_buffer_is_external(buffer)) return true;
     }
-    return nd_buffer_is_anchored(output->buffer);
+    return nd_buffer_is_external(output->buffer);
 }
 
 /* Takes a step out of the log, wherever it is among its buffer's writers. */
@@ -241,7 +241,7 @@ static nd_status enqueue(const nd_view *output, const nd_step *step, bool define
         status = append(queue, output, step, defines);
         uint64_t sequence = queue->last_sequence;
         nd_queue_unlock(queue);
-        if (status == ND_OK && touches_anchored(output, step))
+        if (status == ND_OK && touches_external(output, step))
             status = run_or_withdraw(queue, output->buffer, sequence);
     }
     if (status == ND_OK && (!queue->fuses || queue->checks_finite))

@@ -128,7 +128,7 @@ nd_status nd_queue_run_task(nd_runtime *rt, nd_task *task) {
         ND_TRY(nd_queue_resolve(task->uses[i].buffer, task->uses[i].mode));
     ND_TRY(nd_queue_free_orphans(rt));
     task->recorder = nd_recorder_of(&rt->engine);
-    return nd_flow_run(&rt->engine, task);
+    return nd_task_submit(&rt->engine, task);
 }
 
 nd_status nd_queue_watch(nd_array *const *results, size_t count, const nd_array *codes,

@@ -1,9 +1,9 @@
 /* Putting the layers together, and taking them apart. */
-#include "anchor.h"
 #include "blocks.h"
 #include "cache.h"
 #include "closing.h"
 #include "exposure.h"
+#include "external.h"
 #include "lifecycle.h"
 #include "nested.h"
 #include "npz.h"
@@ -34,7 +34,7 @@ static nd_status start(nd_runtime *rt) {
     rt->constants = nd_cache_create("constants");
     if (!rt->shapes || !rt->tads || !rt->constants) return nd_fail_no_memory();
     ND_TRY(nd_queue_create(rt));
-    ND_TRY(nd_flow_run(&rt->engine, &(nd_task){.name = "open"}));
+    ND_TRY(nd_task_submit(&rt->engine, &(nd_task){.name = "open"}));
     return nd_trace_open(&rt->engine);
 }
 
@@ -129,7 +129,7 @@ nd_status nd_warm_up(nd_runtime *rt) {
     ND_TRY(nd_runtime_check("warm_up", rt));
     for (int device = 0; device < rt->engine.backend->device_count; device++) {
         ND_TRY(nd_fail_in("warm_up", warm_kernels(&rt->engine, device)));
-        ND_TRY(nd_flow_run(&rt->engine, &(nd_task){"warm_up", device, .plan = warm_providers}));
+        ND_TRY(nd_task_submit(&rt->engine, &(nd_task){"warm_up", device, .plan = warm_providers}));
     }
     return ND_OK;
 }

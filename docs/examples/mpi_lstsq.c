@@ -68,7 +68,7 @@ static nd_array *reduce_own_rows(nd_runtime *rt, char *const *paths, int64_t pai
     return r;
 }
 
-/* MPI works on the array's host side, so it need not know about GPUs. */
+/* MPI works on the array's copy on the host, so it need not know about GPUs. */
 static void send(const nd_array *r, int to) {
     if (nd_array_size(r) > INT_MAX) fail("A has too many columns for one message");
     nd_array *packed = nd_copy_ex(r, ND_F64, ND_ORDER_C);

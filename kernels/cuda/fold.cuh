@@ -94,7 +94,7 @@ template <class T> ND_DEVICE T nd_shuffle(T value, unsigned from) {
     return value;
 }
 
-template <class State> struct nd_team_scan {
+template <class State> struct nd_group_scan {
     State before; /* of the members before this one */
     State all;
 };
@@ -105,22 +105,22 @@ template <class State> ND_DEVICE State *nd_block_states() {
     return states;
 }
 
-/* The threads of a block that share a kept pack. Their indices are `step` apart. */
-struct nd_team {
+/* A lane group: the threads of a block that share a kept pack. Their indices are `step` apart. */
+struct nd_fold_group {
     static constexpr unsigned warp = 32;
-    unsigned size, teams, step, member, number;
+    unsigned size, groups, step, member, number;
 
-    ND_DEVICE explicit nd_team(const nd_geometry &geometry) {
-        unsigned shift = geometry.team_shift;
+    ND_DEVICE explicit nd_fold_group(const nd_geometry &geometry) {
+        unsigned shift = geometry.group_shift;
         size = 1U << shift;
-        teams = ND_BLOCK_THREADS >> shift;
-        step = geometry.kept_fastest ? teams : 1;
+        groups = ND_BLOCK_THREADS >> shift;
+        step = geometry.kept_fastest ? groups : 1;
         member = geometry.kept_fastest ? threadIdx.x >> (ND_BLOCK_SHIFT - shift)
                                        : threadIdx.x & (size - 1);
-        number = geometry.kept_fastest ? threadIdx.x & (teams - 1) : threadIdx.x >> shift;
+        number = geometry.kept_fastest ? threadIdx.x & (groups - 1) : threadIdx.x >> shift;
     }
 
-    template <class Fold, class State> ND_DEVICE void scan_warp(nd_team_scan<State> &scan) const {
+    template <class Fold, class State> ND_DEVICE void scan_warp(nd_group_scan<State> &scan) const {
         unsigned span = nd_least(step * size, warp), place = threadIdx.x & (span - 1);
 #pragma unroll 1
         for (unsigned distance = step; distance < span; distance *= 2) {
@@ -132,7 +132,7 @@ struct nd_team {
         scan.all = nd_shuffle(scan.all, (threadIdx.x | (span - step)) % warp);
     }
 
-    template <class Fold, class State> ND_DEVICE void join_warps(nd_team_scan<State> &scan) const {
+    template <class Fold, class State> ND_DEVICE void join_warps(nd_group_scan<State> &scan) const {
         State *totals = nd_block_states<State>();
         unsigned span = step * size, jump = step < warp ? warp : step;
         unsigned first = threadIdx.x & ~(span - jump);
@@ -154,8 +154,8 @@ struct nd_team {
     }
 
     /* Every thread of the block calls this together, or all those for which `any` was true. */
-    template <class Fold, class State> ND_DEVICE nd_team_scan<State> scan(State own) const {
-        nd_team_scan<State> scan = {Fold::identity(), own};
+    template <class Fold, class State> ND_DEVICE nd_group_scan<State> scan(State own) const {
+        nd_group_scan<State> scan = {Fold::identity(), own};
         if (size == 1) return scan;
         if (step < warp) scan_warp<Fold>(scan);
         if (step * size > warp) join_warps<Fold>(scan);

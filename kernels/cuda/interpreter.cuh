@@ -1,5 +1,5 @@
 /* One kernel that runs any call, for use while the call's own kernel is being compiled. Reductions
- * and scans go through the skeletons of the compiled kernels, with the same teams, packs and
+ * and scans go through the skeletons of the compiled kernels, with the same lane groups, packs and
  * batches, so they combine in the same order and give the same bits. */
 #pragma once
 

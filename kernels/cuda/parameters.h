@@ -40,8 +40,8 @@ typedef struct nd_geometry {
     void *partials;           /* [split][kept pack][lane] */
     double power, divisor;    /* of a float sum; 1 if it has none */
     unsigned splits;
-    unsigned char team_shift;   /* 2^this threads of a block share a kept pack */
-    unsigned char kept_fastest; /* neighbouring threads are in different teams */
+    unsigned char group_shift;  /* 2^this threads of a block share a kept pack */
+    unsigned char kept_fastest; /* neighbouring threads are in different groups */
     unsigned char totals_only;  /* the first pass of a split scan */
     unsigned char takes_root;   /* of a float sum */
 } nd_geometry;

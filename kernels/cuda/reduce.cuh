@@ -1,4 +1,4 @@
-/* Reductions. Teams of threads stride over the folded packs; where there are too few kept packs to
+/* Reductions. Lane groups stride over the folded packs; where there are too few kept packs to
  * fill the device, rows of the grid split the work and a second kernel joins their partial results.
  * Nothing depends on timing, so results repeat. */
 #pragma once
@@ -58,16 +58,17 @@ template <class P> struct nd_results {
         return sum;
     }
 
-    /* Returns a bit for each result that is not sound, and is the same for all of a team. */
-    ND_DEVICE unsigned deliver(const typename P::parameters &p, const nd_team &team, bool partial) {
+    /* Returns a bit for each result that is not sound, and is the same for all of a group. */
+    ND_DEVICE unsigned deliver(const typename P::parameters &p, const nd_fold_group &group,
+                               bool partial) {
         state sums[width];
         unsigned unsound = 0;
 #pragma unroll
         for (int w = 0; w < width; w++) {
-            sums[w] = team.scan<fold>(totals[w].value).all;
+            sums[w] = group.scan<fold>(totals[w].value).all;
             if constexpr (fold::refolds) unsound |= !fold::is_sound(p.geometry, sums[w]) << w;
         }
-        if (team.member == 0 && at.live) store(p, sums, partial);
+        if (group.member == 0 && at.live) store(p, sums, partial);
         return at.live ? unsound : 0;
     }
 
@@ -87,13 +88,13 @@ template <class P> struct nd_results {
     }
 
     /* This member's share of the packs, as nd_reduce_batches deals them out. */
-    ND_DEVICE nd_extended extend_share(const typename P::parameters &p, const nd_team &team,
+    ND_DEVICE nd_extended extend_share(const typename P::parameters &p, const nd_fold_group &group,
                                        unsigned depth, int w) const {
         nd_extended total = fold::extended::identity();
 #pragma unroll 1
         for (nd_u64 step = 0;; step++) {
             nd_u64 batch = step / depth * gridDim.y + blockIdx.y;
-            nd_u64 index = (batch * depth + step % depth) * team.size + team.member;
+            nd_u64 index = (batch * depth + step % depth) * group.size + group.member;
             if (index >= p.geometry.counts[1]) break;
             nd_lone_pack<P> pack(p, at, (typename P::index)index);
             int end = P::lane_space == 0 ? w + 1 : pack.at.count;
@@ -122,23 +123,24 @@ template <class P, int Kept, bool Joins>
 ND_SELDOM void nd_refold(const typename P::parameters &p, unsigned unsound) {
     using fold = typename P::fold;
     constexpr int width = nd_results<P>::width;
-    nd_team team(p.geometry);
+    nd_fold_group group(p.geometry);
 #pragma unroll 1
     for (int i = 0; i < Kept * width; i++) {
         bool is_mine = unsound >> i & 1;
-        if (!team.any(is_mine)) continue;
+        if (!group.any(is_mine)) continue;
         int w = i % width;
         nd_results<P> results;
-        results.start(p, ((typename P::index)blockIdx.x * Kept + i / width) * team.teams +
-                             team.number);
+        results.start(p, ((typename P::index)blockIdx.x * Kept + i / width) * group.groups +
+                             group.number);
         nd_extended total = fold::extended::identity();
         if constexpr (Joins)
-            total = fold::extend_partials(p.geometry, team, width, (nd_u64)results.kept * width + w,
-                                          is_mine ? p.geometry.splits : 0);
+            total =
+                fold::extend_partials(p.geometry, group, width, (nd_u64)results.kept * width + w,
+                                      is_mine ? p.geometry.splits : 0);
         else if (is_mine)
-            total = results.extend_share(p, team, P::unroll_in(p) / Kept, w);
-        total = fold::extended::scan(team, total).all;
-        if (is_mine && team.member == 0)
+            total = results.extend_share(p, group, P::unroll_in(p) / Kept, w);
+        total = fold::extended::scan(group, total).all;
+        if (is_mine && group.member == 0)
             results.store_extended(p, w, total, Kept == 1 && gridDim.y > 1);
     }
 }
@@ -147,20 +149,20 @@ ND_SELDOM void nd_refold(const typename P::parameters &p, unsigned unsound) {
 template <class P, int Kept> ND_DEVICE void nd_reduce_batches(const typename P::parameters &p) {
     using index = typename P::index;
     const int depth = P::unroll_in(p) / Kept;
-    nd_team team(p.geometry);
+    nd_fold_group group(p.geometry);
     nd_results<P> results[Kept];
 #pragma unroll
     for (int k = 0; k < Kept; k++)
-        results[k].start(p, ((index)blockIdx.x * Kept + k) * team.teams + team.number);
-    index count = (index)p.geometry.counts[1], reach = team.size * depth;
+        results[k].start(p, ((index)blockIdx.x * Kept + k) * group.groups + group.number);
+    index count = (index)p.geometry.counts[1], reach = group.size * depth;
 #pragma unroll 1
-    for (index first = blockIdx.y * reach + team.member; first < count;
+    for (index first = blockIdx.y * reach + group.member; first < count;
          first += gridDim.y * reach) {
         nd_batch<P> batch;
         ND_UNROLL_PACKS
         for (int u = 0; u < P::unroll_in(p); u++)
             batch.points[u] = Kept == 1
-                                  ? P::template locate<1>(p, results[0].at, first + u * team.size)
+                                  ? P::template locate<1>(p, results[0].at, first + u * group.size)
                                   : P::template locate<1>(p, results[u].at, first);
         batch.load(p);
 #pragma unroll
@@ -170,10 +172,10 @@ template <class P, int Kept> ND_DEVICE void nd_reduce_batches(const typename P::
     unsigned unsound = 0;
 #pragma unroll
     for (int k = 0; k < Kept; k++)
-        unsound |= results[k].deliver(p, team, Kept == 1 && gridDim.y > 1)
+        unsound |= results[k].deliver(p, group, Kept == 1 && gridDim.y > 1)
                    << k * nd_results<P>::width;
     if constexpr (P::fold::refolds)
-        if (team.any(unsound)) nd_refold<P, Kept, false>(p, unsound);
+        if (group.any(unsound)) nd_refold<P, Kept, false>(p, unsound);
 }
 
 template <class P> ND_DEVICE void nd_reduce_long(const typename P::parameters &p) {
@@ -186,16 +188,16 @@ template <class P> ND_DEVICE void nd_reduce_short(const typename P::parameters &
 }
 
 template <class P> ND_DEVICE void nd_reduce_partials(const typename P::parameters &p) {
-    nd_team team(p.geometry);
+    nd_fold_group group(p.geometry);
     nd_results<P> results;
-    results.start(p, (typename P::index)blockIdx.x * team.teams + team.number);
+    results.start(p, (typename P::index)blockIdx.x * group.groups + group.number);
     unsigned splits = results.at.live ? p.geometry.splits : 0;
     ND_UNROLL_SPLITS
-    for (unsigned split = team.member; split < splits; split += team.size)
+    for (unsigned split = group.member; split < splits; split += group.size)
 #pragma unroll
         for (int w = 0; w < results.width; w++)
             results.totals[w].add(results.partials(p.geometry, split)[w]);
-    unsigned unsound = results.deliver(p, team, false);
+    unsigned unsound = results.deliver(p, group, false);
     if constexpr (P::fold::refolds)
-        if (team.any(unsound)) nd_refold<P, 1, true>(p, unsound);
+        if (group.any(unsound)) nd_refold<P, 1, true>(p, unsound);
 }

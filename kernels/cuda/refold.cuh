@@ -60,9 +60,9 @@ template <bool Multiplies> struct nd_fold_extended {
         return Multiplies ? nd_extended_mul(a, b) : nd_extended_add(a, b);
     }
 
-    /* The team's total, and what came before this member. */
-    static ND_SELDOM nd_team_scan<nd_extended> scan(nd_team team, nd_extended own) {
-        return team.scan<nd_fold_extended>(own);
+    /* The group's total, and what came before this member. */
+    static ND_SELDOM nd_group_scan<nd_extended> scan(nd_fold_group group, nd_extended own) {
+        return group.scan<nd_fold_extended>(own);
     }
 };
 
@@ -113,11 +113,12 @@ struct nd_fold_floats
     }
 
     /* This member's part of the first `count` splits of one result, whose first is at `first`. */
-    static ND_DEVICE nd_extended extend_partials(const nd_geometry &geometry, const nd_team &team,
-                                                 int width, nd_u64 first, unsigned count) {
+    static ND_DEVICE nd_extended extend_partials(const nd_geometry &geometry,
+                                                 const nd_fold_group &group, int width,
+                                                 nd_u64 first, unsigned count) {
         nd_extended total = extended::identity();
 #pragma unroll 1
-        for (unsigned split = team.member; split < count; split += team.size) {
+        for (unsigned split = group.member; split < count; split += group.size) {
             nd_u64 index = split * geometry.counts[0] * width + first;
             T part = ((const T *)geometry.partials)[index];
             total = extended::merge(total, is_sound(geometry, part)

@@ -1,5 +1,5 @@
-/* Scans. A team walks along a chunk of a row, a pack for each member at a time. When rows are split
- * into several chunks, the kernel runs twice, and the first time only totals each chunk. */
+/* Scans. A lane group walks along a chunk of a row, a pack for each member at a time. When rows are
+ * split into several chunks, the kernel runs twice, and the first time only totals each chunk. */
 #pragma once
 
 #include "refold.cuh"
@@ -9,14 +9,14 @@ template <class P> struct nd_row_scan {
     using value = typename P::value;
     using fold = typename P::fold;
     const typename P::parameters &p;
-    nd_team team;
+    nd_fold_group group;
     index kept;
     typename P::point row;
     nd_total<fold> carry;
     bool is_sound = true; /* all that this thread has stored */
 
     ND_DEVICE explicit nd_row_scan(const typename P::parameters &parameters)
-        : p(parameters), team(p.geometry), kept((index)blockIdx.x * team.teams + team.number),
+        : p(parameters), group(p.geometry), kept((index)blockIdx.x * group.groups + group.number),
           row(P::template locate<0>(p, {}, kept)) {}
 
     ND_DEVICE value &chunk_total(unsigned chunk) const {
@@ -25,9 +25,9 @@ template <class P> struct nd_row_scan {
 
     ND_DEVICE void carry_earlier_chunks() {
         nd_total<fold> earlier;
-        for (unsigned chunk = team.member; row.live && chunk < blockIdx.y; chunk += team.size)
+        for (unsigned chunk = group.member; row.live && chunk < blockIdx.y; chunk += group.size)
             earlier.add(chunk_total(chunk));
-        carry.add(team.scan<fold>(earlier.value).all);
+        carry.add(group.scan<fold>(earlier.value).all);
     }
 
     ND_DEVICE void step(index pack) {
@@ -41,7 +41,7 @@ template <class P> struct nd_row_scan {
             running[lane] = fold::merge(running[lane - 1], batch.evaluate(p, 0, lane));
         /* Spare lanes and packs come after the row's end, so nothing that is stored sees them. */
         if (p.geometry.totals_only) return carry.add(running[P::lanes_in(p) - 1]);
-        nd_team_scan<value> scan = team.scan<fold>(running[P::lanes_in(p) - 1]);
+        nd_group_scan<value> scan = group.scan<fold>(running[P::lanes_in(p) - 1]);
         value before = fold::merge(carry.value, scan.before);
         ND_UNROLL_PACKS
         for (int lane = 0; lane < P::lanes_in(p); lane++)
@@ -65,13 +65,13 @@ ND_SELDOM void nd_rescan(const typename P::parameters &p, typename P::index begi
     using extended = typename fold::extended;
     const nd_geometry &geometry = p.geometry;
     const nd_row_scan<P> scan(p);
-    const nd_team &team = scan.team;
+    const nd_fold_group &group = scan.group;
     unsigned earlier = scan.row.live && !geometry.totals_only ? blockIdx.y : 0;
     nd_extended carry =
-        extended::scan(team, fold::extend_partials(geometry, team, 1, scan.kept, earlier)).all;
+        extended::scan(group, fold::extend_partials(geometry, group, 1, scan.kept, earlier)).all;
 #pragma unroll 1
-    for (typename P::index first = begin; first < end; first += team.size) {
-        nd_lone_pack<P> pack(p, scan.row, first + team.member);
+    for (typename P::index first = begin; first < end; first += group.size) {
+        nd_lone_pack<P> pack(p, scan.row, first + group.member);
         typename P::value values[P::lanes];
         nd_extended running = extended::identity();
 #pragma unroll 1
@@ -79,7 +79,7 @@ ND_SELDOM void nd_rescan(const typename P::parameters &p, typename P::index begi
             values[lane] = pack.evaluate(p, lane);
             running = extended::merge(running, fold::extend_term(geometry, values[lane]));
         }
-        nd_team_scan<nd_extended> sums = extended::scan(team, running);
+        nd_group_scan<nd_extended> sums = extended::scan(group, running);
         running = extended::merge(carry, sums.before);
         carry = extended::merge(carry, sums.all);
         if (!is_mine || geometry.totals_only) continue;
@@ -101,15 +101,15 @@ template <class P> ND_DEVICE void nd_scan(const typename P::parameters &p) {
     index begin = blockIdx.y * (index)p.geometry.chunk;
     index end = nd_least(begin + (index)p.geometry.chunk, (index)p.geometry.counts[1]);
 #pragma unroll 1
-    for (index first = begin; first < end; first += scan.team.size)
-        scan.step(first + scan.team.member);
+    for (index first = begin; first < end; first += scan.group.size)
+        scan.step(first + scan.group.member);
     if (p.geometry.totals_only) {
-        auto total = scan.team.template scan<typename P::fold>(scan.carry.value).all;
-        if (scan.team.member == 0 && scan.row.live) {
+        auto total = scan.group.template scan<typename P::fold>(scan.carry.value).all;
+        if (scan.group.member == 0 && scan.row.live) {
             scan.chunk_total(blockIdx.y) = total;
             if constexpr (P::fold::refolds) scan.is_sound = P::fold::is_sound(p.geometry, total);
         }
     }
     if constexpr (P::fold::refolds)
-        if (scan.team.any(!scan.is_sound)) nd_rescan<P>(p, begin, end, !scan.is_sound);
+        if (scan.group.any(!scan.is_sound)) nd_rescan<P>(p, begin, end, !scan.is_sound);
 }

@@ -123,10 +123,10 @@ ND_SCALAR void ND_FN(job_add_error)(ND_T *row, int64_t stride, int64_t n, const 
 }
 
 ND_SCALAR void ND_FN(job_embed)(const nd_aggregate_call *call, const nd_packed_job *job,
-                                ND_WIDE *seat) {
+                                ND_WIDE *slot) {
     const int64_t n = job->n, stride = job->x.stride;
     const int64_t *context = call->items + job->first_item, *steps = context + job->m;
-    ND_WIDE *input = seat, *error = seat + n;
+    ND_WIDE *input = slot, *error = slot + n;
     for (int64_t i = ND_LANE; i < n; i += ND_LANES) input[i] = error[i] = 0;
     for (int64_t word = 0; word < job->m; word++) {
         const ND_T *row = ND_FN(job_row)(call, &job->x, context[word]);
@@ -150,7 +150,7 @@ ND_SCALAR void ND_FN(job_embed)(const nd_aggregate_call *call, const nd_packed_j
 }
 
 /* Every lane of the group calls it, and no other group has that scratch meanwhile. */
-ND_SCALAR void ND_FN(run_chain)(const nd_aggregate_call *call, uint32_t chain, uint32_t seat) {
+ND_SCALAR void ND_FN(run_chain)(const nd_aggregate_call *call, uint32_t chain, uint32_t slot) {
     uint32_t index = call->chains[chain];
     do {
         const nd_packed_job *job = &call->jobs[index];
@@ -159,7 +159,7 @@ ND_SCALAR void ND_FN(run_chain)(const nd_aggregate_call *call, uint32_t chain, u
         case ND_PACKED_DOT: ND_FN(job_dot)(call, job); break;
         case ND_PACKED_GEMM: ND_FN(job_gemm)(call, job); break;
         default:
-            ND_FN(job_embed)(call, job, (ND_WIDE *)((char *)call->seats + seat * call->seat_bytes));
+            ND_FN(job_embed)(call, job, (ND_WIDE *)((char *)call->seats + slot * call->seat_bytes));
         }
         ND_LANES_BARRIER();
         index = job->next;

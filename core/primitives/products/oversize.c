@@ -1,6 +1,6 @@
 #include "oversize.h"
 
-#include "anchor.h"
+#include "external.h"
 #include "matrices.h"
 #include "queue.h"
 #include "region.h"
@@ -18,7 +18,7 @@ typedef struct window {
     int64_t matrices, rows, columns;
 } window;
 
-/* Slots are ordinary arrays, so the flow orders each stream's use of them after the others'. */
+/* Slots are ordinary arrays, so the launcher orders each stream's use of them after the others'. */
 typedef struct pipeline {
     nd_invocation whole;
     nd_tiling tiling;
@@ -34,7 +34,7 @@ static nd_buffer *buffer_of(const nd_invocation *gemm, int operand) {
     return gemm->arrays[operand]->view.buffer;
 }
 
-/* Copies the operand's current tile between its host side and its slot, where it is packed. */
+/* Copies the operand's current tile between its host replica and its slot, where it is packed. */
 static nd_status transfer(const pipeline *self, int operand, nd_lane lane) {
     const nd_operand *whole = &self->whole.call.operands[operand];
     const window *tile = &self->current[operand];
@@ -153,7 +153,7 @@ static nd_status make_slots(pipeline *self) {
             uses[task.use_count++] = nd_view_use(&(*slot)->view, ND_ACCESS_WRITE, whole->device);
         }
     }
-    return nd_flow_run(&rt->engine, &task);
+    return nd_task_submit(&rt->engine, &task);
 }
 
 /* C' = B' A', which lets the tiling keep A on the device rather than B. */
@@ -200,8 +200,8 @@ static nd_status run_within(const nd_invocation *gemm, size_t budget) {
 /* On the download stream, which can at once reuse the block of an earlier result. */
 static nd_status bring_to_host(const nd_invocation *gemm) {
     for (int operand = 0; operand < OPERANDS; operand++) {
-        /* Tiles come straight from an anchored side, which has nothing pending. */
-        if (nd_buffer_is_anchored(buffer_of(gemm, operand))) continue;
+        /* Tiles come straight from an external replica, which has nothing pending. */
+        if (nd_buffer_is_external(buffer_of(gemm, operand))) continue;
         nd_use use = {.buffer = buffer_of(gemm, operand),
                       .place = ND_HOST,
                       .mode = operand == ND_GEMM_C ? ND_ACCESS_READ_WRITE : ND_ACCESS_READ};

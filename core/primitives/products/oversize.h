@@ -1,4 +1,4 @@
-/* Products that do not fit on the device. They run in tiles from the operands' host sides, with
+/* Products that do not fit on the device. They run in tiles from the operands' host replicas, with
  * uploads, arithmetic and downloads on three streams, and leave the result on the host. */
 #ifndef ND_PRIMITIVES_OVERSIZE_H
 #define ND_PRIMITIVES_OVERSIZE_H

@@ -14,7 +14,7 @@ static const nd_memory_vtable on_host = {sizeof on_host, true, nd_staging_copy, 
     }
 
 const nd_provider nd_mirrored_memory =
-    HANDLER("mirrored", on_device, "arrays have a device side and a pinned host side");
+    HANDLER("mirrored", on_device, "arrays have a device replica and a pinned host replica");
 const nd_provider nd_zero_copy_memory =
     HANDLER("zero-copy", on_host, "the device works on pinned host memory");
 const nd_provider nd_host_memory = HANDLER("host", on_host, "arrays live in host memory");

@@ -1,5 +1,5 @@
-/* A block of threads for each seat, which runs one chain at a time. Blocks never wait for one
- * another. */
+/* A block of threads for each scratch slot, which runs one chain at a time. Blocks never wait for
+ * one another. */
 #include "aggregate.h"
 
 #include "jobs/jobs.h"

@@ -1,4 +1,4 @@
-/* The arrangement of reductions and scans: the size of teams, and how far rows are split. */
+/* The arrangement of reductions and scans: the size of lane groups, and how far rows are split. */
 #include "arrangement.h"
 
 enum {
@@ -6,7 +6,7 @@ enum {
     LINE_BYTES = 128,
     MOST_RESULTS = 16, /* that one thread keeps in registers */
     SCAN_PACK_BYTES = 32,
-    STEPS_PER_MEMBER = 8, /* that make joining a team's results a small part of its work */
+    STEPS_PER_MEMBER = 8, /* that make joining a group's results a small part of its work */
     STEPS_PER_SPLIT = 16, /* likewise for partial results and the second launch */
     CHUNKS_PER_MEMBER = 32,
     POWER_COST = 80,
@@ -17,12 +17,12 @@ enum {
 
 static uint64_t least(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
-static uint64_t blocks_of(const nd_geometry *geometry, int team_shift) {
-    return nd_divide_up(geometry->counts[0], (uint64_t)ND_BLOCK_THREADS >> team_shift);
+static uint64_t blocks_of(const nd_geometry *geometry, int group_shift) {
+    return nd_divide_up(geometry->counts[0], (uint64_t)ND_BLOCK_THREADS >> group_shift);
 }
 
-static uint64_t steps_of(const nd_geometry *geometry, int team_shift) {
-    return nd_divide_up(geometry->counts[1], UINT64_C(1) << team_shift);
+static uint64_t steps_of(const nd_geometry *geometry, int group_shift) {
+    return nd_divide_up(geometry->counts[1], UINT64_C(1) << group_shift);
 }
 
 /* The bytes that memory must deliver for one step along a dimension. */
@@ -45,7 +45,7 @@ static bool kept_is_fastest(const nd_kernel_call *call, uint32_t operands) {
 }
 
 /* Members are neighbours in memory: at least a cache line of them, and more for long rows. */
-static int team_along_rows(const nd_geometry *geometry, int lanes, uint64_t busy) {
+static int group_along_rows(const nd_geometry *geometry, int lanes, uint64_t busy) {
     int shift = 0, line = lanes > 1 ? 3 : WARP_SHIFT;
     while (shift < line && UINT64_C(2) << shift <= geometry->counts[1]) shift++;
     while (shift < ND_BLOCK_SHIFT && steps_of(geometry, shift) > 1 &&
@@ -54,8 +54,8 @@ static int team_along_rows(const nd_geometry *geometry, int lanes, uint64_t busy
     return shift;
 }
 
-/* Teams are neighbours in memory: up to a warp of them, and more for short columns. */
-static int team_across_rows(const nd_geometry *geometry, uint64_t row_packs, uint64_t busy) {
+/* Groups are neighbours in memory: up to a warp of them, and more for short columns. */
+static int group_across_rows(const nd_geometry *geometry, uint64_t row_packs, uint64_t busy) {
     int shift = ND_BLOCK_SHIFT - (int)least((uint64_t)nd_ceil_log2(row_packs), WARP_SHIFT);
     while (shift > 0 &&
            (steps_of(geometry, shift - 1) == 1 || (steps_of(geometry, shift) < STEPS_PER_MEMBER &&
@@ -64,8 +64,8 @@ static int team_across_rows(const nd_geometry *geometry, uint64_t row_packs, uin
     return shift;
 }
 
-static void form_teams(const nd_kernel_call *call, uint64_t multiprocessors,
-                       nd_arrangement *arrangement) {
+static void form_groups(const nd_kernel_call *call, uint64_t multiprocessors,
+                        nd_arrangement *arrangement) {
     nd_count_packs(call, arrangement);
     const nd_kernel_form *form = &arrangement->form;
     nd_geometry *geometry = &arrangement->grid.geometry;
@@ -73,13 +73,13 @@ static void form_teams(const nd_kernel_call *call, uint64_t multiprocessors,
     int shift = 0;
     if (geometry->kept_fastest) {
         uint64_t row = (uint64_t)call->extents[call->kept_rank - 1];
-        shift = team_across_rows(
+        shift = group_across_rows(
             geometry, form->lane_space == 0 ? nd_divide_up(row, form->lanes) : row, busy);
     } else {
-        shift = team_along_rows(geometry, form->lanes, busy);
+        shift = group_along_rows(geometry, form->lanes, busy);
     }
     uint64_t blocks = blocks_of(geometry, shift), steps = steps_of(geometry, shift);
-    geometry->team_shift = (unsigned char)shift;
+    geometry->group_shift = (unsigned char)shift;
     arrangement->grid.blocks = blocks;
     if (blocks < busy && steps >= 2 * STEPS_PER_SPLIT)
         geometry->splits =
@@ -114,10 +114,10 @@ static void arrange_reduction(const nd_kernel_call *call, const nd_program_trait
     form->access[0] = width > 1 ? nd_choose_access(call, 0, dimension, width) : ND_ACCESS_STRIDED;
     form->unroll = nd_choose_unroll(
         traits, form->lanes, (int)least(MOST_RESULTS / (uint64_t)width, ND_MOST_FOLD_UNROLL));
-    form_teams(call, multiprocessors, arrangement);
+    form_groups(call, multiprocessors, arrangement);
 
     uint64_t fewer_blocks = nd_divide_up(arrangement->grid.blocks, form->unroll);
-    bool is_short = steps_of(geometry, geometry->team_shift) < form->unroll &&
+    bool is_short = steps_of(geometry, geometry->group_shift) < form->unroll &&
                     fewer_blocks >= multiprocessors * BUSY_BLOCKS;
     form->skeleton = is_short ? ND_SKELETON_REDUCE_SHORT : ND_SKELETON_REDUCE_LONG;
     if (is_short) arrangement->grid.blocks = fewer_blocks;
@@ -140,12 +140,12 @@ static void arrange_scan(const nd_kernel_call *call, const nd_program_traits *tr
     for (int k = 0; k <= call->input_count; k++)
         if (operands >> k & 1)
             form->access[k] = nd_choose_access(call, k, call->rank - 1, form->lanes);
-    form_teams(call, multiprocessors, arrangement);
+    form_groups(call, multiprocessors, arrangement);
 
     /* Each block adds up the totals of all the chunks before its own, so there are not many. */
-    uint64_t splits = least(geometry->splits, (uint64_t)CHUNKS_PER_MEMBER << geometry->team_shift);
-    geometry->chunk = nd_divide_up(steps_of(geometry, geometry->team_shift), splits)
-                      << geometry->team_shift;
+    uint64_t splits = least(geometry->splits, (uint64_t)CHUNKS_PER_MEMBER << geometry->group_shift);
+    geometry->chunk = nd_divide_up(steps_of(geometry, geometry->group_shift), splits)
+                      << geometry->group_shift;
     geometry->splits = (unsigned)nd_divide_up(geometry->counts[1], geometry->chunk);
     reserve_partials(arrangement, state_bytes(call));
 }
@@ -172,10 +172,10 @@ void nd_arrange_fold(const nd_kernel_call *call, const nd_program_traits *traits
         arrange_scan(call, traits, (uint64_t)multiprocessors, arrangement);
 }
 
-/* Partial results come from the cache, so latency counts: teams as large as there is work for. */
+/* Partial results come from the cache, so latency counts: groups as large as there is work for. */
 uint64_t nd_arrange_partials(nd_geometry *geometry) {
     int shift = nd_ceil_log2(nd_divide_up(geometry->splits, 2));
-    geometry->team_shift = (unsigned char)least((uint64_t)shift, ND_BLOCK_SHIFT);
+    geometry->group_shift = (unsigned char)least((uint64_t)shift, ND_BLOCK_SHIFT);
     geometry->kept_fastest = true;
-    return blocks_of(geometry, geometry->team_shift);
+    return blocks_of(geometry, geometry->group_shift);
 }

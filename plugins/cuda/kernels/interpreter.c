@@ -82,7 +82,7 @@ static void arrange_fold(const nd_kernel_call *call, nd_arrangement *arrangement
     form->lane_space = 1;
     nd_count_packs(call, arrangement);
     arrangement->grid.blocks =
-        nd_divide_up(geometry->counts[0], (uint64_t)ND_BLOCK_THREADS >> geometry->team_shift);
+        nd_divide_up(geometry->counts[0], (uint64_t)ND_BLOCK_THREADS >> geometry->group_shift);
     size_t bytes = geometry->splits * geometry->counts[0] * ND_INTERPRETER_STATE_BYTES;
     if (geometry->splits > 1 && bytes > arrangement->workspace_bytes)
         arrangement->workspace_bytes = bytes;

@@ -22,7 +22,7 @@ typedef struct pass {
     nd_range squares;
 } pass;
 
-static nd_status factor_gram(const nd_work *work, pass *self, double shift) {
+static nd_status factor_gram(const nd_large_work *work, pass *self, double shift) {
     nd_operand lower = nd_view_transposed(self->factor);
     ND_TRY(nd_work_balance(work, self->gram, shift, lower, self->inverse));
     ND_TRY(nd_work_cholesky(work, lower));
@@ -43,7 +43,8 @@ static nd_status factor_gram(const nd_work *work, pass *self, double shift) {
     return safe ? ND_OK : ND_DECLINED;
 }
 
-static nd_status factor_basis(const nd_work *work, nd_operand basis, bool may_shift, pass *self) {
+static nd_status factor_basis(const nd_large_work *work, nd_operand basis, bool may_shift,
+                              pass *self) {
     ND_TRY(nd_work_multiply(work, self->gram, nd_view_transposed(basis), basis));
     ND_TRY(factor_gram(work, self, 0));
     if (self->growth <= trusted_growth) return ND_OK;
@@ -54,7 +55,7 @@ static nd_status factor_basis(const nd_work *work, nd_operand basis, bool may_sh
 }
 
 /* basis = basis R^-1, in the spare matrix. */
-static nd_status advance(const nd_work *work, const pass *self, nd_operand *basis) {
+static nd_status advance(const nd_large_work *work, const pass *self, nd_operand *basis) {
     nd_operand old = *basis;
     *basis = nd_view_packed(work->spare, old.rows, old.columns);
     if (old.data != basis->data && self->growth <= product_growth)
@@ -63,7 +64,7 @@ static nd_status advance(const nd_work *work, const pass *self, nd_operand *basi
     return nd_work_triangular(work, ND_BLAS_TRSM, ND_BLAS_A_ON_RIGHT, *basis, self->factor);
 }
 
-nd_status nd_cholesky_qr(const nd_work *work, nd_operand a, nd_qr_factors *factors) {
+nd_status nd_cholesky_qr(const nd_large_work *work, nd_operand a, nd_qr_factors *factors) {
     int64_t n = a.columns;
     pass self = {.gram = nd_view_packed(work->gram, n, n),
                  .factor = nd_view_transposed(nd_view_packed(work->factor, n, n)),

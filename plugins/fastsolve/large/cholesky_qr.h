@@ -18,6 +18,6 @@ typedef struct nd_qr_factors {
 /* `a` is f64, and is overwritten only if it lies in work->spare. The basis is `a` or lies there
  * too. Waits once a pass. Returns ND_DECLINED for a matrix that is not finite, has a column whose
  * squares leave the safe range, or is too near to singular. */
-nd_status nd_cholesky_qr(const nd_work *work, nd_operand a, nd_qr_factors *factors);
+nd_status nd_cholesky_qr(const nd_large_work *work, nd_operand a, nd_qr_factors *factors);
 
 #endif

@@ -14,7 +14,7 @@ static const double shares[] = {0x1p-4, 0x1p-8, 0x1p-16, 0};
 static const double shares_for_f32[] = {0x1p-20, 0};
 
 /* With a negated Gram matrix the vectors come in the order of descending singular values. */
-static nd_status find_right_vectors(const nd_work *work, nd_operand block, nd_operand v) {
+static nd_status find_right_vectors(const nd_large_work *work, nd_operand block, nd_operand v) {
     ND_TRY(nd_work_multiply(work, v, nd_view_transposed(block), block));
     ND_TRY(nd_work_list_diagonal(work, DIAGONAL, v));
     ND_TRY(nd_work_fetch_report(work));
@@ -25,13 +25,14 @@ static nd_status find_right_vectors(const nd_work *work, nd_operand block, nd_op
 }
 
 /* Relative to the largest singular value: about ten times what rounding usually leaves. */
-static double allowed_error(const nd_work *work) {
+static double allowed_error(const nd_large_work *work) {
     double terms = fmax(fmax((double)work->columns, sqrt((double)work->rows)), 64);
     return 8 * terms * (work->single ? 0x1p-30 : ND_ROUNDOFF);
 }
 
 /* Appends the leading part of r's diagonal to the `*found` values so far. */
-static nd_status settle_values(const nd_work *work, nd_operand r, double share, int64_t *found) {
+static nd_status settle_values(const nd_large_work *work, nd_operand r, double share,
+                               int64_t *found) {
     ND_TRY(nd_work_list_diagonal(work, DIAGONAL, r));
     ND_TRY(nd_work_fetch_report(work));
     if (work->report->eigen_info != 0) return ND_DECLINED;
@@ -54,7 +55,7 @@ static nd_status settle_values(const nd_work *work, nd_operand r, double share, 
 }
 
 /* Multiplies the last columns of `vectors` by a smaller block's. */
-static nd_status rotate_tail(const nd_work *work, nd_operand vectors, nd_operand rotation) {
+static nd_status rotate_tail(const nd_large_work *work, nd_operand vectors, nd_operand rotation) {
     nd_operand tail = nd_view_from(vectors, 0, vectors.columns - rotation.rows);
     nd_operand rotated = nd_view_packed(work->spare, tail.rows, tail.columns);
     ND_TRY(nd_work_multiply(work, rotated, tail, rotation));
@@ -62,7 +63,7 @@ static nd_status rotate_tail(const nd_work *work, nd_operand vectors, nd_operand
 }
 
 /* Brings a block's right vectors into V. They get their signs first, so that U's follow. */
-static nd_status extend_v(const nd_work *work, nd_operand right) {
+static nd_status extend_v(const nd_large_work *work, nd_operand right) {
     nd_operand v = nd_view_packed(work->v, work->columns, work->columns);
     if (right.data == v.data)
         return nd_work_fix_signs(work, v, (nd_operand){.dtype = ND_DTYPE_NONE});
@@ -70,7 +71,7 @@ static nd_status extend_v(const nd_work *work, nd_operand right) {
     return nd_work_fix_signs(work, nd_view_from(v, 0, v.columns - right.rows), right);
 }
 
-nd_status nd_gram_svd(const nd_work *work, nd_operand a, bool with_vectors, nd_operand u) {
+nd_status nd_gram_svd(const nd_large_work *work, nd_operand a, bool with_vectors, nd_operand u) {
     const double *share = work->single ? shares_for_f32 : shares;
     int64_t n = a.columns, found = 0;
     for (nd_operand block = a;; share++) {

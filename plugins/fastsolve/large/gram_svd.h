@@ -12,6 +12,6 @@
 /* Leaves the singular values in work->values and, with vectors, U in `u` and V in work->v. `a` is
  * f64 and may lie where `u` does. Waits several times. Returns ND_DECLINED where nd_cholesky_qr
  * does, and if what would be dropped is more than rounding error. */
-nd_status nd_gram_svd(const nd_work *work, nd_operand a, bool with_vectors, nd_operand u);
+nd_status nd_gram_svd(const nd_large_work *work, nd_operand a, bool with_vectors, nd_operand u);
 
 #endif

@@ -40,16 +40,17 @@ static void *take(arena *from, bool wanted, int64_t doubles) {
     return wanted ? take_bytes(from, (size_t)doubles * sizeof(double)) : NULL;
 }
 
-static nd_work lay_out(const nd_call *call, const nd_plan *plan, arena *device, arena *host) {
+static nd_large_work lay_out(const nd_call *call, const nd_plan *plan, arena *device, arena *host) {
     const nd_operand *a = &call->operands[MATRIX];
     bool svd = call->routine == ND_LAPACK_SVD, lstsq = call->routine == ND_LAPACK_LSTSQ;
     int64_t m = a->rows, n = a->columns, sides = lstsq ? call->operands[ND_LSTSQ_B].columns : 0;
-    nd_work work = {.single = a->dtype == ND_F32,
-                    .rows = m,
-                    .columns = n,
-                    .lapack_needs = {.size = sizeof(nd_plan),
-                                     .workspace_bytes = plan->notes[NOTE_LAPACK_BYTES],
-                                     .host_workspace_bytes = plan->notes[NOTE_LAPACK_HOST_BYTES]}};
+    nd_large_work work = {
+        .single = a->dtype == ND_F32,
+        .rows = m,
+        .columns = n,
+        .lapack_needs = {.size = sizeof(nd_plan),
+                         .workspace_bytes = plan->notes[NOTE_LAPACK_BYTES],
+                         .host_workspace_bytes = plan->notes[NOTE_LAPACK_HOST_BYTES]}};
     work.report = take(host, true, 1 + ND_REPORT_LISTS * n);
     work.values = take(host, svd, n);
     work.device_report = take(device, true, 1 + ND_REPORT_LISTS * n);
@@ -147,13 +148,13 @@ static nd_operand in_f64(nd_operand operand, double *room) {
     return operand.dtype == ND_F64 ? operand : nd_view_packed(room, operand.rows, operand.columns);
 }
 
-static nd_status factor(const nd_work *work, nd_operand a, nd_qr_factors *qr) {
+static nd_status factor(const nd_large_work *work, nd_operand a, nd_qr_factors *qr) {
     nd_operand wide = in_f64(a, work->spare);
     ND_TRY(nd_work_copy(work, wide, a));
     return nd_cholesky_qr(work, wide, qr);
 }
 
-static nd_status solve_qr(const nd_work *work, const nd_operand *operands) {
+static nd_status solve_qr(const nd_large_work *work, const nd_operand *operands) {
     nd_qr_factors qr;
     ND_TRY(factor(work, operands[ND_QR_A], &qr));
     ND_TRY(nd_work_copy(work, operands[ND_QR_R], qr.r));
@@ -163,7 +164,7 @@ static nd_status solve_qr(const nd_work *work, const nd_operand *operands) {
     return nd_work_copy(work, operands[ND_QR_Q], q);
 }
 
-static nd_status solve_svd(const nd_work *work, const nd_operand *operands) {
+static nd_status solve_svd(const nd_large_work *work, const nd_operand *operands) {
     bool with_vectors = operands[ND_SVD_U].dtype != ND_DTYPE_NONE;
     int64_t n = work->columns;
     nd_operand a = in_f64(operands[ND_SVD_A], work->tall);
@@ -181,7 +182,7 @@ static nd_status solve_svd(const nd_work *work, const nd_operand *operands) {
 }
 
 /* x = scale Q^T B, with a scale that keeps it in range where B is near an end of it. */
-static nd_status project(const nd_work *work, nd_operand x, nd_operand q, nd_operand b,
+static nd_status project(const nd_large_work *work, nd_operand x, nd_operand q, nd_operand b,
                          double *scale) {
     *scale = 1;
     ND_TRY(nd_work_multiply(work, x, nd_view_transposed(q), b));
@@ -196,7 +197,7 @@ static nd_status project(const nd_work *work, nd_operand x, nd_operand q, nd_ope
 }
 
 /* Q is formed, since the product of A^T and B may leave the range where that of Q^T and B stays. */
-static nd_status solve_lstsq(const nd_work *work, const nd_operand *operands, double rcond) {
+static nd_status solve_lstsq(const nd_large_work *work, const nd_operand *operands, double rcond) {
     nd_qr_factors qr;
     ND_TRY(factor(work, operands[ND_LSTSQ_A], &qr));
     if (!(2 * qr.condition * rcond < 1)) return ND_DECLINED;
@@ -216,7 +217,7 @@ static nd_status solve_lstsq(const nd_work *work, const nd_operand *operands, do
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
                      const nd_plan *plan, const nd_workspace *workspace) {
     arena device = {workspace->device, 0}, host = {workspace->host, 0};
-    nd_work work = lay_out(call, plan, &device, &host);
+    nd_large_work work = lay_out(call, plan, &device, &host);
     work.launcher = launcher;
     work.context = context;
     for (int64_t index = 0; index < call->batch; index++) {

@@ -69,24 +69,24 @@ nd_status nd_work_plan(nd_context *context, int64_t n, bool with_eigenvectors, n
     return with_eigenvectors ? context->plan_call(context, &eigen, needs) : ND_OK;
 }
 
-nd_status nd_work_cholesky(const nd_work *work, nd_operand matrix) {
+nd_status nd_work_cholesky(const nd_large_work *work, nd_operand matrix) {
     nd_call call = cholesky_call(matrix.data, matrix.rows, &work->device_report->cholesky_info);
     return work->context->run_call(work->context, &call, &work->lapack_needs, &work->cholesky_room);
 }
 
-nd_status nd_work_eigenvectors(const nd_work *work, nd_operand matrix) {
+nd_status nd_work_eigenvectors(const nd_large_work *work, nd_operand matrix) {
     nd_report *report = work->device_report;
     nd_call call = eigen_call(matrix.data, matrix.rows, report->lists, &report->eigen_info);
     return work->context->run_call(work->context, &call, &work->lapack_needs, &work->eigen_room);
 }
 
-static nd_status launch(const nd_work *work, nd_kernel_launch kernel) {
+static nd_status launch(const nd_large_work *work, nd_kernel_launch kernel) {
     return nd_launcher_run(work->launcher, work->context, &kernel);
 }
 
 static int64_t threads_of(nd_kernel_id id) { return nd_kernel_form_of(step(id)).threads; }
 
-static nd_status copy_scaled(const nd_work *work, nd_operand target, nd_operand source,
+static nd_status copy_scaled(const nd_large_work *work, nd_operand target, nd_operand source,
                              double scale) {
     int64_t tiles =
         (int64_t)nd_blocks_for(source.rows, WARP_LANES) * nd_blocks_for(source.columns, WARP_LANES);
@@ -98,26 +98,26 @@ static nd_status copy_scaled(const nd_work *work, nd_operand target, nd_operand 
                             .operands = {written(target), read_only(source)}});
 }
 
-nd_status nd_work_copy(const nd_work *work, nd_operand target, nd_operand source) {
+nd_status nd_work_copy(const nd_large_work *work, nd_operand target, nd_operand source) {
     return target.data == source.data ? ND_OK : copy_scaled(work, target, source, 1);
 }
 
-nd_status nd_work_scale(const nd_work *work, nd_operand matrix, double scale) {
+nd_status nd_work_scale(const nd_large_work *work, nd_operand matrix, double scale) {
     return copy_scaled(work, matrix, matrix, scale);
 }
 
-static nd_status copy_words(const nd_work *work, nd_operand target, nd_operand source) {
+static nd_status copy_words(const nd_large_work *work, nd_operand target, nd_operand source) {
     return launch(work, (nd_kernel_launch){
                             .name = step(ND_KERNEL_COPY_WORDS),
                             .grid = {nd_blocks_for(target.rows, threads_of(ND_KERNEL_COPY_WORDS))},
                             .operands = {written(target), read_only(source)}});
 }
 
-nd_status nd_work_report_success(const nd_work *work, nd_operand info) {
+nd_status nd_work_report_success(const nd_large_work *work, nd_operand info) {
     return copy_words(work, info, (nd_operand){.dtype = ND_DTYPE_NONE});
 }
 
-static nd_status rescale_factors(const nd_work *work, nd_kernel_id id, nd_operand gram,
+static nd_status rescale_factors(const nd_large_work *work, nd_kernel_id id, nd_operand gram,
                                  double shift, nd_operand factor, nd_operand inverse) {
     return launch(work,
                   (nd_kernel_launch){
@@ -127,12 +127,12 @@ static nd_status rescale_factors(const nd_work *work, nd_kernel_id id, nd_operan
                       .operands = {read_only(gram), updated(factor), updated(inverse)}});
 }
 
-nd_status nd_work_balance(const nd_work *work, nd_operand gram, double shift, nd_operand factor,
-                          nd_operand inverse) {
+nd_status nd_work_balance(const nd_large_work *work, nd_operand gram, double shift,
+                          nd_operand factor, nd_operand inverse) {
     return rescale_factors(work, ND_KERNEL_BALANCE, gram, shift, factor, inverse);
 }
 
-nd_status nd_work_unbalance(const nd_work *work, nd_operand gram, nd_operand factor,
+nd_status nd_work_unbalance(const nd_large_work *work, nd_operand gram, nd_operand factor,
                             nd_operand inverse) {
     return rescale_factors(work, ND_KERNEL_UNBALANCE, gram, 0, factor, inverse);
 }
@@ -141,14 +141,14 @@ static unsigned warp_for_each_column(nd_kernel_id id, nd_operand matrix) {
     return nd_blocks_for(matrix.columns, threads_of(id) / WARP_LANES);
 }
 
-nd_status nd_work_fix_signs(const nd_work *work, nd_operand vectors, nd_operand others) {
+nd_status nd_work_fix_signs(const nd_large_work *work, nd_operand vectors, nd_operand others) {
     return launch(work,
                   (nd_kernel_launch){.name = step(ND_KERNEL_FIX_SIGNS),
                                      .grid = {warp_for_each_column(ND_KERNEL_FIX_SIGNS, vectors)},
                                      .operands = {updated(vectors), updated(others)}});
 }
 
-static nd_status run_blas(const nd_work *work, nd_call call, nd_access_mode result) {
+static nd_status run_blas(const nd_large_work *work, nd_call call, nd_access_mode result) {
     call.size = sizeof call;
     call.batch = 1;
     call.alpha[0] = 1;
@@ -157,29 +157,30 @@ static nd_status run_blas(const nd_work *work, nd_call call, nd_access_mode resu
     return work->context->run_blas(work->context, &call);
 }
 
-nd_status nd_work_multiply(const nd_work *work, nd_operand c, nd_operand a, nd_operand b) {
+nd_status nd_work_multiply(const nd_large_work *work, nd_operand c, nd_operand a, nd_operand b) {
     return run_blas(work, (nd_call){.routine = ND_BLAS_GEMM, .operands = {a, b, c}},
                     ND_ACCESS_WRITE);
 }
 
-nd_status nd_work_triangular(const nd_work *work, uint32_t routine, uint32_t flags, nd_operand c,
-                             nd_operand triangle) {
+nd_status nd_work_triangular(const nd_large_work *work, uint32_t routine, uint32_t flags,
+                             nd_operand c, nd_operand triangle) {
     nd_call call = {.routine = routine,
                     .flags = flags | ND_BLAS_UPPER_TRIANGLE,
                     .operands = {[ND_BLAS_A] = triangle, [ND_BLAS_C] = c}};
     return run_blas(work, call, ND_ACCESS_READ_WRITE);
 }
 
-static double *device_list(const nd_work *work, int list) {
+static double *device_list(const nd_large_work *work, int list) {
     return work->device_report->lists + list * work->columns;
 }
 
-nd_status nd_work_list_diagonal(const nd_work *work, int list, nd_operand matrix) {
+nd_status nd_work_list_diagonal(const nd_large_work *work, int list, nd_operand matrix) {
     return nd_work_copy(work, nd_view_packed(device_list(work, list), matrix.rows, 1),
                         nd_view_diagonal(matrix));
 }
 
-nd_status nd_work_list_sums(const nd_work *work, int list, nd_operand matrix, bool above_diagonal) {
+nd_status nd_work_list_sums(const nd_large_work *work, int list, nd_operand matrix,
+                            bool above_diagonal) {
     nd_operand sums = nd_view_packed(device_list(work, list), matrix.columns, 1);
     return launch(work,
                   (nd_kernel_launch){.name = step(ND_KERNEL_COLUMN_SUMS),
@@ -189,14 +190,14 @@ nd_status nd_work_list_sums(const nd_work *work, int list, nd_operand matrix, bo
 }
 
 /* The host's workspace is pinned, so a kernel can write to it. */
-nd_status nd_work_fetch_report(const nd_work *work) {
+nd_status nd_work_fetch_report(const nd_large_work *work) {
     size_t bytes = sizeof(nd_report) + (size_t)work->columns * ND_REPORT_LISTS * sizeof(double);
     int64_t count = (int64_t)(bytes / sizeof(int32_t));
     ND_TRY(copy_words(work, words(work->report, count), words(work->device_report, count)));
     return nd_route_wait(work->launcher, work->context);
 }
 
-nd_range nd_work_range(const nd_work *work, int list, int64_t count) {
+nd_range nd_work_range(const nd_large_work *work, int list, int64_t count) {
     const double *numbers = nd_work_list(work, list);
     nd_range range = {INFINITY, 0};
     for (int64_t i = 0; i < count; i++) {

@@ -17,7 +17,7 @@ typedef struct nd_report {
     double lists[];
 } nd_report;
 
-typedef struct nd_work {
+typedef struct nd_large_work {
     nd_launcher *launcher;
     nd_context *context;
     bool single;           /* the results will be rounded to f32 */
@@ -34,7 +34,7 @@ typedef struct nd_work {
     double *inner_u, *inner_v, *v;       /* n x n */
     double *values;                      /* n, on the host */
     double *b, *x;                       /* m x r and n x r */
-} nd_work;
+} nd_large_work;
 
 typedef struct nd_range {
     double least, most;
@@ -48,45 +48,46 @@ nd_status nd_work_prepare(nd_launcher *launcher, nd_preparation *preparation, nd
 nd_status nd_work_plan(nd_context *context, int64_t n, bool with_eigenvectors, nd_plan *needs);
 
 /* Converts between f32 and f64 and between layouts. Does nothing if both are at one address. */
-nd_status nd_work_copy(const nd_work *work, nd_operand target, nd_operand source);
+nd_status nd_work_copy(const nd_large_work *work, nd_operand target, nd_operand source);
 
-nd_status nd_work_scale(const nd_work *work, nd_operand matrix, double scale);
+nd_status nd_work_scale(const nd_large_work *work, nd_operand matrix, double scale);
 
 /* Writes 0 to one i32. */
-nd_status nd_work_report_success(const nd_work *work, nd_operand info);
+nd_status nd_work_report_success(const nd_large_work *work, nd_operand info);
 
 /* With D the square root of gram's diagonal: factor = D^-1 gram D^-1 + shift I, and inverse = I. */
-nd_status nd_work_balance(const nd_work *work, nd_operand gram, double shift, nd_operand factor,
-                          nd_operand inverse);
+nd_status nd_work_balance(const nd_large_work *work, nd_operand gram, double shift,
+                          nd_operand factor, nd_operand inverse);
 
 /* factor = factor D and inverse = D^-1 inverse, both with zeros below the diagonal. */
-nd_status nd_work_unbalance(const nd_work *work, nd_operand gram, nd_operand factor,
+nd_status nd_work_unbalance(const nd_large_work *work, nd_operand gram, nd_operand factor,
                             nd_operand inverse);
 
 /* Gives the columns of `vectors` the signs of nd/plugin/solvers.h, and turns those of `others` with
  * them, unless its dtype is ND_DTYPE_NONE. */
-nd_status nd_work_fix_signs(const nd_work *work, nd_operand vectors, nd_operand others);
+nd_status nd_work_fix_signs(const nd_large_work *work, nd_operand vectors, nd_operand others);
 
 /* c = a b */
-nd_status nd_work_multiply(const nd_work *work, nd_operand c, nd_operand a, nd_operand b);
+nd_status nd_work_multiply(const nd_large_work *work, nd_operand c, nd_operand a, nd_operand b);
 
 /* TRMM or TRSM on c, with an upper triangle. */
-nd_status nd_work_triangular(const nd_work *work, uint32_t routine, uint32_t flags, nd_operand c,
-                             nd_operand triangle);
+nd_status nd_work_triangular(const nd_large_work *work, uint32_t routine, uint32_t flags,
+                             nd_operand c, nd_operand triangle);
 
 /* These two fill a list of the device's report. */
-nd_status nd_work_list_diagonal(const nd_work *work, int list, nd_operand matrix);
-nd_status nd_work_list_sums(const nd_work *work, int list, nd_operand matrix, bool above_diagonal);
+nd_status nd_work_list_diagonal(const nd_large_work *work, int list, nd_operand matrix);
+nd_status nd_work_list_sums(const nd_large_work *work, int list, nd_operand matrix,
+                            bool above_diagonal);
 
 /* Brings the report to the host, and waits for it. */
-nd_status nd_work_fetch_report(const nd_work *work);
+nd_status nd_work_fetch_report(const nd_large_work *work);
 
-static inline const double *nd_work_list(const nd_work *work, int list) {
+static inline const double *nd_work_list(const nd_large_work *work, int list) {
     return work->report->lists + list * work->columns;
 }
 
 /* Of the first `count` in a fetched list. A NaN counts as infinite. */
-nd_range nd_work_range(const nd_work *work, int list, int64_t count);
+nd_range nd_work_range(const nd_large_work *work, int list, int64_t count);
 
 /* Whether a sum of squares is so far inside f64's range that no term that matters was lost, and
  * that products of two such columns are safe too. */
@@ -95,7 +96,7 @@ static inline bool nd_is_safe_square(double square) {
 }
 
 /* In place, on the lower triangle of a packed matrix. Eigenvalues ascend, and are not kept. */
-nd_status nd_work_cholesky(const nd_work *work, nd_operand matrix);
-nd_status nd_work_eigenvectors(const nd_work *work, nd_operand matrix);
+nd_status nd_work_cholesky(const nd_large_work *work, nd_operand matrix);
+nd_status nd_work_eigenvectors(const nd_large_work *work, nd_operand matrix);
 
 #endif

@@ -43,10 +43,10 @@ static const char *describe_path(const nd_kernel_call *call) {
     int at =
         snprintf(text, sizeof text,
                  "skeleton %d, indexing %d, %d lanes in space %d, unroll %d, accesses %d %d %d, "
-                 "teams of %d, kept fastest %d, %u splits, extents",
+                 "groups of %d, kept fastest %d, %u splits, extents",
                  got.form.skeleton, got.form.indexing, got.form.lanes, got.form.lane_space,
                  got.form.unroll, got.form.access[0], got.form.access[1], got.form.access[2],
-                 1 << geometry->team_shift, geometry->kept_fastest, geometry->splits);
+                 1 << geometry->group_shift, geometry->kept_fastest, geometry->splits);
     for (int d = 0; d < call->rank; d++)
         at += snprintf(text + at, sizeof text - (size_t)at, " %lld", (long long)call->extents[d]);
     return text;

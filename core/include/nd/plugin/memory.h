@@ -7,7 +7,7 @@
 typedef struct nd_memory_vtable {
     size_t size;
 
-    /* Devices work on ND_HOST blocks, and arrays get no device side. */
+    /* Devices work on ND_HOST blocks, and arrays get no device replica. */
     bool works_on_host;
 
     /* Submits a copy to a native stream of `device`. With an ND_PAGEABLE end it returns only when

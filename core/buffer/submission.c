@@ -1,4 +1,4 @@
-#include "flow.h"
+#include "submission.h"
 
 #include "exposure.h"
 #include "verdict.h"
@@ -10,7 +10,7 @@ static void follow_failures(const nd_task *task) {
     nd_failures_bound(task->inherited);
 }
 
-nd_status nd_flow_run(nd_engine *engine, nd_task *task) {
+nd_status nd_task_submit(nd_engine *engine, nd_task *task) {
     nd_status status = nd_task_launch_inheriting(engine, task);
     if (!task->inherited) return status;
     if (status == ND_OK) follow_failures(task);

@@ -1,4 +1,4 @@
-#include "anchor.h"
+#include "external.h"
 
 #include "replica.h"
 
@@ -12,38 +12,38 @@ static bool meet(const nd_block *a, const nd_block *b) {
     return a->bytes > 0 && b->bytes > 0 && first < second + b->bytes && second < first + a->bytes;
 }
 
-static bool meets_any(const nd_engine *engine, const nd_anchor *anchor) {
-    return nd_intervals_meet(engine->pageable_ranges, &anchor->range) ||
-           nd_intervals_meet(engine->streamed_ranges, &anchor->range);
+static bool meets_any(const nd_engine *engine, const nd_external *external) {
+    return nd_intervals_meet(engine->pageable_ranges, &external->range) ||
+           nd_intervals_meet(engine->streamed_ranges, &external->range);
 }
 
 /* Hold the engine's external lock. */
-static void set_listed(nd_engine *engine, nd_anchor *anchor, bool listed) {
-    const nd_block *memory = &anchor->memory;
+static void set_listed(nd_engine *engine, nd_external *external, bool listed) {
+    const nd_block *memory = &external->memory;
     if (memory->bytes == 0) return;
     nd_interval **ranges =
         memory->device == ND_PAGEABLE ? &engine->pageable_ranges : &engine->streamed_ranges;
     if (listed) {
         uintptr_t start = (uintptr_t)memory->data;
-        anchor->range = (nd_interval){.start = start, .end = start + memory->bytes};
-        anchor->met_another = meets_any(engine, anchor);
+        external->range = (nd_interval){.start = start, .end = start + memory->bytes};
+        external->met_another = meets_any(engine, external);
     }
-    *ranges = listed ? nd_intervals_add(*ranges, &anchor->range)
-                     : nd_intervals_remove(*ranges, &anchor->range);
-    if (anchor->met_another) engine->overlap_count += listed ? 1 : -1;
+    *ranges = listed ? nd_intervals_add(*ranges, &external->range)
+                     : nd_intervals_remove(*ranges, &external->range);
+    if (external->met_another) engine->overlap_count += listed ? 1 : -1;
 }
 
 /* Each stream is listed once, however many partners name it. */
-static void add_stream_partner(nd_anchor *anchor, nd_partner *partner) {
+static void add_stream_partner(nd_external *external, nd_partner *partner) {
     nd_list_init(&partner->peers);
-    for (nd_link *link = anchor->streams.next; link != &anchor->streams; link = link->next) {
+    for (nd_link *link = external->streams.next; link != &external->streams; link = link->next) {
         nd_partner *listed = ND_CONTAINER(link, nd_partner, link);
         if (listed->stream != partner->stream) continue;
         nd_list_append(&listed->peers, &partner->peers);
         nd_list_init(&partner->link);
         return;
     }
-    nd_list_append(&anchor->streams, &partner->link);
+    nd_list_append(&external->streams, &partner->link);
 }
 
 static void remove_stream_partner(nd_partner *partner) {
@@ -55,13 +55,13 @@ static void remove_stream_partner(nd_partner *partner) {
 
 void nd_partner_set(nd_buffer *buffer, nd_partner *partner, bool present) {
     nd_engine *engine = buffer->engine;
-    nd_anchor *anchor = buffer->anchor;
+    nd_external *external = buffer->external;
     int change = present ? 1 : -1;
     pthread_mutex_lock(&engine->external_lock);
-    if (buffer->partner_count == !present) set_listed(engine, anchor, present);
+    if (buffer->partner_count == !present) set_listed(engine, external, present);
     nd_lock_take(&buffer->lock);
-    if (partner->handoff == ND_HANDOFF_BLOCKING) anchor->blocking_partners += change;
-    if (partner->handoff == ND_HANDOFF_STREAM && present) add_stream_partner(anchor, partner);
+    if (partner->handoff == ND_HANDOFF_BLOCKING) external->blocking_partners += change;
+    if (partner->handoff == ND_HANDOFF_STREAM && present) add_stream_partner(external, partner);
     if (partner->handoff == ND_HANDOFF_STREAM && !present) remove_stream_partner(partner);
     buffer->partner_count += change;
     nd_lock_give(&buffer->lock);
@@ -70,42 +70,45 @@ void nd_partner_set(nd_buffer *buffer, nd_partner *partner, bool present) {
 
 nd_status nd_external_provide(nd_buffer *buffer) {
     static _Atomic uint64_t last_id;
-    nd_anchor *none = NULL, *anchor = buffer->anchor ? NULL : calloc(1, sizeof *anchor);
-    if (!anchor) return buffer->anchor ? ND_OK : nd_fail_no_memory();
-    anchor->id = ++last_id;
-    nd_list_init(&anchor->streams);
-    if (!atomic_compare_exchange_strong(&buffer->anchor, &none, anchor)) free(anchor);
+    nd_external *none = NULL, *external = buffer->external ? NULL : calloc(1, sizeof *external);
+    if (!external) return buffer->external ? ND_OK : nd_fail_no_memory();
+    external->id = ++last_id;
+    nd_list_init(&external->streams);
+    if (!atomic_compare_exchange_strong(&buffer->external, &none, external)) free(external);
     return ND_OK;
 }
 
 /* A default stream is that of the device which is current. */
-static nd_status order_streams(const nd_anchor *anchor, nd_engine *engine, int leader_device,
+static nd_status order_streams(const nd_external *external, nd_engine *engine, int leader_device,
                                void *follower, void *leader) {
     void *previous;
-    ND_TRY(nd_device_enter(engine, anchor->device, &previous));
+    ND_TRY(nd_device_enter(engine, external->device, &previous));
     nd_status status = nd_native_follow(engine, leader_device, follower, leader);
     nd_device_leave(engine, previous);
     return status;
 }
 
-nd_status nd_partner_lead(const nd_anchor *anchor, const nd_partner *partner, nd_stream *stream) {
-    return order_streams(anchor, stream->engine, anchor->device, stream->native, partner->stream);
+nd_status nd_partner_lead(const nd_external *external, const nd_partner *partner,
+                          nd_stream *stream) {
+    return order_streams(external, stream->engine, external->device, stream->native,
+                         partner->stream);
 }
 
-nd_status nd_partner_follow(const nd_anchor *anchor, const nd_partner *partner, nd_stream *stream) {
-    return order_streams(anchor, stream->engine, stream->device, partner->stream, stream->native);
+nd_status nd_partner_follow(const nd_external *external, const nd_partner *partner,
+                            nd_stream *stream) {
+    return order_streams(external, stream->engine, stream->device, partner->stream, stream->native);
 }
 
 static void run_callback(nd_deferred_call *call) {
-    nd_anchor *anchor = ND_CONTAINER(call, nd_anchor, release);
-    if (anchor->callback) anchor->callback(anchor->user);
-    free(anchor->last_work.readers.more);
-    free(anchor);
+    nd_external *external = ND_CONTAINER(call, nd_external, release);
+    if (external->callback) external->callback(external->user);
+    free(external->last_work.readers.more);
+    free(external);
 }
 
-static bool is_idle(nd_anchor *anchor) {
+static bool is_idle(nd_external *external) {
     bool idle = false;
-    return nd_replica_poll(&anchor->last_work, &idle) == ND_ERROR_DEVICE_LOST || idle;
+    return nd_replica_poll(&external->last_work, &idle) == ND_ERROR_DEVICE_LOST || idle;
 }
 
 void nd_externals_collect(nd_engine *engine) {
@@ -116,12 +119,12 @@ void nd_externals_collect(nd_engine *engine) {
     pthread_mutex_lock(&engine->external_lock);
     for (nd_link *link = engine->leaving.next, *next; link != &engine->leaving; link = next) {
         next = link->next;
-        nd_anchor *anchor = ND_CONTAINER(link, nd_anchor, leaving);
-        if (!is_idle(anchor)) continue;
+        nd_external *external = ND_CONTAINER(link, nd_external, leaving);
+        if (!is_idle(external)) continue;
         nd_list_remove(link);
         engine->leaving_count--;
-        set_listed(engine, anchor, false);
-        nd_call_when_free(&anchor->release);
+        set_listed(engine, external, false);
+        nd_call_when_free(&external->release);
     }
     pthread_mutex_unlock(&engine->external_lock);
     nd_log_resume();
@@ -130,50 +133,50 @@ void nd_externals_collect(nd_engine *engine) {
 
 void nd_external_finish(nd_buffer *buffer) {
     nd_engine *engine = buffer->engine;
-    nd_anchor *anchor = buffer->anchor;
-    if (!anchor->is_wrap) {
-        free(anchor);
+    nd_external *external = buffer->external;
+    if (!external->is_wrap) {
+        free(external);
         return;
     }
-    nd_replica *replica = nd_buffer_replica(buffer, anchor->place);
-    anchor->last_work = *replica;
-    anchor->release.run = run_callback;
+    nd_replica *replica = nd_buffer_replica(buffer, external->place);
+    external->last_work = *replica;
+    external->release.run = run_callback;
     *replica = (nd_replica){0};
     nd_error error;
     nd_error_save(&error);
     if (engine->state != ND_OK || engine->leaving_count >= MAX_LEAVING)
-        (void)nd_replica_order(&anchor->last_work, ND_ACCESS_WRITE, NULL);
-    bool idle = is_idle(anchor);
+        (void)nd_replica_order(&external->last_work, ND_ACCESS_WRITE, NULL);
+    bool idle = is_idle(external);
     nd_error_restore(&error);
 
     /* An idle one stays off the list, from which another thread could take its callback. */
     pthread_mutex_lock(&engine->external_lock);
     if (idle)
-        set_listed(engine, anchor, false);
+        set_listed(engine, external, false);
     else
-        nd_list_append(&engine->leaving, &anchor->leaving);
+        nd_list_append(&engine->leaving, &external->leaving);
     engine->leaving_count += !idle;
     pthread_mutex_unlock(&engine->external_lock);
-    if (idle) nd_call_when_free(&anchor->release);
+    if (idle) nd_call_when_free(&external->release);
     nd_externals_collect(engine);
 }
 
 bool nd_external_needs_all_work(const nd_buffer *buffer) {
     nd_engine *engine = buffer->engine;
-    const nd_anchor *anchor = buffer->anchor;
-    if (engine->overlap_count == 0 || anchor->memory.bytes == 0) return false;
+    const nd_external *external = buffer->external;
+    if (engine->overlap_count == 0 || external->memory.bytes == 0) return false;
     pthread_mutex_lock(&engine->external_lock);
-    bool needs = anchor->memory.device == ND_PAGEABLE
-                     ? nd_intervals_meet(engine->streamed_ranges, &anchor->range)
-                     : meets_any(engine, anchor);
+    bool needs = external->memory.device == ND_PAGEABLE
+                     ? nd_intervals_meet(engine->streamed_ranges, &external->range)
+                     : meets_any(engine, external);
     pthread_mutex_unlock(&engine->external_lock);
     return needs;
 }
 
 bool nd_externals_meet(const nd_buffer *a, const nd_buffer *b) {
-    if (a == b || a->engine->overlap_count == 0 || !nd_buffer_is_anchored(b)) return false;
+    if (a == b || a->engine->overlap_count == 0 || !nd_buffer_is_external(b)) return false;
     pthread_mutex_lock(&a->engine->external_lock);
-    bool alias = meet(&a->anchor->memory, &b->anchor->memory);
+    bool alias = meet(&a->external->memory, &b->external->memory);
     pthread_mutex_unlock(&a->engine->external_lock);
     return alias;
 }
@@ -204,7 +207,7 @@ static bool writes_an_overlap(used_range *ranges, size_t count) {
     return false;
 }
 
-nd_status nd_anchors_check_apart(const nd_task *task) {
+nd_status nd_externals_check_apart(const nd_task *task) {
     if (task->use_count == 0 || task->uses->buffer->engine->overlap_count == 0) return ND_OK;
     nd_engine *engine = task->uses->buffer->engine;
     used_range *ranges = calloc(task->use_count, sizeof *ranges);
@@ -212,8 +215,8 @@ nd_status nd_anchors_check_apart(const nd_task *task) {
     size_t count = 0;
     pthread_mutex_lock(&engine->external_lock);
     for (const nd_use *use = task->uses; use < task->uses + task->use_count; use++) {
-        if (!nd_buffer_is_anchored(use->buffer) || use->buffer->bytes == 0) continue;
-        const nd_interval *range = &use->buffer->anchor->range;
+        if (!nd_buffer_is_external(use->buffer) || use->buffer->bytes == 0) continue;
+        const nd_interval *range = &use->buffer->external->range;
         ranges[count++] =
             (used_range){range->start, range->end, use->buffer, use->mode & ND_ACCESS_WRITE};
     }

@@ -1,8 +1,8 @@
 /* External memory: a buffer that is wrapped or exported keeps to one replica, which other code can
  * reach. That replica has the contents between any two tasks, and the buffer has no other.
  * Thread-safe. */
-#ifndef ND_BUFFER_ANCHOR_H
-#define ND_BUFFER_ANCHOR_H
+#ifndef ND_BUFFER_EXTERNAL_H
+#define ND_BUFFER_EXTERNAL_H
 
 #include "buffer_state.h"
 #include "interval_tree.h"
@@ -20,7 +20,7 @@ typedef struct nd_partner {
 
 /* A wrap's is fixed. An export's changes only while there is no partner, in a task that holds the
  * buffer alone, and under the engine's external lock. */
-typedef struct nd_anchor {
+typedef struct nd_external {
     int place;       /* of the replica */
     int device;      /* of the partners' streams */
     nd_block memory; /* its `device` is where the memory really is, and may be ND_PAGEABLE */
@@ -44,16 +44,16 @@ typedef struct nd_anchor {
     void *user;
     nd_replica last_work; /* once the buffer is gone */
     nd_link leaving;
-} nd_anchor;
+} nd_external;
 
-static inline bool nd_buffer_is_anchored(const nd_buffer *buffer) {
+static inline bool nd_buffer_is_external(const nd_buffer *buffer) {
     return buffer->partner_count > 0;
 }
 
 /* The bytes that a use of the buffer at `place` takes of the limit there. */
 static inline size_t nd_buffer_charge(const nd_buffer *buffer, int place) {
-    const nd_anchor *anchor = buffer->anchor;
-    return anchor && anchor->is_wrap && anchor->memory.device == place ? 0 : buffer->bytes;
+    const nd_external *external = buffer->external;
+    return external && external->is_wrap && external->memory.device == place ? 0 : buffer->bytes;
 }
 
 /* Gives the buffer its record of external memory, unless it has one. */
@@ -75,15 +75,17 @@ ND_RARE bool nd_externals_meet(const nd_buffer *a, const nd_buffer *b);
 
 /* Whether two different buffers may have memory in common. */
 static inline bool nd_buffers_alias(const nd_buffer *a, const nd_buffer *b) {
-    return nd_buffer_is_anchored(a) && nd_externals_meet(a, b);
+    return nd_buffer_is_external(a) && nd_externals_meet(a, b);
 }
 
 /* For a task of many steps, which cannot order them across buffers that alias: fails if it writes
  * one such. */
-nd_status nd_anchors_check_apart(const nd_task *task);
+nd_status nd_externals_check_apart(const nd_task *task);
 
 /* Orders the stream after the partner's stream, or the partner's after it. */
-nd_status nd_partner_lead(const nd_anchor *anchor, const nd_partner *partner, nd_stream *stream);
-nd_status nd_partner_follow(const nd_anchor *anchor, const nd_partner *partner, nd_stream *stream);
+nd_status nd_partner_lead(const nd_external *external, const nd_partner *partner,
+                          nd_stream *stream);
+nd_status nd_partner_follow(const nd_external *external, const nd_partner *partner,
+                            nd_stream *stream);
 
 #endif
