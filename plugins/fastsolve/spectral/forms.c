@@ -2,8 +2,6 @@
 
 #include "stages.h"
 
-#include <nd/plugin/dtype_table.h>
-
 enum { COMPACT_ORDER = 512, WARP_LANES = 32, MOST_THREADS = 1024 };
 enum { COMPACT_SHARED_BYTES = 64 << 10, ROOMY_SHARED_BYTES = 192 << 10 };
 
@@ -60,7 +58,7 @@ static nd_kernel_form back_transform(int order, int bytes) {
 }
 
 nd_kernel_form nd_spectral_form(nd_kernel_name name) {
-    int order = nd_spectral_order(name.variant), bytes = (int)nd_dtype_describe(name.dtype)->bytes;
+    int order = nd_spectral_order(name.variant), bytes = nd_spectral_bytes(name.dtype);
     switch (name.id) {
     case ND_KERNEL_TRIDIAGONALISE: return reduction(name.variant, bytes, false);
     case ND_KERNEL_BIDIAGONALISE: return reduction(name.variant, bytes, true);

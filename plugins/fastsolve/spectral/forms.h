@@ -11,6 +11,11 @@ enum { ND_SPECTRAL_VARIANTS = 5, ND_REDUCTION_VARIANTS = 6 };
 /* The most rows that a variant takes. */
 int nd_spectral_order(int variant);
 
+/* Of an element of any operand of these kernels. */
+static inline int nd_spectral_bytes(nd_dtype dtype) {
+    return dtype == ND_C128 ? 16 : dtype == ND_F64 || dtype == ND_C64 ? 8 : 4;
+}
+
 nd_kernel_form nd_spectral_form(nd_kernel_name name);
 
 #endif

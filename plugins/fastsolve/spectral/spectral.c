@@ -6,7 +6,6 @@
 #include "route.h"
 #include "stages.h"
 
-#include <nd/plugin/dtype_table.h>
 #include <nd/plugin/solvers.h>
 
 /* A chunk's matrices are one extent of a grid, and its workspace a share of the device's memory. */
@@ -66,8 +65,6 @@ static nd_kernel_name kernel_for(const nd_launcher *launcher, int device, const 
     return name;
 }
 
-static int64_t bytes_of(nd_dtype dtype) { return (int64_t)nd_dtype_describe(dtype)->bytes; }
-
 static int64_t round_up(int64_t x, int64_t unit) { return (x + unit - 1) / unit * unit; }
 
 static nd_operand packed(bool wanted, nd_dtype dtype, int64_t rows, int64_t columns) {
@@ -77,8 +74,9 @@ static nd_operand packed(bool wanted, nd_dtype dtype, int64_t rows, int64_t colu
 
 /* Returns the bytes for that many matrices. `base` is NULL while planning. */
 static size_t lay_out(const problem *p, int64_t matrices, char *base, nd_operand parts[PARTS]) {
-    int64_t m = p->a.rows, n = p->a.columns, sector = ND_SECTOR_BYTES / bytes_of(p->a.dtype);
-    int64_t side = ND_LINE_BYTES / bytes_of(p->a.dtype), squares = nd_blocks_for(n, side);
+    int64_t m = p->a.rows, n = p->a.columns,
+            sector = ND_SECTOR_BYTES / nd_spectral_bytes(p->a.dtype);
+    int64_t side = ND_LINE_BYTES / nd_spectral_bytes(p->a.dtype), squares = nd_blocks_for(n, side);
     int64_t levels = 0, strip_rows = round_up(n, ND_STRIP_ROWS);
     while (INT64_C(1) << levels < n + p->svd) levels++;
     bool both_sides = p->svd && p->with_vectors;
@@ -95,7 +93,8 @@ static size_t lay_out(const problem *p, int64_t matrices, char *base, nd_operand
     for (nd_operand *part = parts; part < parts + PARTS; part++) {
         if (part->dtype == ND_DTYPE_NONE) continue;
         if (base) part->data = base + used;
-        used += round_up(matrices * part->batch_stride * bytes_of(part->dtype), ND_BLOCK_ALIGNMENT);
+        used += round_up(matrices * part->batch_stride * nd_spectral_bytes(part->dtype),
+                         ND_BLOCK_ALIGNMENT);
     }
     return (size_t)used;
 }
@@ -188,8 +187,8 @@ static void skip_matrices(problem *p, int64_t count) {
     nd_operand *all[] = {&p->a, &p->values, &p->left, &p->right, &p->info};
     for (size_t i = 0; i < ND_COUNT(all); i++)
         if (all[i]->dtype != ND_DTYPE_NONE)
-            all[i]->data =
-                (char *)all[i]->data + count * all[i]->batch_stride * bytes_of(all[i]->dtype);
+            all[i]->data = (char *)all[i]->data +
+                           count * all[i]->batch_stride * nd_spectral_bytes(all[i]->dtype);
 }
 
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,

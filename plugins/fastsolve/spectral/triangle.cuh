@@ -51,7 +51,7 @@ struct triangle {
         return square(row / SIDE, column / SIDE)[column % SIDE * SIDE + row % SIDE];
     }
 
-    /* The padding, and the warps' sums, which each pass then leaves at 0. */
+    /* The padding, and the warps' sums, which each pass clears again as it reads them. */
     ND_INLINE void clear() const {
         scalar *last_row = square(square_rows() - 1, 0);
         for (int i = threadIdx.x; i < square_rows() * SIDE * SIDE; i += THREADS) last_row[i] = 0;
