@@ -29,6 +29,10 @@ extern const nd_route nd_small_route;
 /* Eigh and the SVD of batches of up to 1024 rows. */
 extern const nd_route nd_spectral_route;
 
+/* As its supports, for an EIGH or SVD whose caller has no faster way. */
+nd_status nd_spectral_plan(const nd_launcher *launcher, int device, const nd_call *call,
+                           nd_plan *plan);
+
 /* QR, its steps and least squares, on tiles of columns in registers. */
 extern const nd_route nd_householder_route;
 

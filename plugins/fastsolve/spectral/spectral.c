@@ -99,21 +99,19 @@ static size_t lay_out(const problem *p, int64_t matrices, char *base, nd_operand
     return (size_t)used;
 }
 
-static bool is_faster(const nd_device_info *device, const problem *p, int64_t batch) {
-    int64_t lone = nd_crossover_on(p->svd ? &nd_most_lone_svd_order : &nd_most_lone_eigh_order,
-                                   device, p->a.dtype);
-    return p->a.rows * p->a.columns <= batch * lone * lone &&
-           (p->svd || p->a.rows <= nd_crossover_on(&nd_most_eigh_order, device, p->a.dtype));
+static bool is_faster(const nd_device_info *device, const nd_call *call) {
+    const nd_operand *a = &call->operands[0];
+    bool svd = call->routine == ND_LAPACK_SVD;
+    int64_t lone =
+        nd_crossover_on(svd ? &nd_most_lone_svd_order : &nd_most_lone_eigh_order, device, a->dtype);
+    return a->rows * a->columns <= call->batch * lone * lone &&
+           (svd || a->rows <= nd_crossover_on(&nd_most_eigh_order, device, a->dtype));
 }
 
-static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
-                          nd_plan *plan) {
-    if ((call->routine != ND_LAPACK_EIGH && call->routine != ND_LAPACK_SVD) || call->flags != 0 ||
-        !nd_launcher_can_address(call))
-        return ND_DECLINED;
+nd_status nd_spectral_plan(const nd_launcher *launcher, int device, const nd_call *call,
+                           nd_plan *plan) {
     const nd_device_info *info = &launcher->devices[device].info;
     problem p = problem_of(call);
-    if (!is_faster(info, &p, call->batch)) return ND_DECLINED;
     for (int stage = 0; stage < stages_of(&p); stage++)
         if (!nd_kernel_exists(kernel_for(launcher, device, &p, stage))) return ND_DECLINED;
 
@@ -125,6 +123,14 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     plan->workspace_bytes = lay_out(&p, chunk, NULL, parts);
     plan->recordable = plan->writes_nan = plan->fixes_signs = true;
     return ND_OK;
+}
+
+static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
+                          nd_plan *plan) {
+    if ((call->routine != ND_LAPACK_EIGH && call->routine != ND_LAPACK_SVD) || call->flags != 0 ||
+        !nd_launcher_can_address(call) || !is_faster(&launcher->devices[device].info, call))
+        return ND_DECLINED;
+    return nd_spectral_plan(launcher, device, call, plan);
 }
 
 static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
