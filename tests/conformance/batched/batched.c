@@ -157,7 +157,8 @@ static void judge_spectrum(const medley *batch, int64_t index, sample left, samp
 static void judge_phases(const medley *batch, int64_t index, sample rows) {
     for (int64_t i = 0; i < batch->k && lists_fastsolve(batch->rt); i++) {
         number sum = 0;
-        for (int64_t j = 0; j < dense_columns(rows); j++) sum += *dense_at(rows, i, j) / (j + M_PI);
+        for (int64_t j = 0; j < dense_columns(rows); j++)
+            sum += *dense_at(rows, i, j) / ((double)j + M_PI);
         judge_true(batch, "the phase", index, cabsl(sum - cabsl(sum)) < 1e-5L);
     }
 }
