@@ -50,10 +50,12 @@ static nd_kernel_form lane_groups(const kernel_row *row, nd_kernel_name name) {
     struct padding padded = paddings[name.variant];
     int width = row->width == 0 ? 1 : row->width < padded.order ? row->width : padded.order;
     /* Left alone, the SVD takes more registers for its QR than its sweeps can afford. */
-    bool capped =
-        name.dtype == ND_F32 && (name.id == ND_KERNEL_SVD || name.id == ND_KERNEL_SINGULAR_VALUES);
+    bool is_svd = name.id == ND_KERNEL_SVD || name.id == ND_KERNEL_SINGULAR_VALUES;
+    unsigned svd_blocks = name.dtype == ND_F32                        ? 8
+                          : name.dtype == ND_C64 && padded.order > 16 ? 6
+                                                                      : 0;
     return (nd_kernel_form){.threads = GROUP_THREADS,
-                            .least_blocks = capped ? 8 : 0,
+                            .least_blocks = is_svd ? svd_blocks : 0,
                             .matrices = (unsigned)(GROUP_THREADS / padded.lanes),
                             .columns = (unsigned)width,
                             .constants = {{"N", padded.order},

@@ -56,12 +56,6 @@ ND_INLINE void read_again(line &x, const scalar *source, int first = 0) {
     read_packed(x, source, first);
 }
 
-template <class T, class F> ND_INLINE T each_part(T value, F move) { return move(value); }
-
-template <class F> ND_INLINE complex each_part(complex value, F move) {
-    return {move(value.re), move(value.im)};
-}
-
 struct lane_group {
     int lane;
     long long matrix;

@@ -2,6 +2,7 @@
  * rows only changes their places. */
 #pragma once
 
+#include "determinant.cuh"
 #include "substitution.cuh"
 
 struct elimination {
@@ -119,15 +120,10 @@ ND_INLINE void determinant(const parameters &p) {
     scalar fraction = fraction_part(e.exchanged == g.lane ? e.pivot : -e.pivot, exponent);
     fraction = fraction_part(g.reduce(fraction, [](scalar x, scalar y) { return x * y; }), carry);
     exponent = g.sum(exponent - e.exponent) + carry;
-    if (modulus(fraction) < real(0.75)) { /* so that a logarithm near 0 does not cancel */
-        fraction = fraction * real(2);
-        exponent--;
-    }
-    if (is_zero(fraction)) fraction = 0; /* without a sign */
-    store_scalar(g, p.operands[1], shifted(fraction, exponent));
-    store_scalar(g, p.operands[2], sign_of(fraction));
-    store_scalar(g, p.operands[3],
-                 fma(real(exponent), real(0.6931471805599453), log(modulus(fraction))));
+    determinant_forms forms = determinant_from(fraction, exponent);
+    store_scalar(g, p.operands[1], forms.value);
+    store_scalar(g, p.operands[2], forms.sign);
+    store_scalar(g, p.operands[3], forms.logarithm);
 }
 
 /* The factor that takes a solution back from the scale of B, or makes it NaN. */

@@ -38,8 +38,8 @@ ND_INLINE void share_column(const lane_group &g, line &copy, int k, const line &
     read_packed(copy, g.row(k), k);
 }
 
-/* Turns the lane's column into that of R, above the tail of the reflector that it returns. The
- * column also becomes the lane's row of the tile. */
+/* Turns the lane's column into that of R, with VECTORS above the tail of the reflector that it
+ * returns. The column also becomes the lane's row of the tile. */
 ND_INLINE reflector triangulate(const lane_group &g, line &column, int steps) {
     scaling scale(magnitude(column));
     multiply(column, scale.in());
@@ -47,12 +47,12 @@ ND_INLINE reflector triangulate(const lane_group &g, line &column, int steps) {
     __syncwarp();
 #pragma unroll
     for (int k = 0; k < MOST_REFLECTORS; k++) {
-        if (k >= steps) continue;
+        if (k >= steps) break;
         line v;
         share_column(g, v, k, column);
         scalar product = dot(v, column, k + 1);
         reflector h = reflector_for(v[k], g.from(k, real_part(product)));
-        scalar weight = g.lane > k ? h.weight(column[k], product) : 0;
+        scalar weight = !VECTORS || g.lane > k ? h.weight(column[k], product) : 0;
         column[k] = g.lane == k ? h.image : fma(weight, h.head, column[k]);
         if (g.lane == k) mine = h;
         read_again(v, g.row(k), k + 1);
@@ -60,7 +60,7 @@ ND_INLINE reflector triangulate(const lane_group &g, line &column, int steps) {
     }
 #pragma unroll
     for (int j = 0; j < N; j++)
-        if (j <= g.lane) column[j] = column[j] * scale.out();
+        if (!VECTORS || j <= g.lane) column[j] = column[j] * scale.out();
     g.put(column, g.lane);
     return mine;
 }
@@ -72,7 +72,7 @@ ND_INLINE void multiply_reflectors(const lane_group &g, line &x, const reflector
     set_unit_vector(x, g.lane);
 #pragma unroll
     for (int k = 0; k < MOST_REFLECTORS - SHIFT; k++) {
-        if (k >= steps) continue;
+        if (k >= steps) break;
         int top = k + SHIFT;
         reflector h = {0, g.from(k, mine.head), g.from(k, mine.gain)};
         line v;

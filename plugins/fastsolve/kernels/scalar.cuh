@@ -181,6 +181,13 @@ ND_INLINE complex read_global(const complex *at) {
     return {parts.x, parts.y};
 }
 
+/* For shuffles, which move one part at a time. */
+template <class T, class F> ND_INLINE T each_part(T value, F move) { return move(value); }
+
+template <class F> ND_INLINE complex each_part(complex value, F move) {
+    return {move(value.re), move(value.im)};
+}
+
 /* Vectors in registers. Where there is a `first`, they take the elements from there on. */
 
 template <class T, int K> ND_INLINE int magnitude(const T (&x)[K]) {
