@@ -8,11 +8,10 @@ static _Thread_local struct recent {
     nd_lease *lease;
 } recents[16];
 
-nd_status nd_lease_create(nd_context_factory *factory, int device, nd_context **context) {
-    nd_engine *engine = ND_CONTAINER(factory, nd_engine, factory);
+static nd_status create(nd_engine *engine, int device, bool for_capture, nd_context **context) {
     nd_lease *lease = calloc(1, sizeof *lease);
     if (!lease) return nd_fail_no_memory();
-    nd_status status = nd_stream_create(engine, device, &lease->stream);
+    nd_status status = nd_stream_create(engine, device, for_capture, &lease->stream);
     if (status != ND_OK) {
         free(lease);
         return status;
@@ -28,6 +27,10 @@ nd_status nd_lease_create(nd_context_factory *factory, int device, nd_context **
     nd_count(engine, ND_COUNTER_CONTEXTS_CREATED, 1);
     *context = &lease->context;
     return ND_OK;
+}
+
+nd_status nd_lease_create(nd_context_factory *factory, int device, nd_context **context) {
+    return create(ND_CONTAINER(factory, nd_engine, factory), device, false, context);
 }
 
 void nd_leases_destroy(nd_engine *engine) {
@@ -98,7 +101,7 @@ nd_status nd_lease_take_private(nd_engine *engine, int device, nd_lease **taken)
         if ((*taken)->context.device == device && atomic_exchange(&(*taken)->is_spare, false))
             return ND_OK;
     nd_context *context;
-    ND_TRY(nd_lease_create(&engine->factory, device, &context));
+    ND_TRY(create(engine, device, true, &context));
     *taken = (nd_lease *)context;
     return ND_OK;
 }

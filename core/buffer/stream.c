@@ -13,11 +13,14 @@ static nd_stream *stream_of(nd_fence fence) { return (nd_stream *)fence.timeline
 
 static bool is_synchronous(const nd_engine *engine) { return engine->device->device.synchronous; }
 
-nd_status nd_stream_create(nd_engine *engine, int device, nd_stream **created) {
+nd_status nd_stream_create(nd_engine *engine, int device, bool for_capture, nd_stream **created) {
     nd_stream *stream = calloc(1, sizeof *stream);
     if (!stream) return nd_fail_no_memory();
-    nd_status status =
-        is_synchronous(engine) ? ND_OK : DEVICE(engine, stream_create, device, &stream->native);
+    nd_status status = ND_OK;
+    if (for_capture && engine->device->device.capture_stream_create)
+        status = DEVICE(engine, capture_stream_create, device, &stream->native);
+    else if (!is_synchronous(engine))
+        status = DEVICE(engine, stream_create, device, &stream->native);
     if (status != ND_OK) {
         free(stream);
         return status;
@@ -36,7 +39,7 @@ nd_status nd_lane_stream(nd_engine *engine, int device, nd_lane lane, nd_stream 
     nd_stream *_Atomic *slot = &nd_engine_place(engine, device)->lanes[lane != ND_LANE_UPLOAD];
     if ((*stream = *slot)) return ND_OK;
     nd_stream *made;
-    ND_TRY(nd_stream_create(engine, device, &made));
+    ND_TRY(nd_stream_create(engine, device, false, &made));
     /* The loser of a race stays unused until close. */
     if (atomic_compare_exchange_strong(slot, stream, made)) *stream = made;
     return ND_OK;

@@ -5,8 +5,8 @@
 
 #include "stream_state.h"
 
-/* The stream lasts until nd_streams_destroy. */
-nd_status nd_stream_create(nd_engine *engine, int device, nd_stream **created);
+/* The stream lasts until nd_streams_destroy. One for capture is never given work to run. */
+nd_status nd_stream_create(nd_engine *engine, int device, bool for_capture, nd_stream **created);
 void nd_streams_destroy(nd_engine *engine);
 
 /* The device's upload stream, or for any other lane its download stream; made at first use. */

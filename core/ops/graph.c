@@ -91,8 +91,8 @@ static nd_status make_parts(nd_graph *graph, const nd_recorded_task *tasks,
     return ND_OK;
 }
 
-/* A capture can be broken from outside, as by another thread's cudaDeviceSynchronize. This replay
- * then goes without a graph, and the next one tries again. */
+/* A capture can be broken from outside. This replay then goes without a graph, and the next one
+ * tries again. */
 static nd_status try_to_make_parts(nd_graph *graph, const nd_recorded_task *tasks,
                                    const nd_stream *stream) {
     nd_error error;

@@ -30,9 +30,6 @@ static const nd_option rows[] = {
      .help = "Providers of sorting; what none takes runs on the host."},
     {"cuda", "tf32", ND_OPTION_BOOL, "false",
      .help = "Let f32 and c64 matrix products round their inputs to TF32, for speed."},
-    {"cuda", "capture", ND_OPTION_BOOL, "false",
-     .help = "Put library calls into a replay's graph too. No other thread may then synchronise "
-             "the device during a first replay."},
 };
 
 static const nd_provider *const providers[] = {

@@ -164,3 +164,27 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
 }
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) { return note('G'); }
+
+/* Under names of their own, since the headers of CUDA 12.0 lack them and later ones differ. */
+CUresult get_resource(void) __asm__("cuDeviceGetDevResource");
+CUresult describe_resources(void) __asm__("cuDevResourceGenerateDesc");
+CUresult create_green_context(void **green) __asm__("cuGreenCtxCreate");
+CUresult create_green_stream(void **stream) __asm__("cuGreenCtxStreamCreate");
+CUresult get_green_context(void *stream, void **green) __asm__("cuStreamGetGreenCtx");
+
+static char green_handle;
+
+CUresult get_resource(void) { return mock_call(); }
+CUresult describe_resources(void) { return mock_call(); }
+
+CUresult create_green_context(void **green) {
+    *green = &green_handle;
+    return mock.has_green_contexts ? mock_call() : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+CUresult create_green_stream(void **stream) { return create_green_context(stream); }
+
+CUresult get_green_context(void *stream, void **green) {
+    *green = stream == &green_handle ? stream : NULL;
+    return mock_call();
+}

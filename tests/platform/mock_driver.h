@@ -18,6 +18,7 @@ typedef struct mock_gpu {
 typedef struct mock_driver {
     CUresult init_result, wait_result;
     int version, gpu_count;
+    bool has_green_contexts;
     mock_gpu gpus[4];
     atomic_int unrelaxed_calls; /* those that would have broken another thread's capture */
     atomic_bool is_busy;        /* a kernel or a graph was launched after the last wait or query */

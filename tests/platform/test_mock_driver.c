@@ -177,11 +177,13 @@ static void replay_twice(const char *text) {
     require_backend(rt, "cuda");
 }
 
-static void a_replay_captures_only_if_asked(void **state) {
+static void a_replay_captures_only_in_a_green_context(void **state) {
     replay_twice(WITH_LIBRARY);
     assert_string_equal(mock.work, "rnkGkG");
-    replay_twice(WITH_LIBRARY "capture = true");
+    mock.has_green_contexts = true;
+    replay_twice(WITH_LIBRARY);
     assert_string_equal(mock.work, "CCkkkGG");
+    assert_int_equal(mock.unrelaxed_calls, 0);
 }
 
 static void every_call_is_relaxed_and_the_mode_is_put_back(void **state) {
@@ -235,7 +237,7 @@ int main(void) {
         MOCK_TEST(nothing_else_is_printed),
         MOCK_TEST(bad_gpus_among_several_are_left_out),
         MOCK_TEST(managed_memory_is_taken_without_gpu_0),
-        MOCK_TEST(a_replay_captures_only_if_asked),
+        MOCK_TEST(a_replay_captures_only_in_a_green_context),
         MOCK_TEST(every_call_is_relaxed_and_the_mode_is_put_back),
         MOCK_TEST(sticky_errors_lose_the_device),
     };

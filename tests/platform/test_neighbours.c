@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #define CUDA "[runtime]\nbackend = cuda\n"
+#define VENDORS CUDA "[cuda]\nblas = cublas\nlapack = cusolver\n"
 #define require_cuda(call) assert_int_equal(call, cudaSuccess)
 
 enum { ORDER = 96 };
@@ -28,7 +29,7 @@ static nd_status open_runtime(void) {
     static double values[ORDER][ORDER];
     for (int i = 0; i < ORDER * ORDER; i++)
         values[i / ORDER][i % ORDER] = 1 + (i % (ORDER + 1) == 0);
-    rt = open_text(CUDA, NULL);
+    rt = open_text(VENDORS, NULL);
     matrix = nd_from_host(rt, ND_F64, 2, (int64_t[]){ORDER, ORDER}, values);
     return nd_sync(matrix ? rt : NULL);
 }
@@ -50,21 +51,25 @@ static nd_status allocate_and_free(void) {
     return status == ND_OK ? nd_memory_trim(rt, 0, 0) : status;
 }
 
+typedef enum step_kind { OWN_KERNELS, PRODUCT, SOLVE } step_kind;
+
 typedef struct iteration {
     nd_array *x;
-    bool multiplies;
+    step_kind kind;
 } iteration;
 
-/* Both forms take a vector of equal elements c to one of c + 1. */
+/* Each kind takes a vector of equal elements c to one of c + 1. */
 static nd_status step(void *user) {
     const iteration *self = user;
-    nd_array *same = self->multiplies ? nd_div(nd_matmul(matrix, self->x), nd_scalar(rt, ORDER + 1))
-                                      : nd_mean(self->x);
+    nd_array *row_sum = nd_scalar(rt, ORDER + 1);
+    nd_array *same = self->kind == PRODUCT ? nd_div(nd_matmul(matrix, self->x), row_sum)
+                     : self->kind == SOLVE ? nd_mul(nd_solve(matrix, self->x), row_sum)
+                                           : nd_mean(self->x);
     return nd_assign(self->x, nd_add(same, nd_scalar(rt, 1)));
 }
 
-static nd_status record_and_replay(bool multiplies) {
-    iteration self = {nd_ones(rt, ND_F64, 1, (int64_t[]){ORDER}), multiplies};
+static nd_status record_and_replay(step_kind kind) {
+    iteration self = {nd_ones(rt, ND_F64, 1, (int64_t[]){ORDER}), kind};
     nd_status status = nd_eval(self.x);
     nd_recording *recording = nd_record(rt, step, &self);
     for (int i = 0; i < 2 && status == ND_OK; i++) status = nd_replay(recording);
@@ -72,7 +77,7 @@ static nd_status record_and_replay(bool multiplies) {
     return status == ND_OK ? check_sum(self.x, 4 * ORDER) : status;
 }
 
-static nd_status replay(void) { return record_and_replay(true); }
+static nd_status replay(void) { return record_and_replay(PRODUCT); }
 
 static nd_status close_runtime(void) {
     nd_close(rt);
@@ -98,7 +103,11 @@ static void first_calls_work_while_another_thread_captures(void **state) {
                         {"eigvalsh", find_eigenvalues},
                         {"allocating", allocate_and_free},
                         {"replay", replay},
-                        {"close", close_runtime}};
+                        {"close", close_runtime},
+                        {"open again", open_runtime},
+                        {"inv again", invert},
+                        {"matmul again", multiply},
+                        {"close again", close_runtime}};
     cudaStream_t stream = NULL;
     void *memory = NULL;
     require_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
@@ -132,29 +141,40 @@ static void first_replays_work_while_another_thread_synchronises(void **state) {
     (void)state;
     enum { ROUNDS = 50 };
     require_ok(open_runtime());
-    require_ok(record_and_replay(false));
-    require_ok(record_and_replay(true));
+    for (step_kind kind = OWN_KERNELS; kind <= SOLVE; kind++) require_ok(record_and_replay(kind));
     pthread_t thread;
     require(pthread_create(&thread, NULL, keep_synchronising, NULL) == 0);
     nd_status status = ND_OK;
-    for (int i = 0; i < ROUNDS && status == ND_OK; i++) status = record_and_replay(i % 2);
+    for (int i = 0; i < ROUNDS && status == ND_OK; i++)
+        status = record_and_replay((step_kind)(i % 3));
     finished = true;
     require(pthread_join(thread, NULL) == 0);
     require_ok(status);
     require(synchronised > 0);
     assert_int_equal(refused, 0);
-    assert_int_equal(counter(rt, "graphs.launched"), 2 * (ROUNDS + 2));
+    assert_int_equal(counter(rt, "graphs.launched"), 2 * (ROUNDS + 3));
     nd_close(rt);
 }
 
-static void a_capture_takes_in_library_calls_when_asked(void **state) {
+static nd_status square_only(void *product) {
+    return nd_blas_gemm(ND_BLAS_PLAIN, ND_BLAS_PLAIN, nd_scalar(rt, 1), matrix, matrix,
+                        nd_scalar(rt, 0), product);
+}
+
+/* With nothing but a library call in it, a recording has a graph only if it was captured. */
+static void library_calls_are_captured(void **state) {
     (void)state;
-    require(setenv("ND_CUDA_CAPTURE", "true", 1) == 0);
-    nd_status opened = open_runtime();
-    require(unsetenv("ND_CUDA_CAPTURE") == 0);
-    require_ok(opened);
-    require_ok(replay());
-    assert_int_equal(counter(rt, "graphs.launched"), 2);
+    int version = 0;
+    require_cuda(cudaDriverGetVersion(&version));
+    if (version < 12050) skip();
+    require_ok(open_runtime());
+    nd_array *product = nd_empty(rt, ND_F64, 2, (int64_t[]){ORDER, ORDER});
+    nd_recording *recording = nd_record(rt, square_only, product);
+    require_ok(nd_assign(product, nd_scalar(rt, 0)));
+    require_ok(nd_replay(recording));
+    assert_int_equal(counter(rt, "graphs.launched"), 1);
+    require_ok(check_sum(product, ORDER * (ORDER + 1.0) * (ORDER + 1)));
+    nd_recording_release(recording);
     nd_close(rt);
 }
 
@@ -186,7 +206,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(first_calls_work_while_another_thread_captures),
         cmocka_unit_test(first_replays_work_while_another_thread_synchronises),
-        cmocka_unit_test(a_capture_takes_in_library_calls_when_asked),
+        cmocka_unit_test(library_calls_are_captured),
         cmocka_unit_test(managed_memory_is_taken_whatever_gpu_it_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,7 +5,8 @@ bench_deps = [cli_dep, jansson_dep]
 if cuda_found
   bench_sources += files('gpu.c', 'cases/gemm.c', 'cases/solve.c', 'cases/alloc.c',
     'cases/transfer.c', 'cases/factor.c', 'cases/qr_many.c')
-  bench_sources += [files('cases/replay.c'), custom_target('ndbench_kernels',
+  bench_sources += [files('cases/replay.c', 'cases/replay_products.c'),
+    custom_target('ndbench_kernels',
     input: 'kernels.cu', output: 'kernels.o', depfile: 'kernels.d', command: nvcc_command)]
   bench_sources += files('cases/aggregate.c')
   bench_sources += files('cases/batched.c', 'cases/batched_vendor.c')

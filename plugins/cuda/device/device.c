@@ -16,13 +16,10 @@ static void close_gpus(void *state) {
 }
 
 static nd_status open_gpus(const nd_services *services, void **state) {
-    int64_t may_capture = 0;
-    ND_TRY(nd_read_number(services, "cuda.capture", &may_capture));
     ND_TRY(nd_cuda_driver_start(services));
     nd_gpus *gpus = calloc(1, sizeof *gpus);
     if (!gpus) return nd_no_memory(services);
     gpus->services = services;
-    gpus->may_capture = may_capture != 0;
     pthread_mutex_init(&gpus->start_lock, NULL);
     nd_status status = nd_gpus_survey(gpus);
     if (status == ND_OK)
@@ -135,6 +132,7 @@ static const nd_device_vtable vtable = {
     .launch = nd_gpu_launch,
     .build_begin = nd_gpu_build_begin,
     .kernel_load = kernel_load,
+    .capture_stream_create = nd_gpu_capture_stream_create,
 };
 
 const nd_provider nd_cuda_device = {

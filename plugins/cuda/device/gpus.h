@@ -24,7 +24,6 @@ typedef struct nd_gpus {
     const nd_services *services;
     pthread_mutex_t start_lock;
     struct nd_kernel_cache *kernels;
-    bool may_capture;
     int count;
     nd_gpu devices[ND_MAX_GPUS];
     nd_rank_choice rank_choice;
@@ -68,6 +67,10 @@ nd_status nd_gpu_event_query(void *state, void *event, bool *done);
 nd_status nd_gpu_event_wait(void *state, void *event);
 nd_status nd_gpu_timer_create(void *state, int device, void **event);
 nd_status nd_gpu_timer_elapsed(void *state, int device, void *from, void *to, int64_t *nanoseconds);
+
+/* green_streams.c */
+nd_status nd_gpu_capture_stream_create(void *state, int device, void **stream);
+bool nd_gpu_is_green(const nd_gpus *gpus, void *stream);
 
 /* graphs.c */
 nd_status nd_gpu_capture_begin(void *state, void *stream);

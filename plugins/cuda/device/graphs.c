@@ -1,7 +1,7 @@
 /* A graph is the driver's executable graph.
  *
- * While any stream of a context captures, in whatever mode, CUDA fails every thread's
- * cuCtxSynchronize. So graphs are built node by node, unless the host has asked for captures. */
+ * Only a green context's stream can capture without harm to other threads. Where the driver has
+ * none, and for ndrt's own kernels, graphs are built node by node. */
 #include "gpus.h"
 
 static _Thread_local struct {
@@ -50,9 +50,12 @@ nd_status nd_gpu_launch(void *state, void *stream, const nd_launch_call *launch)
 
 /* Relaxed, so that neither this thread's nor any other's unrelated calls are refused meanwhile. */
 nd_status nd_gpu_capture_begin(void *state, void *stream) {
-    if (!((nd_gpus *)state)->may_capture) return ND_DECLINED;
     void *previous = NULL;
     ND_TRY(nd_gpu_enter_stream(state, stream, &previous));
+    if (!nd_gpu_is_green(state, stream)) {
+        nd_gpu_leave(state, previous);
+        return ND_DECLINED;
+    }
     return nd_gpu_finish(state, previous,
                          nd_cu.cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED),
                          "cuStreamBeginCapture");

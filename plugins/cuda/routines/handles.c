@@ -1,5 +1,6 @@
 #include "handles.h"
 
+#include "idle_handles.h"
 #include "provider.h"
 #include "vendor.h"
 
@@ -112,16 +113,29 @@ static nd_status bind_cublas(nd_cuda_handles *handles, cublasHandle_t blas) {
         "cublasSetWorkspace");
 }
 
+/* An idle handle lets go of its stream and workspace, which do not outlive the runtime. */
+static void retire_cublas(cublasHandle_t blas) {
+    if (nd_cublas.cublasSetStream(blas, NULL) != CUBLAS_STATUS_SUCCESS ||
+        !nd_idle_handle_keep(ND_CUBLAS_HANDLE, blas))
+        (void)nd_cublas.cublasDestroy(blas);
+}
+
+static void retire_cusolver(cusolverDnHandle_t solver) {
+    if (nd_cusolver.cusolverDnSetStream(solver, NULL) != CUSOLVER_STATUS_SUCCESS ||
+        !nd_idle_handle_keep(ND_CUSOLVER_HANDLE, solver))
+        (void)nd_cusolver.cusolverDnDestroy(solver);
+}
+
 nd_status nd_need_cublas(nd_cuda_handles *handles) {
     if (handles->blas) return ND_OK;
     ND_TRY(nd_load_cublas(handles->provider->services));
-    cublasHandle_t blas;
-    ND_TRY(nd_check_cublas(handles, nd_cublas.cublasCreate(&blas), "cublasCreate"));
+    cublasHandle_t blas = nd_idle_handle_take(ND_CUBLAS_HANDLE);
+    if (!blas) ND_TRY(nd_check_cublas(handles, nd_cublas.cublasCreate(&blas), "cublasCreate"));
     nd_status status = bind_cublas(handles, blas);
     if (status == ND_OK)
         handles->blas = blas;
     else
-        (void)nd_cublas.cublasDestroy(blas);
+        retire_cublas(blas);
     return status;
 }
 
@@ -135,13 +149,15 @@ static nd_status bind_cusolver(nd_cuda_handles *handles, cusolverDnHandle_t solv
 nd_status nd_need_cusolver(nd_cuda_handles *handles) {
     if (handles->solver) return ND_OK;
     ND_TRY(nd_load_cusolver(handles->provider->services));
-    cusolverDnHandle_t solver;
-    ND_TRY(nd_check_cusolver(handles, nd_cusolver.cusolverDnCreate(&solver), "cusolverDnCreate"));
+    cusolverDnHandle_t solver = nd_idle_handle_take(ND_CUSOLVER_HANDLE);
+    if (!solver)
+        ND_TRY(
+            nd_check_cusolver(handles, nd_cusolver.cusolverDnCreate(&solver), "cusolverDnCreate"));
     nd_status status = bind_cusolver(handles, solver);
     if (status == ND_OK)
         handles->solver = solver;
     else
-        (void)nd_cusolver.cusolverDnDestroy(solver);
+        retire_cusolver(solver);
     return status;
 }
 
@@ -174,9 +190,9 @@ void nd_cuda_routines_close_slot(void *state, void *slot) {
     if (handles->jacobi) (void)nd_cusolver.cusolverDnDestroyGesvdjInfo(handles->jacobi);
     if (handles->solver) {
         (void)nd_cusolver.cusolverDnDestroyParams(handles->solver_params);
-        (void)nd_cusolver.cusolverDnDestroy(handles->solver);
+        if (entered) retire_cusolver(handles->solver);
     }
-    if (handles->blas) (void)nd_cublas.cublasDestroy(handles->blas);
+    if (handles->blas && entered) retire_cublas(handles->blas);
     if (handles->blas_workspace) (void)cudaFree(handles->blas_workspace);
     if (entered) device->leave(services->device_state, previous);
     free(handles->plans);

@@ -6,7 +6,8 @@ foreach name : ['batch_arguments', 'lu_kernels', 'matrix_kernels', 'qr_kernels',
 endforeach
 
 cuda_routines_dep = declare_dependency(
-  link_with: static_library('nd_cuda_routines', 'blas.c', 'handles.c', 'lapack.c', 'lu.c',
+  link_with: static_library('nd_cuda_routines', 'blas.c', 'handles.c', 'idle_handles.c',
+    'lapack.c', 'lu.c',
     'cholesky.c', 'preload.c', 'qr.c', 'solve_guard.c', 'spectra.c', cuda_routine_kernels,
     dependencies: cuda_vendor_dep),
   include_directories: include_directories('.'),

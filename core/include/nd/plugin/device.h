@@ -147,6 +147,10 @@ typedef struct nd_device_vtable {
      * Finding it again hashes the text: keep the function. */
     nd_status (*kernel_load)(void *state, int device, const nd_kernel_source *source,
                              void **function);
+
+    /* Optional. Makes a stream that is given only to capture_begin and build_begin, and never runs
+     * work. stream_destroy ends it. */
+    nd_status (*capture_stream_create)(void *state, int device, void **stream);
 } nd_device_vtable;
 
 #endif
