@@ -82,11 +82,17 @@ static nd_kernel_form vectors(const kernel_row *row, nd_kernel_name name) {
 
 /* A thread keeps a row of a panel in at most half of its registers. */
 static nd_kernel_form row_panels(const kernel_row *row, nd_kernel_name name) {
-    int panel = name.dtype == ND_C128 ? 16 : 32, sides = row->width ? row->width : panel;
-    return (nd_kernel_form){.threads = 512,
+    int panel = (name.dtype == ND_C128 ? 16 : 32) >> name.variant;
+    int sides = row->width ? row->width : panel;
+    return (nd_kernel_form){.threads = 512U << name.variant,
                             .least_blocks = 1,
                             .columns = (unsigned)sides,
                             .constants = {{"PANEL", panel}, {"SIDES", sides}}};
+}
+
+static nd_kernel_form tiny_triangles(const kernel_row *row, nd_kernel_name name) {
+    (void)row, (void)name;
+    return (nd_kernel_form){.threads = 64, .constants = {{"PANEL", 16}, {"SIDES", 1}}};
 }
 
 /* A warp keeps a square. */
@@ -139,14 +145,16 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_REDUCE_VECTORS] = {"vectors", "reduce_vectors", ANY, 1, .describe = vectors},
     [ND_KERNEL_UPDATE_VECTORS] = {"vectors", "update_vectors", ANY, 1, .describe = vectors},
     [ND_KERNEL_SURVEY_ROWS] = {"panel_lu", "survey_rows", ANY, 1, .describe = square_tiles},
-    [ND_KERNEL_LU_STEP] = {"panel_lu", "lu_step", ANY, 1, .describe = row_panels},
-    [ND_KERNEL_LU_FINISH] = {"panel_lu", "lu_finish", ANY, 1, .describe = row_panels},
+    [ND_KERNEL_LU_STEP] = {"panel_lu", "lu_step", ANY, 2, .describe = row_panels},
+    [ND_KERNEL_LU_FINISH] = {"panel_lu", "lu_finish", ANY, 2, .describe = row_panels},
     [ND_KERNEL_DETERMINANT_OF_FACTORS] = {"panel_lu", "determinant_of_factors", ANY, 1,
                                           .describe = square_tiles},
     [ND_KERNEL_CHOLESKY_STEP] = {"panel_cholesky", "cholesky_step", ANY, 1,
                                  .describe = square_tiles},
-    [ND_KERNEL_SUBSTITUTE_ONE] = {"panel_solve", "solve_panels", ANY, 1, row_panels, .width = 1},
-    [ND_KERNEL_SUBSTITUTE] = {"panel_solve", "solve_panels", ANY, 1, .describe = row_panels},
+    [ND_KERNEL_SUBSTITUTE_TINY] = {"panel_solve", "solve_tiny_triangles", ANY, 1,
+                                   .describe = tiny_triangles},
+    [ND_KERNEL_SUBSTITUTE_ONE] = {"panel_solve", "solve_panels", ANY, 2, row_panels, .width = 1},
+    [ND_KERNEL_SUBSTITUTE] = {"panel_solve", "solve_panels", ANY, 2, .describe = row_panels},
     [ND_KERNEL_SCALED_COPY] = {"tall_steps", "scaled_copy", REAL, 1, .describe = tall_step},
     [ND_KERNEL_COPY_WORDS] = {"tall_steps", "copy_words", F64, 1, .describe = tall_step},
     [ND_KERNEL_BALANCE] = {"tall_steps", "balance", F64, 1, .describe = tall_step},

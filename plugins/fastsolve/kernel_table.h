@@ -29,12 +29,13 @@ typedef enum nd_kernel_id {
     ND_KERNEL_REDUCE_VECTORS,
     ND_KERNEL_UPDATE_VECTORS,
 
-    /* Blocked LU, Cholesky and triangular solves, with one variant. */
+    /* Blocked LU, Cholesky and triangular solves. A second variant has twice the threads. */
     ND_KERNEL_SURVEY_ROWS,
     ND_KERNEL_LU_STEP,
     ND_KERNEL_LU_FINISH,
     ND_KERNEL_DETERMINANT_OF_FACTORS,
     ND_KERNEL_CHOLESKY_STEP,
+    ND_KERNEL_SUBSTITUTE_TINY,
     ND_KERNEL_SUBSTITUTE_ONE,
     ND_KERNEL_SUBSTITUTE,
 

@@ -1,6 +1,7 @@
 /* Which calls the blocked LU, Cholesky and triangular kernels take, and what each is made of. */
 #include "tuning/factor.h"
 #include "panels.h"
+#include "products/blas_launch.h"
 #include "provider.h"
 #include "route.h"
 
@@ -12,7 +13,7 @@
 enum { CHUNKS_IN_MEMORY = 256 };
 
 /* What keeps the tiles within a grid's second axis. */
-enum { MOST_COLUMNS = 1 << 19 };
+enum { MOST_COLUMNS = 1 << 18 };
 
 enum { NOTE_METHOD, NOTE_SUBSTITUTION, NOTE_CHUNK };
 
@@ -35,11 +36,8 @@ static const nd_device_info *device_of(const nd_launcher *launcher, int device) 
     return &launcher->devices[device].info;
 }
 
-static int nan_flag(const nd_call *call) { return call->wants_nan ? ND_PANELS_WRITE_NAN : 0; }
-
-static nd_operand transposed(nd_operand x) {
-    return (nd_operand){x.data, x.dtype,         x.mode,       x.columns,
-                        x.rows, x.column_stride, x.row_stride, x.batch_stride};
+static int nan_flag(const nd_call *call) {
+    return ND_HAS(call, wants_nan) && call->wants_nan ? ND_PANELS_WRITE_NAN : 0;
 }
 
 static nd_status factor_lu(chunk *self, nd_operand a, nd_operand factors, nd_operand pivots,
@@ -149,7 +147,8 @@ static nd_status run_potrs(chunk *self) {
 static nd_status run_trsm(chunk *self) {
     const nd_call *call = self->call;
     bool right = call->flags & ND_BLAS_A_ON_RIGHT, upper = call->flags & ND_BLAS_UPPER_TRIANGLE;
-    nd_operand c = right ? transposed(self->operands[ND_BLAS_C]) : self->operands[ND_BLAS_C];
+    nd_operand c =
+        right ? nd_transposed_operand(self->operands[ND_BLAS_C]) : self->operands[ND_BLAS_C];
     nd_substitution solve = {
         .kernel = self->substitution,
         .lu.factors = self->operands[ND_BLAS_A],
@@ -182,7 +181,7 @@ static nd_status run_cholesky(chunk *self) {
 /* The transpose of U is the lower factor of the transpose of A. */
 static nd_status run_potrf(chunk *self) {
     nd_operand a = self->operands[ND_POTRF_A];
-    if (self->call->flags & ND_LAPACK_UPPER) a = transposed(a);
+    if (self->call->flags & ND_LAPACK_UPPER) a = nd_transposed_operand(a);
     return factor_cholesky(self, a, a, self->operands[ND_POTRF_INFO], 0);
 }
 
@@ -223,12 +222,35 @@ static int64_t count_sides(const struct method *method, const nd_call *call) {
 
 /* For each matrix. */
 static size_t workspace_bytes(const struct method *method, const nd_operand *a) {
-    if (method->stages & CHOLESKY) return nd_panels_cholesky_bytes(a->dtype, a->rows);
+    if (method->stages & CHOLESKY) return nd_panels_cholesky_bytes(a);
     size_t rows = (size_t)a->rows, bytes = 0;
     if (method->copies) bytes += rows * rows * nd_dtype_describe(a->dtype)->bytes;
     if (method->stages & ELIMINATES) bytes += rows * sizeof(int32_t);
     if (method->stages & ELIMINATES && method->copies) bytes += (rows + 1) * sizeof(int64_t);
     return bytes;
+}
+
+static nd_kernel_id choose_substitution(const struct method *method, const nd_call *call,
+                                        const nd_device_info *device) {
+    const nd_operand *a = &call->operands[0];
+    int64_t sides = count_sides(method, call);
+    if (call->routine == ND_BLAS_TRSM && sides * call->batch <= INT32_MAX &&
+        a->rows <= nd_crossover_on(&nd_most_tiny_triangle_order, device, a->dtype))
+        return ND_KERNEL_SUBSTITUTE_TINY;
+    return sides <= nd_crossover_on(&nd_most_separate_sides, device, a->dtype)
+               ? ND_KERNEL_SUBSTITUTE_ONE
+               : ND_KERNEL_SUBSTITUTE;
+}
+
+static bool is_too_large(const struct method *method, const nd_call *call,
+                         const nd_device_info *device) {
+    const nd_operand *a = &call->operands[0];
+    const nd_crossover *most =
+        method->stages & CHOLESKY ? &nd_most_cholesky_order : &nd_most_lu_order;
+    int64_t sides = count_sides(method, call), columns = sides > a->columns ? sides : a->columns;
+    if (a->rows > nd_crossover_on(most, device, a->dtype) || columns > MOST_COLUMNS) return true;
+    return call->batch == 1 &&
+           columns > nd_crossover_on(&nd_most_sides_of_one_matrix, device, a->dtype);
 }
 
 static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
@@ -237,13 +259,8 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     if (!method || !nd_launcher_can_address(call)) return ND_DECLINED;
     const nd_device_info *info = device_of(launcher, device);
     const nd_operand *a = &call->operands[0];
-    const nd_crossover *most =
-        method->stages & CHOLESKY ? &nd_most_cholesky_order : &nd_most_lu_order;
-    int64_t sides = count_sides(method, call);
-    int64_t columns = sides > a->columns ? sides : a->columns;
-    if (a->rows > nd_crossover_on(most, info, a->dtype) || columns > MOST_COLUMNS ||
-        (call->batch == 1 &&
-         columns > nd_crossover_on(&nd_most_sides_of_one_matrix, info, a->dtype)))
+    nd_kernel_id substitution = choose_substitution(method, call, info);
+    if (substitution != ND_KERNEL_SUBSTITUTE_TINY && is_too_large(method, call, info))
         return ND_DECLINED;
 
     size_t each = workspace_bytes(method, a), count = (size_t)call->batch;
@@ -252,9 +269,8 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
         size_t fitting = info->total_bytes / CHUNKS_IN_MEMORY / each;
         if (count > fitting) count = fitting ? fitting : 1;
     }
-    bool separate = sides <= nd_crossover_on(&nd_most_separate_sides, info, a->dtype);
     plan->notes[NOTE_METHOD] = (uint64_t)(method - methods);
-    plan->notes[NOTE_SUBSTITUTION] = separate ? ND_KERNEL_SUBSTITUTE_ONE : ND_KERNEL_SUBSTITUTE;
+    plan->notes[NOTE_SUBSTITUTION] = substitution;
     plan->notes[NOTE_CHUNK] = count;
     plan->workspace_bytes = shares_factors ? each : each * count;
     plan->writes_nan = method->writes_nan;
@@ -275,9 +291,8 @@ static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, con
                    {SUBSTITUTES, (nd_kernel_id)plan->notes[NOTE_SUBSTITUTION]}};
     for (size_t i = 0; i < ND_COUNT(kernels); i++)
         if (methods[plan->notes[NOTE_METHOD]].stages & kernels[i].stage)
-            ND_TRY(
-                nd_launcher_prepare(launcher, preparation->device,
-                                    (nd_kernel_name){kernels[i].id, call->operands[0].dtype, 0}));
+            ND_TRY(nd_launcher_prepare(launcher, preparation->device,
+                                       nd_panels_kernel(kernels[i].id, &call->operands[0])));
     return ND_OK;
 }
 

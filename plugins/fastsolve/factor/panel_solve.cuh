@@ -82,6 +82,18 @@ ND_INLINE bool scale_sides(scalar (&x)[SIDES], int shift, int (&restoring)[SIDES
 ND_INLINE void set_number(real &x, const double *parts) { x = real(parts[0]); }
 ND_INLINE void set_number(complex &x, const double *parts) { x = {real(parts[0]), real(parts[1])}; }
 
+ND_INLINE scalar alpha_of(const parameters &p) {
+    scalar alpha;
+    set_number(alpha, p.numbers);
+    return p.operands[6].data ? *(const scalar *)p.operands[6].data : alpha;
+}
+
+/* The matrix whose lower triangle a sweep solves with, but for its conjugation. */
+ND_INLINE matrix swept(matrix factors, int kind) {
+    if (kind & ND_SWEEP_TRANSPOSED) factors = factors.transposed();
+    return kind & ND_SWEEP_UPPER ? factors.reversed() : factors;
+}
+
 /* Operands: the factors, their pivots (optional), B, X, the rows' shifts (optional), info
  * (optional), alpha (optional). Numbers: alpha. Integers: two sweeps, the flags.
  *
@@ -115,9 +127,7 @@ ND_INLINE void solve_panels(const parameters &p) {
     } else if (shifts.data) {
         restores = scale_sides(x, shift, restoring);
     } else if (flags & ND_PANELS_MULTIPLY) {
-        scalar alpha;
-        set_number(alpha, p.numbers);
-        if (p.operands[6].data) alpha = *(const scalar *)p.operands[6].data;
+        scalar alpha = alpha_of(p);
         if (is_zero(alpha)) {
             for (int j = 0; j < count; j++) solution(row, first + j) = 0;
             return;
@@ -129,8 +139,7 @@ ND_INLINE void solve_panels(const parameters &p) {
 #pragma unroll 1
     for (int i = 0; i < 2 && p.integers[i]; i++) {
         int kind = p.integers[i];
-        matrix a = kind & ND_SWEEP_TRANSPOSED ? factors.transposed() : factors;
-        if (kind & ND_SWEEP_UPPER) a = a.reversed();
+        matrix a = swept(factors, kind);
         if (kind & ND_SWEEP_CONJUGATED) conjugate_all(x);
         sweep(x, a, kind & ND_SWEEP_UPPER, kind & ND_SWEEP_UNIT, inverts && i == 0 ? first : 0);
         if (kind & ND_SWEEP_CONJUGATED) conjugate_all(x);
@@ -144,4 +153,29 @@ ND_INLINE void solve_panels(const parameters &p) {
 #pragma unroll
     for (int j = 0; j < SIDES; j++)
         if (j < count) solution(row, columns[j]) = x[j];
+}
+
+/* The same arguments, for one sweep in place with a triangle of up to order PANEL. Each thread of
+ * the grid has one right-hand side. */
+ND_INLINE void solve_tiny_triangles(const parameters &p) {
+    unsigned system = blockIdx.x * THREADS + threadIdx.x, sides = p.operands[3].columns;
+    unsigned member = system / sides, side = system % sides;
+    if (member >= p.batch) return;
+    int kind = p.integers[0];
+    matrix a = swept(matrix_of(p.operands[0], member), kind), b = matrix_of(p.operands[3], member);
+    if (kind & ND_SWEEP_UPPER) b = b.reversed();
+    scalar alpha = alpha_of(p), x[PANEL], row[PANEL];
+    load_row(x, b.transposed(), side, 0, a.rows);
+#pragma unroll
+    for (int i = 0; i < PANEL; i++) {
+        if (i >= a.rows) break;
+        load_row(row, a, i, 0, i + 1);
+        if (kind & ND_SWEEP_CONJUGATED) conjugate_all(row);
+        x[i] = x[i] * alpha;
+#pragma unroll
+        for (int k = 0; k < i; k++) x[i] = fma(-row[k], x[k], x[i]);
+        if (!(kind & ND_SWEEP_UNIT)) x[i] = divisor_for(row[i]).divide(x[i]);
+        if (is_zero(alpha)) x[i] = 0;
+    }
+    store_row(b.transposed(), side, 0, a.rows, x);
 }

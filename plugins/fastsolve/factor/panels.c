@@ -16,17 +16,22 @@ static nd_operand used_for(nd_operand x, nd_access_mode mode) {
 static nd_operand for_reading(nd_operand x) { return used_for(x, ND_ACCESS_READ); }
 static nd_operand for_update(nd_operand x) { return used_for(x, ND_ACCESS_READ_WRITE); }
 
-static nd_kernel_form form_of(nd_kernel_id id, nd_dtype dtype) {
-    return nd_kernel_form_of((nd_kernel_name){id, dtype, 0});
+nd_kernel_name nd_panels_kernel(nd_kernel_id id, const nd_operand *a) {
+    nd_kernel_name usual = {id, a->dtype, 0}, taller = {id, a->dtype, 1};
+    return nd_kernel_exists(taller) && a->rows > nd_kernel_form_of(usual).threads ? taller : usual;
 }
 
-/* With a block along x for each matrix, and whole warps for `threads`, as far as the kernel has
- * them. */
+static nd_kernel_form form_of(nd_kernel_id id, const nd_operand *a) {
+    return nd_kernel_form_of(nd_panels_kernel(id, a));
+}
+
+/* With a block along x for each matrix unless the launch says otherwise, and whole warps for
+ * `threads`, as far as the kernel has them. */
 static nd_status submit(nd_panels self, nd_kernel_id id, int64_t threads,
                         nd_kernel_launch *launch) {
-    launch->name = (nd_kernel_name){id, launch->operands[0].dtype, 0};
+    launch->name = nd_panels_kernel(id, &launch->operands[0]);
     launch->batch = self.batch;
-    launch->grid[0] = (unsigned)self.batch;
+    if (!launch->grid[0]) launch->grid[0] = (unsigned)self.batch;
     if (threads < nd_kernel_form_of(launch->name).threads)
         launch->threads = nd_blocks_for(threads, WARP) * WARP;
     return nd_launcher_run(self.launcher, self.context, launch);
@@ -50,7 +55,7 @@ nd_status nd_panels_survey(nd_panels self, nd_operand a, const nd_lu_operands *l
 
 nd_status nd_panels_eliminate(nd_panels self, const nd_lu_operands *lu) {
     int64_t m = lu->factors.rows, n = lu->factors.columns;
-    int64_t panel = form_of(ND_KERNEL_LU_STEP, lu->factors.dtype).columns;
+    int64_t panel = form_of(ND_KERNEL_LU_STEP, &lu->factors).columns;
     for (int64_t first = 0; first < n && first - panel < m; first += panel) {
         nd_kernel_launch launch = {.grid[1] = first ? nd_blocks_for(n - first, panel) : 1,
                                    .integers = {(int)first},
@@ -61,7 +66,7 @@ nd_status nd_panels_eliminate(nd_panels self, const nd_lu_operands *lu) {
 }
 
 nd_status nd_panels_finish_lu(nd_panels self, const nd_lu_operands *lu, nd_operand info) {
-    int64_t panel = form_of(ND_KERNEL_LU_FINISH, lu->factors.dtype).columns;
+    int64_t panel = form_of(ND_KERNEL_LU_FINISH, &lu->factors).columns;
     nd_kernel_launch launch = {.grid[1] = nd_blocks_for(lu->factors.columns, panel),
                                .operands = {for_update(lu->factors), for_update(lu->pivots),
                                             for_reading(lu->shifts), info}};
@@ -78,25 +83,29 @@ nd_status nd_panels_determinant(nd_panels self, const nd_lu_operands *lu,
 
 nd_status nd_panels_substitute(nd_panels self, const nd_substitution *solve) {
     const nd_lu_operands *lu = &solve->lu;
-    int64_t sides = form_of(solve->kernel, solve->x.dtype).columns;
-    nd_kernel_launch launch = {.grid[1] = nd_blocks_for(solve->x.columns, sides),
-                               .numbers = {solve->number[0], solve->number[1]},
+    nd_kernel_form form = form_of(solve->kernel, &lu->factors);
+    nd_kernel_launch launch = {.numbers = {solve->number[0], solve->number[1]},
                                .integers = {solve->sweeps[0], solve->sweeps[1], solve->flags},
                                .operands = {for_reading(lu->factors), for_reading(lu->pivots),
                                             for_reading(solve->b), solve->x,
                                             for_reading(lu->shifts), solve->info, solve->alpha}};
+    if (solve->kernel == ND_KERNEL_SUBSTITUTE_TINY) {
+        launch.grid[0] = nd_blocks_for(self.batch * solve->x.columns, form.threads);
+        return submit(self, solve->kernel, form.threads, &launch);
+    }
+    launch.grid[1] = nd_blocks_for(solve->x.columns, form.columns);
     return submit(self, solve->kernel, solve->x.rows, &launch);
 }
 
-size_t nd_panels_cholesky_bytes(nd_dtype dtype, int64_t order) {
-    nd_kernel_form form = form_of(ND_KERNEL_CHOLESKY_STEP, dtype);
-    size_t elements = order > form.threads ? PARKED_SQUARES * form.columns * form.columns : 0;
-    return elements * nd_dtype_describe(dtype)->bytes;
+size_t nd_panels_cholesky_bytes(const nd_operand *a) {
+    nd_kernel_form form = form_of(ND_KERNEL_CHOLESKY_STEP, a);
+    size_t elements = a->rows > form.threads ? PARKED_SQUARES * form.columns * form.columns : 0;
+    return elements * nd_dtype_describe(a->dtype)->bytes;
 }
 
 nd_status nd_panels_cholesky(nd_panels self, nd_operand a, nd_operand l, nd_operand info, int flags,
                              void *workspace) {
-    nd_kernel_form form = form_of(ND_KERNEL_CHOLESKY_STEP, l.dtype);
+    nd_kernel_form form = form_of(ND_KERNEL_CHOLESKY_STEP, &l);
     int64_t n = l.rows, panel = form.columns;
     nd_operand squares[PARKED_SQUARES] = {absent, absent}, parked = absent;
     char *next = workspace;

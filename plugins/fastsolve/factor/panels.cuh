@@ -30,8 +30,8 @@ template <class T> ND_INLINE T &pinned(T &shared) {
 
 #endif
 
-template <class T> ND_INLINE T *start_of(const operand &x) {
-    return (T *)x.data + blockIdx.x * x.batch_stride;
+template <class T> ND_INLINE T *start_of(const operand &x, unsigned member = blockIdx.x) {
+    return (T *)x.data + member * x.batch_stride;
 }
 
 template <class T> ND_INLINE T &entry_of(const operand &vector, int i) {
@@ -54,8 +54,8 @@ struct matrix {
     }
 };
 
-ND_INLINE matrix matrix_of(const operand &x) {
-    return {start_of<scalar>(x), x.row_stride, x.column_stride, x.rows, x.columns};
+ND_INLINE matrix matrix_of(const operand &x, unsigned member = blockIdx.x) {
+    return {start_of<scalar>(x, member), x.row_stride, x.column_stride, x.rows, x.columns};
 }
 
 /* Elements past `count` become zeros. */

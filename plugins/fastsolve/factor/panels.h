@@ -12,6 +12,9 @@ typedef struct nd_panels {
     int64_t batch;
 } nd_panels;
 
+/* The variant that these launches use for matrices like `a`. */
+nd_kernel_name nd_panels_kernel(nd_kernel_id id, const nd_operand *a);
+
 /* An operand whose dtype is ND_DTYPE_NONE is done without, where that is allowed. */
 typedef struct nd_lu_operands {
     nd_operand factors, pivots;
@@ -33,7 +36,7 @@ nd_status nd_panels_determinant(nd_panels self, const nd_lu_operands *lu,
                                 const nd_operand results[3]);
 
 typedef struct nd_substitution {
-    nd_kernel_id kernel; /* ND_KERNEL_SUBSTITUTE_ONE or ND_KERNEL_SUBSTITUTE */
+    nd_kernel_id kernel; /* ND_KERNEL_SUBSTITUTE, or one of the two that begin so */
     nd_lu_operands lu;   /* only the factors are needed */
     nd_operand b, x;     /* they may be the same; without b, x is the inverse */
     nd_operand info;     /* optional: as by GETRF */
@@ -44,8 +47,8 @@ typedef struct nd_substitution {
 
 nd_status nd_panels_substitute(nd_panels self, const nd_substitution *solve);
 
-/* The workspace of a Cholesky factorisation without ALL_AT_ONCE, for each matrix. */
-size_t nd_panels_cholesky_bytes(nd_dtype dtype, int64_t order);
+/* The workspace of a Cholesky factorisation, for each matrix. */
+size_t nd_panels_cholesky_bytes(const nd_operand *a);
 
 /* `a` and `l` may be the same. Flags: WRITE_NAN, WRITE_ZEROS and ALL_AT_ONCE. */
 nd_status nd_panels_cholesky(nd_panels self, nd_operand a, nd_operand l, nd_operand info, int flags,

@@ -4,12 +4,12 @@
 
 #include "crossover.h"
 
-/* Past these, the vendor takes the matrix. */
-static const nd_crossover nd_most_lu_order = {.sm_90 = {512, 512, 512, 512},
+/* Past these, the vendor takes the matrix. LU and the solves have threads for up to 1024 rows. */
+static const nd_crossover nd_most_lu_order = {.sm_90 = {1024, 1024, 1024, 1024},
                                               .fast_f64 = {512, 512, 512, 512},
                                               .slow_f64 = {512, 256, 512, 256}};
 
-static const nd_crossover nd_most_cholesky_order = {.sm_90 = {512, 512, 512, 512},
+static const nd_crossover nd_most_cholesky_order = {.sm_90 = {1024, 1024, 1024, 1024},
                                                     .fast_f64 = {512, 512, 512, 512},
                                                     .slow_f64 = {512, 256, 512, 256}};
 
@@ -17,6 +17,10 @@ static const nd_crossover nd_most_cholesky_order = {.sm_90 = {512, 512, 512, 512
 static const nd_crossover nd_most_one_block_cholesky_order = {.sm_90 = {128, 128, 128, 128},
                                                               .fast_f64 = {128, 128, 128, 128},
                                                               .slow_f64 = {128, 128, 128, 128}};
+
+/* Up to this order, which is at most 16, TRSM gives each right-hand side to one thread. */
+static const nd_crossover nd_most_tiny_triangle_order = {
+    .sm_90 = {16, 16, 16, 16}, .fast_f64 = {16, 16, 16, 16}, .slow_f64 = {16, 16, 16, 16}};
 
 /* Up to this many, each right-hand side has a block of its own. */
 static const nd_crossover nd_most_separate_sides = {

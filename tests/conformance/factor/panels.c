@@ -83,6 +83,7 @@ static void systems_are_solved(void **state) {
     for (size_t i = 0; i < COUNT(kinds); i++)
         run_dtypes(*state, check_systems, (trial){.m = 67, .n = 67, .kind = kinds[i]});
     run_trial(*state, check_solve, (trial){.dtype = ND_F32, .m = 512, .n = 512});
+    run_trial(*state, check_solve, (trial){.dtype = ND_C128, .m = 515, .n = 515});
 }
 
 static void check_factors(trial *t) {
@@ -99,7 +100,7 @@ static void check_factors(trial *t) {
 }
 
 static void any_shape_and_rank_has_lu_factors(void **state) {
-    static const int64_t shapes[][2] = {{100, 35}, {35, 100}, {32, 70}, {5, 40}};
+    static const int64_t shapes[][2] = {{100, 35}, {530, 20}, {35, 100}, {32, 70}, {5, 40}};
     for (size_t i = 0; i < COUNT(shapes); i++)
         run_dtypes(*state, check_factors, (trial){.m = shapes[i][0], .n = shapes[i][1]});
     static const flavour kinds[] = {FLAVOUR_HALF_RANK, FLAVOUR_ONES, FLAVOUR_GRADED};
@@ -175,7 +176,8 @@ static void check_triangles(trial *t) {
 }
 
 static void triangles_take_many_sides(void **state) {
-    run_dtypes(*state, check_triangles, (trial){.m = 3, .n = 3});
+    run_dtypes(*state, check_triangles, (trial){.m = 16, .n = 16});
+    run_dtypes(*state, check_triangles, (trial){.m = 17, .n = 17});
     run_dtypes(*state, check_triangles, (trial){.m = 70, .n = 70});
 }
 
