@@ -182,6 +182,8 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_SOLVE_TRIANGLE] = {"triangle_fit", "solve_triangle", ANY, ND_TRIANGLE_TILE_SHAPES,
                                   .describe = column_tiles},
     [ND_KERNEL_SETTLE_FIT] = {"settle_fit", "settle_fit", ANY, 1, .describe = jacobi_block},
+    [ND_KERNEL_GATHER_TRIANGLES] = {"settle_fit", "gather_triangles", ANY, 1, .describe = tall_step},
+    [ND_KERNEL_APPLY_SVDS] = {"settle_fit", "apply_svds", ANY, 1, .describe = jacobi_block},
     [ND_KERNEL_COPY_COLUMNS] = {"copy_columns", "copy_columns", ANY, 1, .describe = tall_step},
 };
 

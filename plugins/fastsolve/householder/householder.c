@@ -118,11 +118,14 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     if (!is_known(call) || !nd_launcher_can_address(call) || !is_fastest(launcher, device, call))
         return ND_DECLINED;
     nd_call chunk = chunk_of(call, 0, chunk_length(call));
-    nd_walk walk = {.call = &chunk};
+    nd_walk walk = {.call = &chunk, .device = device, .limits = launcher};
     if (chunk.batch == 0 || walk_through(&walk) != ND_OK) return ND_DECLINED;
     plan->notes[NOTE_CHUNK] = (uint64_t)chunk.batch;
     plan->workspace_bytes = walk.used_bytes;
-    plan->recordable = plan->writes_nan = plan->fixes_signs = true;
+    plan->host_workspace_bytes = walk.host_bytes;
+    plan->blocks = walk.host_bytes > 0;
+    plan->recordable = !plan->blocks;
+    plan->writes_nan = plan->fixes_signs = true;
     return ND_OK;
 }
 
@@ -130,7 +133,7 @@ static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, con
                          const nd_plan *plan) {
     nd_call chunk = chunk_of(call, 0, (int64_t)plan->notes[NOTE_CHUNK]);
     return walk_through(
-        &(nd_walk){.call = &chunk, .launcher = launcher, .device = preparation->device});
+        &(nd_walk){.call = &chunk, .device = preparation->device, .limits = launcher, .launcher = launcher, .preparation = preparation});
 }
 
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
@@ -139,9 +142,7 @@ static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *
     for (int64_t first = 0; first < call->batch; first += length) {
         nd_call chunk = chunk_of(call, first, length);
         ND_TRY(walk_through(&(nd_walk){.call = &chunk,
-                                       .launcher = launcher,
-                                       .context = context,
-                                       .workspace = workspace->device}));
+                                       .device = context->device, .limits = launcher, .launcher = launcher, .context = context, .workspace = *workspace}));
     }
     return ND_OK;
 }

@@ -1,5 +1,6 @@
 /* Least squares by the QR of [A B], or by that of A's transpose if A is wide. */
 #include "steps.h"
+#include "tuning/householder.h"
 #include "views.h"
 
 #include <nd/plugin/solvers.h>
@@ -28,6 +29,19 @@ static nd_status reduce_to_triangle(nd_walk *walk, bool wide, nd_operand *fit, n
     return nd_walk_factor(walk, a, ND_NO_OPERAND, q);
 }
 
+static nd_status settle(nd_walk *walk, nd_kernel_launch fit) {
+    nd_operand sides = fit.operands[ND_FIT_SIDES];
+    fit.name = (nd_kernel_name){.id = ND_KERNEL_SETTLE_FIT};
+    fit.grid[0] = 1;
+    fit.operands[ND_FIT_INFO] = walk->call->operands[ND_LSTSQ_INFO];
+    if (sides.rows > nd_crossover_on(&nd_most_jacobi_fit_order, &walk->limits->devices[walk->device].info, sides.dtype)) {
+        nd_status status = nd_walk_settle_by_svd(walk, &fit);
+        if (status != ND_DECLINED) return status;
+    }
+    fit.operands[ND_FIT_ROWS] = nd_walk_take(walk, sides.dtype, sides.rows + sides.columns, sides.rows);
+    return nd_walk_launch(walk, &fit);
+}
+
 nd_status nd_walk_least_squares(nd_walk *walk) {
     const nd_operand *a = &walk->call->operands[ND_LSTSQ_A], *x = &walk->call->operands[ND_LSTSQ_X];
     bool wide = a->rows < a->columns;
@@ -39,11 +53,7 @@ nd_status nd_walk_least_squares(nd_walk *walk) {
     nd_operand solution = fit.operands[ND_FIT_SOLUTION] = nd_walk_take(walk, a->dtype, k, sides);
     ND_TRY(nd_walk_launch_tiles(walk, &fit, k, k + sides));
 
-    fit.name = (nd_kernel_name){.id = ND_KERNEL_SETTLE_FIT};
-    fit.grid[0] = 1;
-    fit.operands[ND_FIT_ROWS] = nd_walk_take(walk, a->dtype, k + sides, k);
-    fit.operands[ND_FIT_INFO] = walk->call->operands[ND_LSTSQ_INFO];
-    ND_TRY(nd_walk_launch(walk, &fit));
+    ND_TRY(settle(walk, fit));
 
     nd_operand exponents = nd_view_block(fit.operands[ND_FIT_EXPONENTS], k, 0, sides, 1);
     return wide ? nd_walk_reflect(walk, &q, solution, exponents, *x, ND_REFLECT_CONJUGATE)

@@ -3,10 +3,14 @@
 #include "tiles.h"
 #include "views.h"
 
-nd_operand nd_walk_take(nd_walk *walk, nd_dtype dtype, int64_t rows, int64_t columns) {
-    char *data = walk->workspace ? walk->workspace + walk->used_bytes : NULL;
-    size_t bytes = (size_t)(walk->call->batch * rows * columns) * nd_dtype_describe(dtype)->bytes;
+void *nd_walk_take_bytes(nd_walk *walk, size_t bytes) {
+    char *base = walk->workspace.device, *data = base ? base + walk->used_bytes : NULL;
     walk->used_bytes += (bytes + ND_BLOCK_ALIGNMENT - 1) / ND_BLOCK_ALIGNMENT * ND_BLOCK_ALIGNMENT;
+    return data;
+}
+
+nd_operand nd_walk_take(nd_walk *walk, nd_dtype dtype, int64_t rows, int64_t columns) {
+    void *data = nd_walk_take_bytes(walk, (size_t)(walk->call->batch * rows * columns) * nd_dtype_describe(dtype)->bytes);
     return (nd_operand){data, dtype, ND_ACCESS_READ_WRITE, rows, columns, 1, rows, rows * columns};
 }
 

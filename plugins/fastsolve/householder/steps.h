@@ -8,12 +8,14 @@
 #include "route.h"
 
 typedef struct nd_walk {
-    const nd_call *call;   /* of one chunk */
-    nd_launcher *launcher; /* NULL while measuring */
-    nd_context *context;   /* NULL until run */
+    const nd_call *call; /* of one chunk */
     int device;
-    char *workspace; /* NULL until run */
-    size_t used_bytes;
+    const nd_launcher *limits;   /* the launcher, even while measuring */
+    nd_launcher *launcher;       /* NULL while measuring */
+    nd_preparation *preparation; /* only while preparing */
+    nd_context *context;         /* NULL until run, as is the workspace */
+    nd_workspace workspace;
+    size_t used_bytes, host_bytes; /* a walk that needs host bytes waits for the device */
 } nd_walk;
 
 /* What nd_walk_factor fills in. */
@@ -23,6 +25,8 @@ typedef struct nd_reflectors {
 } nd_reflectors;
 
 #define ND_NO_OPERAND ((nd_operand){.dtype = ND_DTYPE_NONE})
+
+void *nd_walk_take_bytes(nd_walk *walk, size_t bytes);
 
 /* Packed matrices in the workspace, one for each of the chunk's. */
 nd_operand nd_walk_take(nd_walk *walk, nd_dtype dtype, int64_t rows, int64_t columns);
@@ -43,6 +47,10 @@ nd_status nd_walk_reflect(const nd_walk *walk, const nd_reflectors *q, nd_operan
                           nd_operand exponents, nd_operand target, int flags);
 nd_status nd_walk_copy(const nd_walk *walk, nd_operand source, nd_operand exponents,
                        nd_operand target, int kind);
+
+/* Launches settle_fit to mark the hard matrices, and solves those by the batched SVD. It declines, having done nothing, if
+ * that does not take their triangles. */
+nd_status nd_walk_settle_by_svd(nd_walk *walk, nd_kernel_launch *settle);
 
 /* The walk of ND_LAPACK_LSTSQ. */
 nd_status nd_walk_least_squares(nd_walk *walk);

@@ -38,6 +38,8 @@ enum {
     ND_COPY_R        /* zeros below the diagonal, and rows negated where that is negative */
 };
 
+enum { ND_MOST_FIT_ORDER = 1024 };
+
 /* solve_triangle and settle_fit. Integer 0 is not 0 if A is wide, so that FACTORS are those of its
  * transpose. */
 enum {
@@ -47,7 +49,23 @@ enum {
     ND_FIT_EXPONENTS, /* k of the triangle, then r of SIDES, which settle_fit makes SOLUTION's */
     ND_FIT_SQUARES,   /* k x 2: those of ND_PANEL_SQUARES, then those of the inverse's columns */
     ND_FIT_ROWS,      /* (k + r) x k, for settle_fit to work in */
-    ND_FIT_INFO       /* of settle_fit */
+    ND_FIT_INFO,      /* of settle_fit */
+
+    /* With an integer 1 that is not 0, settle_fit only marks the matrices that need an SVD. */
+    ND_FIT_MARKS = ND_FIT_ROWS /* i32 */
+};
+
+/* gather_triangles and apply_svds work on the listed matrices. The operands that have a place for
+ * each of those hold the places side by side, in one matrix. Integer 0 is as above. */
+enum { ND_GATHER_FACTORS, ND_GATHER_EXPONENTS, ND_GATHER_LIST, ND_GATHER_TRIANGLES };
+enum {
+    ND_SVDS_LIST,
+    ND_SVDS_VECTORS, /* U and VH in each place */
+    ND_SVDS_VALUES,
+    ND_SVDS_FAILURES,
+    ND_SVDS_SIDES,
+    ND_SVDS_SOLUTION,
+    ND_SVDS_INFO
 };
 
 #endif

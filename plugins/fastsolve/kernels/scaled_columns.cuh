@@ -42,10 +42,10 @@ ND_INLINE complex from_partner(complex x, int bit) {
 }
 
 /* The largest of the first `count` exponents. Each warp finds it for itself. */
-ND_INLINE int largest_exponent(const operand &exponents, int count) {
+ND_INLINE int largest_exponent(const operand &exponents, int count, unsigned matrix = blockIdx.y) {
     int largest = -BIAS;
     for (int j = threadIdx.x % 32; j < count; j += 32)
-        largest = max(largest, element_of<int>(exponents, j));
+        largest = max(largest, element_of<int>(exponents, j, 0, matrix));
 #pragma unroll
     for (int bit = 1; bit < 32; bit *= 2) largest = max(largest, from_partner(largest, bit));
     return largest;

@@ -1,7 +1,7 @@
 /* Decides whether a matrix's solution by substitution stands. It does if |T| |T^-1|, in Frobenius's
  * norm, shows that the triangle T has no singular value near the cut-off. Otherwise the block makes
  * T's rows orthogonal by Jacobi's rotations, which gives the shortest solution at any rank.
- * Number 0 is rcond, and blockIdx.y the matrix. */
+ * Large triangles are instead gathered for the batched SVD. Number 0 is rcond. */
 #pragma once
 
 #include "scaled_columns.cuh"
@@ -24,25 +24,23 @@ struct system_rows {
     ND_INLINE int lane() const { return threadIdx.x & (lanes - 1); }
 };
 
-/* The triangle is multiplied by 2^shift. */
-ND_INLINE system_rows gather_rows(const parameters &p, int largest, int shift) {
+/* An element of the system's triangle, over 2^exponent. */
+ND_INLINE scalar triangle_element(const operand &r, const operand &exponents, bool wide, int i, int j,
+                                  int exponent, unsigned matrix = blockIdx.y) {
+    int down = wide ? j : i, across = wide ? i : j;
+    if (down > across) return 0;
+    return wide_power(element_of<int>(exponents, across, 0, matrix) - exponent)
+        .times(element_of<scalar>(r, down, across, matrix));
+}
+
+ND_INLINE system_rows gather_rows(const parameters &p, int exponent) {
     const operand &r = p.operands[ND_FIT_FACTORS], &rows = p.operands[ND_FIT_ROWS];
-    bool wide = p.integers[0];
     system_rows t = {&element_of<scalar>(rows, 0), r.rows, rows.rows, 32};
     while (t.lanes > 2 && t.lanes * (t.k / 2) > THREADS) t.lanes /= 2;
     for (int i = threadIdx.x / 32; i < t.k; i += THREADS / 32)
-        for (int j = threadIdx.x % 32; j < t.length; j += 32) {
-            int down = wide ? j : i, across = wide ? i : j;
-            scalar x = 0;
-            if (j >= t.k) {
-                x = element_of<scalar>(p.operands[ND_FIT_SIDES], i, j - t.k);
-            } else if (down <= across) {
-                int exponent = element_of<int>(p.operands[ND_FIT_EXPONENTS], across);
-                x = wide_power(exponent - largest + shift)
-                        .times(element_of<scalar>(r, down, across));
-            }
-            t.row(i)[j] = x;
-        }
+        for (int j = threadIdx.x % 32; j < t.length; j += 32)
+            t.row(i)[j] = j < t.k ? triangle_element(r, p.operands[ND_FIT_EXPONENTS], p.integers[0], i, j, exponent)
+                                  : element_of<scalar>(p.operands[ND_FIT_SIDES], i, j - t.k);
     __syncthreads();
     return t;
 }
@@ -136,11 +134,14 @@ ND_INLINE void settle_fit(const parameters &p) {
     inverse_square = sum_over(32, inverse_square) * power_of_two(-2 * LIFT);
 
     bool failed = magnitude(square) >= NOT_FINITE;
-    if (!failed && !(square * inverse_square * rcond * rcond < real(0.25))) {
+    bool is_hard = !failed && !(square * inverse_square * rcond * rcond < real(0.25));
+    if (p.integers[1]) {
+        if (threadIdx.x == 0) element_of<int>(p.operands[ND_FIT_MARKS], 0) = is_hard;
+    } else if (is_hard) {
         /* Products of two squares must be in range. */
         shift = (LIFT - scaling(magnitude(square)).exponent) / 2;
         real each = square * power_of_two(shift) * power_of_two(shift) / real(k);
-        system_rows t = gather_rows(p, largest, shift);
+        system_rows t = gather_rows(p, largest - shift);
         failed = !orthogonalise_rows(t, each * (ROUNDOFF * ROUNDOFF));
         combine_rows(p, t);
     }
@@ -149,4 +150,45 @@ ND_INLINE void settle_fit(const parameters &p) {
     for (int side = threadIdx.x; side < solution.columns; side += THREADS)
         element_of<int>(exponents, k + side) += shift - largest;
     if (threadIdx.x == 0) element_of<int>(p.operands[ND_FIT_INFO], 0) = failed;
+}
+
+/* blockIdx.y is the place in the list, and the blocks along x share the columns. */
+ND_INLINE void gather_triangles(const parameters &p) {
+    const operand &r = p.operands[ND_GATHER_FACTORS], &exponents = p.operands[ND_GATHER_EXPONENTS];
+    int k = r.rows, matrix = element_of<int>(p.operands[ND_GATHER_LIST], blockIdx.y);
+    int largest = largest_exponent(exponents, k, matrix);
+    for (int j = blockIdx.x; j < k; j += gridDim.x)
+        for (int i = threadIdx.x; i < k; i += THREADS)
+            element_of<scalar>(p.operands[ND_GATHER_TRIANGLES], i, blockIdx.y * k + j) =
+                triangle_element(r, exponents, p.integers[0], i, j, largest, matrix);
+}
+
+/* Calls take(j, column j of `square`^H x) in one thread for each j. */
+template <class Take>
+ND_INLINE void multiply_adjoint(const scalar *square, const scalar *x, int k, Take take) {
+    for (int j = threadIdx.x / 32; j < k; j += THREADS / 32) {
+        product_sum<scalar> sum;
+        for (int i = threadIdx.x % 32; i < k; i += 32) sum.add(0, square[j * k + i], x[i]);
+        scalar total = sum_over(32, sum.total());
+        if (threadIdx.x % 32 == 0) take(j, total);
+    }
+}
+
+/* blockIdx.y is the place in the list, and blockIdx.x the right-hand side. */
+ND_INLINE void apply_svds(const parameters &p) {
+    __shared__ scalar weights[ND_MOST_FIT_ORDER];
+    const operand &values = p.operands[ND_SVDS_VALUES];
+    int k = values.rows, matrix = element_of<int>(p.operands[ND_SVDS_LIST], blockIdx.y);
+    const scalar *u = &element_of<scalar>(p.operands[ND_SVDS_VECTORS], 0, blockIdx.y * 2 * k);
+    const real *s = &element_of<real>(values, 0, blockIdx.y);
+    real cutoff = s[0] * real(p.numbers[0]);
+    multiply_adjoint(u, &element_of<scalar>(p.operands[ND_SVDS_SIDES], 0, blockIdx.x, matrix), k,
+                     [&](int j, scalar x) { weights[j] = s[j] > cutoff ? x / s[j] : scalar(0); });
+    __syncthreads();
+    bool failed = element_of<int>(p.operands[ND_SVDS_FAILURES], blockIdx.y) != 0;
+    multiply_adjoint(u + k * k, weights, k, [&](int j, scalar x) {
+        element_of<scalar>(p.operands[ND_SVDS_SOLUTION], j, blockIdx.x, matrix) =
+            failed ? x * not_a_number() : x;
+    });
+    if (failed && threadIdx.x == 0) element_of<int>(p.operands[ND_SVDS_INFO], 0, 0, matrix) = 1;
 }

@@ -21,6 +21,10 @@ static const nd_crossover nd_most_tiny_householder_batch = {.sm_90 = {4096, 4096
                                                             .fast_f64 = {4096, 4096, 4096, 4096},
                                                             .slow_f64 = {2048, 512, 2048, 512}};
 
+/* Up to this order, a fit that needs an SVD gets it from its own block, and nothing waits. */
+static const nd_crossover nd_most_jacobi_fit_order = {
+    .sm_90 = {96, 96, 96, 64}, .fast_f64 = {96, 96, 96, 64}, .slow_f64 = {96, 64, 96, 64}};
+
 /* CholeskyQR, which takes a batch's matrices in turn, wins on so few with so many rows. */
 static const nd_crossover nd_most_cholesky_qr_batch = {
     .sm_90 = {2, 2, 2, 2}, .fast_f64 = {2, 2, 2, 2}, .slow_f64 = {2, 2, 2, 2}};
