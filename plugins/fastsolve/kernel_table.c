@@ -22,7 +22,7 @@ static const struct scalar_type {
                                     {ND_C128, "double", true}};
 
 /* Sets of them. */
-enum { F32 = 1, F64 = 2, REAL = F32 | F64, ANY = 15 };
+enum { F32 = 1, F64 = 2, C128 = 8, REAL = F32 | F64, WIDE = F64 | C128, ANY = 15 };
 
 typedef struct kernel_row {
     const char *header, *function;
@@ -155,12 +155,12 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
                                    .describe = tiny_triangles},
     [ND_KERNEL_SUBSTITUTE_ONE] = {"panel_solve", "solve_panels", ANY, 2, row_panels, .width = 1},
     [ND_KERNEL_SUBSTITUTE] = {"panel_solve", "solve_panels", ANY, 2, .describe = row_panels},
-    [ND_KERNEL_SCALED_COPY] = {"tall_steps", "scaled_copy", REAL, 1, .describe = tall_step},
+    [ND_KERNEL_SCALED_COPY] = {"tall_steps", "scaled_copy", ANY, 1, .describe = tall_step},
     [ND_KERNEL_COPY_WORDS] = {"tall_steps", "copy_words", F64, 1, .describe = tall_step},
-    [ND_KERNEL_BALANCE] = {"tall_steps", "balance", F64, 1, .describe = tall_step},
-    [ND_KERNEL_UNBALANCE] = {"tall_steps", "unbalance", F64, 1, .describe = tall_step},
-    [ND_KERNEL_COLUMN_SUMS] = {"tall_steps", "column_sums", F64, 1, .describe = tall_step},
-    [ND_KERNEL_FIX_SIGNS] = {"tall_steps", "fix_signs", F64, 1, .describe = tall_step},
+    [ND_KERNEL_BALANCE] = {"tall_steps", "balance", WIDE, 1, .describe = tall_step},
+    [ND_KERNEL_UNBALANCE] = {"tall_steps", "unbalance", WIDE, 1, .describe = tall_step},
+    [ND_KERNEL_COLUMN_SUMS] = {"tall_steps", "column_sums", WIDE, 1, .describe = tall_step},
+    [ND_KERNEL_FIX_SIGNS] = {"tall_steps", "fix_signs", WIDE, 1, .describe = tall_step},
     [ND_KERNEL_TRIDIAGONALISE] = {"reduction", "tridiagonalise", ANY, ND_REDUCTION_VARIANTS,
                                   .describe = spectral},
     [ND_KERNEL_BIDIAGONALISE] = {"reduction", "bidiagonalise", ANY, ND_REDUCTION_VARIANTS,
@@ -182,7 +182,8 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_SOLVE_TRIANGLE] = {"triangle_fit", "solve_triangle", ANY, ND_TRIANGLE_TILE_SHAPES,
                                   .describe = column_tiles},
     [ND_KERNEL_SETTLE_FIT] = {"settle_fit", "settle_fit", ANY, 1, .describe = jacobi_block},
-    [ND_KERNEL_GATHER_TRIANGLES] = {"settle_fit", "gather_triangles", ANY, 1, .describe = tall_step},
+    [ND_KERNEL_GATHER_TRIANGLES] = {"settle_fit", "gather_triangles", ANY, 1,
+                                    .describe = tall_step},
     [ND_KERNEL_APPLY_SVDS] = {"settle_fit", "apply_svds", ANY, 1, .describe = jacobi_block},
     [ND_KERNEL_COPY_COLUMNS] = {"copy_columns", "copy_columns", ANY, 1, .describe = tall_step},
 };

@@ -1,7 +1,6 @@
 /* The large fits that need an SVD. The host lists them, and their triangles go to the batched SVD,
  * as many at a time as the workspace has places for. */
 #include "steps.h"
-#include "views.h"
 
 #include <nd/plugin/solvers.h>
 
@@ -14,27 +13,17 @@ typedef struct hard_fits {
     nd_workspace room;
 } hard_fits;
 
-static size_t bytes_of(nd_operand x, int64_t batch) {
-    return (size_t)(batch * x.rows * x.columns) * nd_dtype_describe(x.dtype)->bytes;
-}
-
-static nd_operand take_places(nd_walk *walk, int64_t places, nd_dtype dtype, int64_t rows,
-                              int64_t columns) {
-    nd_operand x = {NULL, dtype, ND_ACCESS_READ_WRITE, rows, columns, 1, rows, rows * columns};
-    x.data = nd_walk_take_bytes(walk, bytes_of(x, places));
-    return x;
-}
-
 static nd_status lay_out(nd_walk *walk, int64_t places, hard_fits *fits) {
     nd_operand r = fits->settle->operands[ND_FIT_FACTORS], *x = fits->svd.operands;
     int64_t k = r.rows;
     fits->svd = (nd_call){.size = sizeof(nd_call), .routine = ND_LAPACK_SVD, .batch = places};
-    x[ND_SVD_A] = take_places(walk, places, r.dtype, k, k);
-    nd_operand vectors = take_places(walk, places, r.dtype, k, 2 * k);
+    x[ND_SVD_A] = nd_walk_take_for(walk, places, r.dtype, k, k);
+    nd_operand vectors = nd_walk_take_for(walk, places, r.dtype, k, 2 * k);
     x[ND_SVD_U] = nd_view_block(vectors, 0, 0, k, k);
     x[ND_SVD_VH] = nd_view_block(vectors, 0, k, k, k);
-    x[ND_SVD_S] = take_places(walk, places, fits->settle->operands[ND_FIT_SQUARES].dtype, k, 1);
-    x[ND_SVD_INFO] = take_places(walk, places, ND_I32, 1, 1);
+    x[ND_SVD_S] =
+        nd_walk_take_for(walk, places, fits->settle->operands[ND_FIT_SQUARES].dtype, k, 1);
+    x[ND_SVD_INFO] = nd_walk_take_for(walk, places, ND_I32, 1, 1);
     fits->plan = (nd_plan){.size = sizeof(nd_plan)};
     ND_TRY(nd_spectral_plan(walk->limits, walk->device, &fits->svd, &fits->plan));
     fits->room.device = nd_walk_take_bytes(walk, fits->plan.workspace_bytes);
@@ -46,7 +35,7 @@ static nd_status make_places(nd_walk *walk, hard_fits *fits) {
     const nd_call *call = walk->call;
     nd_walk one = {.call = call, .device = walk->device, .limits = walk->limits};
     ND_TRY(lay_out(&one, 1, fits));
-    size_t bound = MOST_WORKSPACE_RATIO * bytes_of(call->operands[ND_LSTSQ_A], call->batch);
+    size_t bound = MOST_WORKSPACE_RATIO * nd_view_bytes(call->operands[ND_LSTSQ_A], call->batch);
     int64_t places = ((int64_t)bound - (int64_t)walk->used_bytes) / (int64_t)one.used_bytes;
     return lay_out(walk, places < 1 ? 1 : places < call->batch ? places : call->batch, fits);
 }
@@ -76,14 +65,15 @@ static nd_status solve_listed(const nd_walk *walk, const hard_fits *fits, nd_ope
         .operands = {[ND_SVDS_LIST] = list,
                      [ND_SVDS_VECTORS] = side_by_side(x[ND_SVD_U], count),
                      [ND_SVDS_VALUES] = side_by_side(x[ND_SVD_S], count),
-                     [ND_SVDS_FAILURES] = nd_view_turned(side_by_side(x[ND_SVD_INFO], count)),
+                     [ND_SVDS_FAILURES] = nd_view_transposed(side_by_side(x[ND_SVD_INFO], count)),
                      [ND_SVDS_SIDES] = fit[ND_FIT_SIDES],
                      [ND_SVDS_SOLUTION] = fit[ND_FIT_SOLUTION],
                      [ND_SVDS_INFO] = fit[ND_FIT_INFO]}};
     ND_TRY(nd_walk_launch(walk, &gather));
-    ND_TRY(walk->context
-               ? nd_spectral_route.run(walk->launcher, walk->context, &svd, &fits->plan, &fits->room)
-               : nd_spectral_route.prepare(walk->launcher, walk->preparation, &svd, &fits->plan));
+    ND_TRY(
+        walk->context
+            ? nd_spectral_route.run(walk->launcher, walk->context, &svd, &fits->plan, &fits->room)
+            : nd_spectral_route.prepare(walk->launcher, walk->preparation, &svd, &fits->plan));
     return nd_walk_launch(walk, &apply);
 }
 
@@ -93,8 +83,8 @@ nd_status nd_walk_settle_by_svd(nd_walk *walk, nd_kernel_launch *settle) {
     ND_TRY(make_places(walk, &fits));
     int32_t *marks = walk->workspace.host;
     settle->integers[1] = true;
-    settle->operands[ND_FIT_MARKS] = (nd_operand){marks, ND_I32, ND_ACCESS_WRITE, 1, 1, 1, 1, 1};
-    walk->host_bytes = bytes_of(settle->operands[ND_FIT_MARKS], walk->call->batch);
+    settle->operands[ND_FIT_MARKS] = nd_view_packed(marks, ND_I32, 1, 1);
+    walk->host_bytes = nd_view_bytes(settle->operands[ND_FIT_MARKS], walk->call->batch);
     ND_TRY(nd_walk_launch(walk, settle));
     nd_operand list = {marks, ND_I32, ND_ACCESS_READ, 1, 1, 1, 1, 0};
     if (!walk->context) return walk->launcher ? solve_listed(walk, &fits, list) : ND_OK;

@@ -1,7 +1,6 @@
 /* Which calls go by Householder's QR on tiles in registers, and the steps of each routine. */
 #include "tuning/householder.h"
 #include "steps.h"
-#include "views.h"
 
 #include <float.h>
 #include <nd/plugin/solvers.h>
@@ -47,7 +46,7 @@ static nd_status ormqr(nd_walk *walk, const nd_operand *operands) {
     bool right = walk->call->flags & ND_LAPACK_RIGHT,
          adjoint = walk->call->flags & ND_LAPACK_ADJOINT;
     nd_reflectors q = {.factors = operands[ND_ORMQR_A], .tau = operands[ND_ORMQR_TAU]};
-    nd_operand c = right ? nd_view_turned(operands[ND_ORMQR_C]) : operands[ND_ORMQR_C];
+    nd_operand c = right ? nd_view_transposed(operands[ND_ORMQR_C]) : operands[ND_ORMQR_C];
     int flags = (adjoint != right ? ND_REFLECT_ADJOINT : 0) | (right ? ND_REFLECT_CONJUGATE : 0);
     return nd_walk_reflect(walk, &q, c, ND_NO_OPERAND, c, flags);
 }
@@ -109,7 +108,7 @@ static nd_call chunk_of(const nd_call *call, int64_t first, int64_t length) {
     nd_call chunk = *call;
     chunk.batch = smaller(length, call->batch - first);
     for (nd_operand *x = chunk.operands; x < chunk.operands + ND_MAX_OPERANDS; x++)
-        *x = nd_view_moved(*x, first * x->batch_stride);
+        *x = nd_view_member(*x, first);
     return chunk;
 }
 
@@ -132,8 +131,11 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
 static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
                          const nd_plan *plan) {
     nd_call chunk = chunk_of(call, 0, (int64_t)plan->notes[NOTE_CHUNK]);
-    return walk_through(
-        &(nd_walk){.call = &chunk, .device = preparation->device, .limits = launcher, .launcher = launcher, .preparation = preparation});
+    return walk_through(&(nd_walk){.call = &chunk,
+                                   .device = preparation->device,
+                                   .limits = launcher,
+                                   .launcher = launcher,
+                                   .preparation = preparation});
 }
 
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
@@ -142,7 +144,11 @@ static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *
     for (int64_t first = 0; first < call->batch; first += length) {
         nd_call chunk = chunk_of(call, first, length);
         ND_TRY(walk_through(&(nd_walk){.call = &chunk,
-                                       .device = context->device, .limits = launcher, .launcher = launcher, .context = context, .workspace = *workspace}));
+                                       .device = context->device,
+                                       .limits = launcher,
+                                       .launcher = launcher,
+                                       .context = context,
+                                       .workspace = *workspace}));
     }
     return ND_OK;
 }

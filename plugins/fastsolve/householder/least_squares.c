@@ -1,14 +1,13 @@
 /* Least squares by the QR of [A B], or by that of A's transpose if A is wide. */
 #include "steps.h"
 #include "tuning/householder.h"
-#include "views.h"
 
 #include <nd/plugin/solvers.h>
 
 /* Fills in the first operands of `fit`, and for a wide A gives the reflectors. */
 static nd_status reduce_to_triangle(nd_walk *walk, bool wide, nd_operand *fit, nd_reflectors *q) {
     nd_operand a = walk->call->operands[ND_LSTSQ_A], b = walk->call->operands[ND_LSTSQ_B];
-    if (wide) a = nd_view_turned(a);
+    if (wide) a = nd_view_transposed(a);
     int64_t k = a.columns, sides = b.columns, columns = wide ? k : k + sides;
     nd_dtype real = a.dtype == ND_F32 || a.dtype == ND_C64 ? ND_F32 : ND_F64;
     fit[ND_FIT_EXPONENTS] = nd_walk_take(walk, ND_I32, k + sides, 1);
@@ -34,11 +33,13 @@ static nd_status settle(nd_walk *walk, nd_kernel_launch fit) {
     fit.name = (nd_kernel_name){.id = ND_KERNEL_SETTLE_FIT};
     fit.grid[0] = 1;
     fit.operands[ND_FIT_INFO] = walk->call->operands[ND_LSTSQ_INFO];
-    if (sides.rows > nd_crossover_on(&nd_most_jacobi_fit_order, &walk->limits->devices[walk->device].info, sides.dtype)) {
+    if (sides.rows > nd_crossover_on(&nd_most_jacobi_fit_order,
+                                     &walk->limits->devices[walk->device].info, sides.dtype)) {
         nd_status status = nd_walk_settle_by_svd(walk, &fit);
         if (status != ND_DECLINED) return status;
     }
-    fit.operands[ND_FIT_ROWS] = nd_walk_take(walk, sides.dtype, sides.rows + sides.columns, sides.rows);
+    fit.operands[ND_FIT_ROWS] =
+        nd_walk_take(walk, sides.dtype, sides.rows + sides.columns, sides.rows);
     return nd_walk_launch(walk, &fit);
 }
 

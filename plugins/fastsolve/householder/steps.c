@@ -1,7 +1,6 @@
 #include "steps.h"
 
 #include "tiles.h"
-#include "views.h"
 
 void *nd_walk_take_bytes(nd_walk *walk, size_t bytes) {
     char *base = walk->workspace.device, *data = base ? base + walk->used_bytes : NULL;
@@ -9,9 +8,11 @@ void *nd_walk_take_bytes(nd_walk *walk, size_t bytes) {
     return data;
 }
 
-nd_operand nd_walk_take(nd_walk *walk, nd_dtype dtype, int64_t rows, int64_t columns) {
-    void *data = nd_walk_take_bytes(walk, (size_t)(walk->call->batch * rows * columns) * nd_dtype_describe(dtype)->bytes);
-    return (nd_operand){data, dtype, ND_ACCESS_READ_WRITE, rows, columns, 1, rows, rows * columns};
+nd_operand nd_walk_take_for(nd_walk *walk, int64_t count, nd_dtype dtype, int64_t rows,
+                            int64_t columns) {
+    nd_operand x = nd_view_packed(NULL, dtype, rows, columns);
+    x.data = nd_walk_take_bytes(walk, nd_view_bytes(x, count));
+    return x;
 }
 
 nd_status nd_walk_launch(const nd_walk *walk, nd_kernel_launch *launch) {

@@ -6,6 +6,7 @@
 #include "kernels/householder_steps.h"
 #include "provider.h"
 #include "route.h"
+#include "views.h"
 
 typedef struct nd_walk {
     const nd_call *call; /* of one chunk */
@@ -24,12 +25,16 @@ typedef struct nd_reflectors {
     nd_operand squares; /* optional */
 } nd_reflectors;
 
-#define ND_NO_OPERAND ((nd_operand){.dtype = ND_DTYPE_NONE})
-
 void *nd_walk_take_bytes(nd_walk *walk, size_t bytes);
 
-/* Packed matrices in the workspace, one for each of the chunk's. */
-nd_operand nd_walk_take(nd_walk *walk, nd_dtype dtype, int64_t rows, int64_t columns);
+/* So many packed matrices in the workspace. */
+nd_operand nd_walk_take_for(nd_walk *walk, int64_t count, nd_dtype dtype, int64_t rows,
+                            int64_t columns);
+
+static inline nd_operand nd_walk_take(nd_walk *walk, nd_dtype dtype, int64_t rows,
+                                      int64_t columns) {
+    return nd_walk_take_for(walk, walk->call->batch, dtype, rows, columns);
+}
 
 /* The kernel takes the chunk as its batch, and the dtype of the call. Declines if it is missing. */
 nd_status nd_walk_launch(const nd_walk *walk, nd_kernel_launch *launch);
@@ -48,8 +53,8 @@ nd_status nd_walk_reflect(const nd_walk *walk, const nd_reflectors *q, nd_operan
 nd_status nd_walk_copy(const nd_walk *walk, nd_operand source, nd_operand exponents,
                        nd_operand target, int kind);
 
-/* Launches settle_fit to mark the hard matrices, and solves those by the batched SVD. It declines, having done nothing, if
- * that does not take their triangles. */
+/* Launches settle_fit to mark the hard matrices, and solves those by the batched SVD. It declines,
+ * having done nothing, if that does not take their triangles. */
 nd_status nd_walk_settle_by_svd(nd_walk *walk, nd_kernel_launch *settle);
 
 /* The walk of ND_LAPACK_LSTSQ. */

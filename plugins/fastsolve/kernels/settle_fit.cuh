@@ -25,8 +25,8 @@ struct system_rows {
 };
 
 /* An element of the system's triangle, over 2^exponent. */
-ND_INLINE scalar triangle_element(const operand &r, const operand &exponents, bool wide, int i, int j,
-                                  int exponent, unsigned matrix = blockIdx.y) {
+ND_INLINE scalar triangle_element(const operand &r, const operand &exponents, bool wide, int i,
+                                  int j, int exponent, unsigned matrix = blockIdx.y) {
     int down = wide ? j : i, across = wide ? i : j;
     if (down > across) return 0;
     return wide_power(element_of<int>(exponents, across, 0, matrix) - exponent)
@@ -39,7 +39,8 @@ ND_INLINE system_rows gather_rows(const parameters &p, int exponent) {
     while (t.lanes > 2 && t.lanes * (t.k / 2) > THREADS) t.lanes /= 2;
     for (int i = threadIdx.x / 32; i < t.k; i += THREADS / 32)
         for (int j = threadIdx.x % 32; j < t.length; j += 32)
-            t.row(i)[j] = j < t.k ? triangle_element(r, p.operands[ND_FIT_EXPONENTS], p.integers[0], i, j, exponent)
+            t.row(i)[j] = j < t.k ? triangle_element(r, p.operands[ND_FIT_EXPONENTS], p.integers[0],
+                                                     i, j, exponent)
                                   : element_of<scalar>(p.operands[ND_FIT_SIDES], i, j - t.k);
     __syncthreads();
     return t;

@@ -9,7 +9,7 @@ enum { MAX_PASSES = 4 };
 enum { SQUARES, COLUMN_SUMS, ROW_SUMS };
 
 /* Limits on a pass's growth, which is |X|_1 |X|_inf for the inverse X of the balanced factor. That
- * bounds |X|_2^2, by which the rounding errors of the Gram matrix are multiplied in Q^T Q. */
+ * bounds |X|_2^2, by which the rounding errors of the Gram matrix are multiplied in Q^H Q. */
 static const double last_pass_growth = 8, last_pass_growth_for_f32 = 0x1p22;
 /* A product with X is much faster than substitution, but its residual may grow as |X|_2 does. */
 static const double product_growth = 0x1p12;
@@ -45,7 +45,7 @@ static nd_status factor_gram(const nd_large_work *work, pass *self, double shift
 
 static nd_status factor_basis(const nd_large_work *work, nd_operand basis, bool may_shift,
                               pass *self) {
-    ND_TRY(nd_work_multiply(work, self->gram, nd_view_transposed(basis), basis));
+    ND_TRY(nd_work_project(work, self->gram, basis, basis));
     ND_TRY(factor_gram(work, self, 0));
     if (self->growth <= trusted_growth) return ND_OK;
     if (!may_shift) return ND_DECLINED;
@@ -57,7 +57,7 @@ static nd_status factor_basis(const nd_large_work *work, nd_operand basis, bool 
 /* basis = basis R^-1, in the spare matrix. */
 static nd_status advance(const nd_large_work *work, const pass *self, nd_operand *basis) {
     nd_operand old = *basis;
-    *basis = nd_view_packed(work->spare, old.rows, old.columns);
+    *basis = nd_work_matrix(work, work->spare, old.rows, old.columns);
     if (old.data != basis->data && self->growth <= product_growth)
         return nd_work_multiply(work, *basis, old, self->inverse);
     ND_TRY(nd_work_copy(work, *basis, old));
@@ -66,10 +66,10 @@ static nd_status advance(const nd_large_work *work, const pass *self, nd_operand
 
 nd_status nd_cholesky_qr(const nd_large_work *work, nd_operand a, nd_qr_factors *factors) {
     int64_t n = a.columns;
-    pass self = {.gram = nd_view_packed(work->gram, n, n),
-                 .factor = nd_view_transposed(nd_view_packed(work->factor, n, n)),
-                 .inverse = nd_view_packed(work->inverse, n, n)};
-    *factors = (nd_qr_factors){nd_view_packed(work->r, n, n), a, self.inverse, 1};
+    pass self = {.gram = nd_work_matrix(work, work->gram, n, n),
+                 .factor = nd_view_transposed(nd_work_matrix(work, work->factor, n, n)),
+                 .inverse = nd_work_matrix(work, work->inverse, n, n)};
+    *factors = (nd_qr_factors){nd_work_matrix(work, work->r, n, n), a, self.inverse, 1};
     for (int index = 0; index < MAX_PASSES; index++) {
         ND_TRY(factor_basis(work, factors->basis, index == 0, &self));
         if (index == 0) factors->condition = sqrt((double)n * self.squares.most);

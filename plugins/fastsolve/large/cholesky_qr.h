@@ -1,4 +1,4 @@
-/* QR from the Cholesky factor of A^T A, repeated until Q is known to be orthonormal.
+/* QR from the Cholesky factor of A^H A, repeated until Q is known to be orthonormal.
  *
  * A pass replaces A by A R^-1. It keeps A = Q R to rounding, and leaves Q as far from orthonormal
  * as the roundoff times the squared condition number of A with its columns scaled to length 1. Each
@@ -15,9 +15,9 @@ typedef struct nd_qr_factors {
     double condition;           /* at least the condition number of A, in the 2-norm */
 } nd_qr_factors;
 
-/* `a` is f64, and is overwritten only if it lies in work->spare. The basis is `a` or lies there
- * too. Waits once a pass. Returns ND_DECLINED for a matrix that is not finite, has a column whose
- * squares leave the safe range, or is too near to singular. */
+/* `a` has the work's dtype, and is overwritten only if it lies in work->spare. The basis is `a` or
+ * lies there too. Waits once a pass. Returns ND_DECLINED for a matrix that is not finite, has a
+ * column whose squares leave the safe range, or is too near to singular. */
 nd_status nd_cholesky_qr(const nd_large_work *work, nd_operand a, nd_qr_factors *factors);
 
 #endif

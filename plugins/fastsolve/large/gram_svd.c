@@ -15,7 +15,7 @@ static const double shares_for_f32[] = {0x1p-20, 0};
 
 /* With a negated Gram matrix the vectors come in the order of descending singular values. */
 static nd_status find_right_vectors(const nd_large_work *work, nd_operand block, nd_operand v) {
-    ND_TRY(nd_work_multiply(work, v, nd_view_transposed(block), block));
+    ND_TRY(nd_work_project(work, v, block, block));
     ND_TRY(nd_work_list_diagonal(work, DIAGONAL, v));
     ND_TRY(nd_work_fetch_report(work));
     double largest = nd_work_range(work, DIAGONAL, v.rows).most;
@@ -57,16 +57,15 @@ static nd_status settle_values(const nd_large_work *work, nd_operand r, double s
 /* Multiplies the last columns of `vectors` by a smaller block's. */
 static nd_status rotate_tail(const nd_large_work *work, nd_operand vectors, nd_operand rotation) {
     nd_operand tail = nd_view_from(vectors, 0, vectors.columns - rotation.rows);
-    nd_operand rotated = nd_view_packed(work->spare, tail.rows, tail.columns);
+    nd_operand rotated = nd_work_matrix(work, work->spare, tail.rows, tail.columns);
     ND_TRY(nd_work_multiply(work, rotated, tail, rotation));
     return nd_work_copy(work, tail, rotated);
 }
 
 /* Brings a block's right vectors into V. They get their signs first, so that U's follow. */
 static nd_status extend_v(const nd_large_work *work, nd_operand right) {
-    nd_operand v = nd_view_packed(work->v, work->columns, work->columns);
-    if (right.data == v.data)
-        return nd_work_fix_signs(work, v, (nd_operand){.dtype = ND_DTYPE_NONE});
+    nd_operand v = nd_work_matrix(work, work->v, work->columns, work->columns);
+    if (right.data == v.data) return nd_work_fix_signs(work, v, ND_NO_OPERAND);
     ND_TRY(rotate_tail(work, v, right));
     return nd_work_fix_signs(work, nd_view_from(v, 0, v.columns - right.rows), right);
 }
@@ -77,9 +76,9 @@ nd_status nd_gram_svd(const nd_large_work *work, nd_operand a, bool with_vectors
     for (nd_operand block = a;; share++) {
         int64_t order = n - found;
         bool outermost = found == 0;
-        nd_operand right = nd_view_packed(outermost ? work->v : work->inner_v, order, order);
-        nd_operand left = outermost ? u : nd_view_packed(work->inner_u, order, order);
-        nd_operand rotated = nd_view_packed(work->spare, block.rows, order);
+        nd_operand right = nd_work_matrix(work, outermost ? work->v : work->inner_v, order, order);
+        nd_operand left = outermost ? u : nd_work_matrix(work, work->inner_u, order, order);
+        nd_operand rotated = nd_work_matrix(work, work->spare, block.rows, order);
         nd_qr_factors qr;
         ND_TRY(find_right_vectors(work, block, right));
         if (with_vectors) ND_TRY(extend_v(work, right));

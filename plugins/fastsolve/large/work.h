@@ -1,5 +1,5 @@
 /* The workspace of one call on a large route, and the steps that the routes are made of. All their
- * arithmetic is in f64, which gives f32 matrices digits to spare and keeps TF32 out.
+ * arithmetic is in f64 or c128, which gives single precision digits to spare and keeps TF32 out.
  *
  * Any step may return ND_DECLINED, which hands the whole call back. */
 #ifndef ND_FASTSOLVE_WORK_H
@@ -20,7 +20,8 @@ typedef struct nd_report {
 typedef struct nd_large_work {
     nd_launcher *launcher;
     nd_context *context;
-    bool single;           /* the results will be rounded to f32 */
+    nd_dtype dtype;        /* f64 or c128 */
+    bool single;           /* the results will be rounded to f32 or c64 */
     int64_t rows, columns; /* m, and n, which is also the length of the report's lists */
     nd_report *device_report, *report;
 
@@ -29,33 +30,47 @@ typedef struct nd_large_work {
     nd_workspace cholesky_room, eigen_room;
 
     /* Room for packed matrices. What a route does not need is NULL. */
-    double *spare, *tall;                /* m x n */
-    double *gram, *factor, *inverse, *r; /* n x n */
-    double *inner_u, *inner_v, *v;       /* n x n */
-    double *values;                      /* n, on the host */
-    double *b, *x;                       /* m x r and n x r */
+    void *spare, *tall;                /* m x n */
+    void *gram, *factor, *inverse, *r; /* n x n */
+    void *inner_u, *inner_v, *v;       /* n x n */
+    double *values;                    /* n, on the host */
+    void *b, *x;                       /* m x r and n x r */
 } nd_large_work;
 
 typedef struct nd_range {
     double least, most;
 } nd_range;
 
+/* In which a call of this dtype is worked. */
+static inline nd_dtype nd_work_dtype(nd_dtype dtype) {
+    return dtype == ND_C64 || dtype == ND_C128 ? ND_C128 : ND_F64;
+}
+
+static inline nd_operand nd_work_matrix(const nd_large_work *work, void *room, int64_t rows,
+                                        int64_t columns) {
+    return nd_view_packed(room, work->dtype, rows, columns);
+}
+
 /* For calls whose matrices are of `dtype` and have n columns. */
 nd_status nd_work_prepare(nd_launcher *launcher, nd_preparation *preparation, nd_dtype dtype,
                           int64_t n, bool with_eigenvectors);
 
 /* Raises `needs` to the workspace of the two steps at the end of this file. */
-nd_status nd_work_plan(nd_context *context, int64_t n, bool with_eigenvectors, nd_plan *needs);
+nd_status nd_work_plan(nd_context *context, nd_dtype dtype, int64_t n, bool with_eigenvectors,
+                       nd_plan *needs);
 
-/* Converts between f32 and f64 and between layouts. Does nothing if both are at one address. */
+/* Converts between precisions and between layouts. Does nothing if both are at one address. */
 nd_status nd_work_copy(const nd_large_work *work, nd_operand target, nd_operand source);
+
+nd_status nd_work_copy_adjoint(const nd_large_work *work, nd_operand target, nd_operand source);
 
 nd_status nd_work_scale(const nd_large_work *work, nd_operand matrix, double scale);
 
 /* Writes 0 to one i32. */
 nd_status nd_work_report_success(const nd_large_work *work, nd_operand info);
 
-/* With D the square root of gram's diagonal: factor = D^-1 gram D^-1 + shift I, and inverse = I. */
+/* With D the square root of gram's diagonal: factor = D^-1 gram' D^-1 + shift I, and inverse = I.
+ */
 nd_status nd_work_balance(const nd_large_work *work, nd_operand gram, double shift,
                           nd_operand factor, nd_operand inverse);
 
@@ -70,11 +85,14 @@ nd_status nd_work_fix_signs(const nd_large_work *work, nd_operand vectors, nd_op
 /* c = a b */
 nd_status nd_work_multiply(const nd_large_work *work, nd_operand c, nd_operand a, nd_operand b);
 
+/* c = a^H b, where a complex `a` is column-major. */
+nd_status nd_work_project(const nd_large_work *work, nd_operand c, nd_operand a, nd_operand b);
+
 /* TRMM or TRSM on c, with an upper triangle. */
 nd_status nd_work_triangular(const nd_large_work *work, uint32_t routine, uint32_t flags,
                              nd_operand c, nd_operand triangle);
 
-/* These two fill a list of the device's report. */
+/* These two fill a list of the device's report, with real parts and with moduli. */
 nd_status nd_work_list_diagonal(const nd_large_work *work, int list, nd_operand matrix);
 nd_status nd_work_list_sums(const nd_large_work *work, int list, nd_operand matrix,
                             bool above_diagonal);

@@ -110,9 +110,10 @@ static void check_fit(medley *batch) {
 }
 
 static void fits_are_shortest_in_every_tile(void **state) {
-    static const size sizes[] = {{ND_F32, 80, 35}, {ND_F32, 601, 5},  {ND_F64, 33, 33},
-                                 {ND_F64, 6, 300}, {ND_C64, 34, 66},  {ND_C64, 270, 17},
-                                 {ND_F32, 1, 40},  {ND_C128, 257, 2}, {ND_C128, 11, 140}, {ND_F32, 101, 97}, {ND_C128, 65, 70}};
+    static const size sizes[] = {{ND_F32, 80, 35},  {ND_F32, 601, 5},  {ND_F64, 33, 33},
+                                 {ND_F64, 6, 300},  {ND_C64, 34, 66},  {ND_C64, 270, 17},
+                                 {ND_F32, 1, 40},   {ND_C128, 257, 2}, {ND_C128, 11, 140},
+                                 {ND_F32, 101, 97}, {ND_C128, 65, 70}};
     try_sizes(*state, check_fit, sizes, COUNT(sizes));
 }
 
