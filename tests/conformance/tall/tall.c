@@ -54,7 +54,9 @@ static bool has_fastsolve(nd_runtime *rt) {
     return listed;
 }
 
-static double epsilon_of(nd_dtype dtype) { return dtype == ND_F32 ? FLT_EPSILON : DBL_EPSILON; }
+static bool is_single(nd_dtype dtype) { return dtype == ND_F32 || dtype == ND_C64; }
+
+static double epsilon_of(nd_dtype dtype) { return is_single(dtype) ? FLT_EPSILON : DBL_EPSILON; }
 
 static void judge(problem *p, const char *what, double ratio) {
     if (ratio < LAPACK_THRESHOLD) return;
@@ -76,7 +78,7 @@ static bool was_taken(problem *p) {
 static void judge_taker(problem *p, bool only_if_random) {
     static bool takes_f32;
     p->taken = was_taken(p);
-    bool single = p->values.dtype == ND_F32;
+    bool single = is_single(p->values.dtype);
     if (single && p->from == inputs) takes_f32 = p->taken;
     taker wanted = single ? p->from->in_f32 : p->from->in_f64;
     if (wanted == VENDOR && p->m <= MOST_BLOCK_ROWS) wanted = EITHER;
@@ -98,10 +100,7 @@ static sample generate(problem *p, nd_dtype dtype) {
             *dense_at(mixer, i, j) = pow(fall, p->from->spread) *
                                      cos(M_PI * ((double)i + 0.5) * ((double)j + 0.5) / (double)n);
     }
-    a = dense_product(a, mixer);
-    for (int64_t i = 0; i < a.size; i++)
-        a.values[i] = dtype == ND_F32 ? (float)creall(a.values[i]) : (double)creall(a.values[i]);
-    return a;
+    return dense_scaled(dense_product(a, mixer), 1);
 }
 
 /* LAPACK's factor of m would hide the loss from an inverted triangle, so fastsolve gets n. */
@@ -157,19 +156,30 @@ static void check_lstsq(problem *p) {
     judge(p, "|X|", (double)(fit * rcond / dense_norm(b)) / (double)p->n);
 }
 
-static void sweep(void **state, void (*check)(problem *), int64_t m, int64_t n) {
+static void sweep_dtypes(void **state, void (*check)(problem *), int64_t m, int64_t n,
+                         nd_dtype wide, nd_dtype single) {
     problem p = {.rt = *state, .m = m, .n = n, .seed = (uint64_t)(m + n)};
     (void)was_taken(&p);
     /* The judge's arithmetic is slow, and the other providers have groups of their own. */
     size_t step = has_fastsolve(p.rt) ? 1 : 4;
     for (size_t i = 0; i < 2 * COUNT(inputs); i += step) {
         p.from = &inputs[i % COUNT(inputs)];
-        p.values = generate(&p, i < COUNT(inputs) ? ND_F64 : ND_F32);
+        p.values = generate(&p, i < COUNT(inputs) ? wide : single);
         p.a = sample_upload(p.rt, &p.values, (layout)((i + (size_t)n) % LAYOUT_COUNT), 0);
         check(&p);
         dense_forget();
     }
     assert_int_equal(p.failures, 0);
+}
+
+static void sweep(void **state, void (*check)(problem *), int64_t m, int64_t n) {
+    sweep_dtypes(state, check, m, n, ND_F64, ND_F32);
+}
+
+static void test_complex_matrices(void **state) {
+    sweep_dtypes(state, check_qr, 1031, 17, ND_C128, ND_C64);
+    sweep_dtypes(state, check_lstsq, 1031, 17, ND_C128, ND_C64);
+    sweep_dtypes(state, check_svd, 1031, 17, ND_C128, ND_C64);
 }
 
 static void test_qr(void **state) {
@@ -280,6 +290,7 @@ static const struct CMUnitTest tests[] = {
     runtime_test(test_fits_to_sides_at_the_ends_of_the_range),
     runtime_test(test_svd_of_tall_matrices),
     runtime_test(test_svd_of_large_matrices),
+    runtime_test(test_complex_matrices),
     runtime_test(test_clustered_singular_values),
     runtime_test(test_matrices_that_are_not_finite),
     runtime_test(test_batches),
