@@ -119,6 +119,11 @@ static nd_kernel_form column_tiles(const kernel_row *row, nd_kernel_name name) {
     return nd_tile_form(name);
 }
 
+static nd_kernel_form one_warp(const kernel_row *row, nd_kernel_name name) {
+    (void)row, (void)name;
+    return (nd_kernel_form){.threads = 32};
+}
+
 static nd_kernel_form jacobi_block(const kernel_row *row, nd_kernel_name name) {
     (void)row, (void)name;
     return (nd_kernel_form){.threads = 512, .least_blocks = 2};
@@ -185,6 +190,8 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_GATHER_TRIANGLES] = {"settle_fit", "gather_triangles", ANY, 1,
                                     .describe = tall_step},
     [ND_KERNEL_APPLY_SVDS] = {"settle_fit", "apply_svds", ANY, 1, .describe = jacobi_block},
+    [ND_KERNEL_LARGEST_EXPONENTS] = {"copy_columns", "largest_exponents", ANY, 1,
+                                     .describe = one_warp},
     [ND_KERNEL_COPY_COLUMNS] = {"copy_columns", "copy_columns", ANY, 1, .describe = tall_step},
 };
 

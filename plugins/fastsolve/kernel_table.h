@@ -64,6 +64,7 @@ typedef enum nd_kernel_id {
     ND_KERNEL_GATHER_TRIANGLES,
     ND_KERNEL_APPLY_SVDS,
     ND_KERNEL_COPY_COLUMNS,
+    ND_KERNEL_LARGEST_EXPONENTS,
 
     ND_KERNEL_IDS
 } nd_kernel_id;

@@ -67,7 +67,7 @@ fastsolve_routes_dep = declare_dependency(
     'launcher.c', fastsolve_prebuilt,
     'factor/factor.c', 'factor/panels.c',
     'householder/hard_fits.c', 'householder/householder.c',
-    'householder/least_squares.c', 'householder/steps.c',
+    'householder/least_squares.c', 'householder/levels.c', 'householder/steps.c',
     'large/cholesky_qr.c', 'large/gram_svd.c', 'large/large.c', 'large/work.c',
     'products/products.c', 'products/tiling.c', 'products/vectors.c',
     'small/small.c',

@@ -6,38 +6,43 @@
 #include <nd/plugin/solvers.h>
 
 /* A chunk's matrices are one axis of a grid, and its elements are counted in 32 bits. */
-enum { MOST_CHUNK_MATRICES = 65535, MOST_CHUNK_ELEMENTS = 1 << 26 };
+enum { MOST_CHUNK_ELEMENTS = 1 << 26 };
 
 enum { NOTE_CHUNK };
 
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
-static nd_status factor(nd_walk *walk, nd_operand a, nd_operand tau, nd_reflectors *q) {
-    *q = (nd_reflectors){.factors = nd_walk_take(walk, a.dtype, a.rows, a.columns), .tau = tau};
-    q->exponents = nd_walk_take(walk, ND_I32, a.columns, 1);
-    return nd_walk_factor(walk, a, ND_NO_OPERAND, q);
-}
+static int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 
+/* Pieces give only the reduced form, so the complete one is factored as geqrf's is. */
 static nd_status qr(nd_walk *walk, const nd_operand *operands) {
-    nd_operand a = operands[ND_QR_A];
-    nd_reflectors q;
-    ND_TRY(factor(walk, a, nd_walk_take(walk, a.dtype, smaller(a.rows, a.columns), 1), &q));
-    ND_TRY(nd_walk_copy(walk, q.factors, q.exponents, operands[ND_QR_R], ND_COPY_R));
+    nd_operand a = operands[ND_QR_A], r = operands[ND_QR_R];
+    nd_levels q = {.last.tau = nd_walk_take(walk, a.dtype, smaller(a.rows, a.columns), 1)};
+    q.last.exponents = nd_walk_take(walk, ND_I32, a.columns, 1);
+    bool is_complete = r.rows == a.rows;
+    if (is_complete) q.last.factors = nd_walk_take(walk, a.dtype, a.rows, a.columns);
+    ND_TRY(is_complete ? nd_walk_factor(walk, a, ND_NO_OPERAND, &q.last)
+                       : nd_walk_factor_levels(walk, a, ND_NO_OPERAND, &q));
+    ND_TRY(nd_walk_copy(walk, &q.last, ND_NO_OPERAND, r, ND_COPY_R));
     if (operands[ND_QR_Q].dtype == ND_DTYPE_NONE) return ND_OK;
-    return nd_walk_reflect(walk, &q, ND_NO_OPERAND, ND_NO_OPERAND, operands[ND_QR_Q],
-                           ND_REFLECT_SIGNS);
+    return nd_walk_reflect_levels(walk, &q, ND_NO_OPERAND, ND_NO_OPERAND, operands[ND_QR_Q],
+                                  ND_REFLECT_SIGNS);
 }
 
 static nd_status geqrf(nd_walk *walk, const nd_operand *operands) {
-    nd_reflectors q;
-    ND_TRY(factor(walk, operands[ND_GEQRF_A], operands[ND_GEQRF_TAU], &q));
-    return nd_walk_copy(walk, q.factors, q.exponents, operands[ND_GEQRF_A], ND_COPY_FACTORS);
+    nd_operand a = operands[ND_GEQRF_A];
+    nd_reflectors q = {.factors = nd_walk_take(walk, a.dtype, a.rows, a.columns),
+                       .tau = operands[ND_GEQRF_TAU]};
+    q.exponents = nd_walk_take(walk, ND_I32, a.columns, 1);
+    ND_TRY(nd_walk_factor(walk, a, ND_NO_OPERAND, &q));
+    return nd_walk_copy(walk, &q, ND_NO_OPERAND, a, ND_COPY_FACTORS);
 }
 
 static nd_status orgqr(nd_walk *walk, const nd_operand *operands) {
     nd_operand a = operands[ND_ORGQR_A], tau = operands[ND_ORGQR_TAU];
     nd_reflectors q = {.factors = nd_walk_take(walk, a.dtype, a.rows, tau.rows), .tau = tau};
-    ND_TRY(nd_walk_copy(walk, a, ND_NO_OPERAND, q.factors, ND_COPY_ALL));
+    ND_TRY(
+        nd_walk_copy(walk, &(nd_reflectors){.factors = a}, ND_NO_OPERAND, q.factors, ND_COPY_ALL));
     return nd_walk_reflect(walk, &q, ND_NO_OPERAND, ND_NO_OPERAND, a, 0);
 }
 
@@ -77,27 +82,39 @@ static bool is_known(const nd_call *call) {
     }
 }
 
+/* How many vectors the reflectors act on. */
+static int64_t width_of(const nd_call *call) {
+    const nd_operand *x = call->operands;
+    switch (call->routine) {
+    case ND_LAPACK_QR: return larger(x[ND_QR_R].rows, x[ND_QR_R].columns);
+    case ND_LAPACK_ORMQR:
+        return call->flags & ND_LAPACK_RIGHT ? x[ND_ORMQR_C].rows : x[ND_ORMQR_C].columns;
+    case ND_LAPACK_LSTSQ: return smaller(x->rows, x->columns) + x[ND_LSTSQ_B].columns;
+    default: return x->columns;
+    }
+}
+
 static bool is_fastest(const nd_launcher *launcher, int device, const nd_call *call) {
     const nd_device_info *info = &launcher->devices[device].info;
     const nd_operand *a = &call->operands[0];
-    int64_t order = smaller(a->rows, a->columns), longest = 0;
-    for (const nd_operand *x = a; x < a + ND_MAX_OPERANDS; x++) {
-        if (x->dtype != ND_DTYPE_NONE && x->rows > longest) longest = x->rows;
-        if (x->dtype != ND_DTYPE_NONE && x->columns > longest) longest = x->columns;
-    }
+    int64_t order = smaller(a->rows, a->columns), width = width_of(call);
     if (order > nd_crossover_on(&nd_most_householder_order, info, a->dtype) ||
-        order * longest > nd_crossover_on(&nd_most_householder_area, info, a->dtype))
+        order * width > nd_crossover_on(&nd_most_householder_area, info, a->dtype))
         return false;
-    if (longest <= ND_TINY_HOUSEHOLDER_ORDER)
+    if (larger(a->rows, width) <= ND_TINY_HOUSEHOLDER_ORDER)
         return call->batch <= nd_crossover_on(&nd_most_tiny_householder_batch, info, a->dtype);
-    return call->batch > nd_crossover_on(&nd_most_cholesky_qr_batch, info, a->dtype) ||
-           a->rows < nd_crossover_on(&nd_least_cholesky_qr_rows, info, a->dtype) ||
+    bool few_and_long =
+        call->batch <= nd_crossover_on(&nd_most_cholesky_qr_batch, info, a->dtype) &&
+        a->rows >= nd_crossover_on(&nd_least_cholesky_qr_rows, info, a->dtype);
+    bool heavy =
+        a->rows * order * order >= nd_crossover_on(&nd_least_cholesky_qr_work, info, a->dtype);
+    return !(few_and_long || heavy) ||
            nd_large_route.supports(launcher, device, call, &(nd_plan){0}) != ND_OK;
 }
 
 /* The chunks are of about one length. 0 if even one matrix has too many elements. */
 static int64_t chunk_length(const nd_call *call) {
-    int64_t most = MOST_CHUNK_MATRICES;
+    int64_t most = ND_MOST_GRID_EXTENT;
     for (const nd_operand *x = call->operands; x < call->operands + ND_MAX_OPERANDS; x++)
         if (x->dtype != ND_DTYPE_NONE)
             most = smaller(most, MOST_CHUNK_ELEMENTS / (x->rows * x->columns));

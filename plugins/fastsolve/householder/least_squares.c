@@ -5,27 +5,26 @@
 #include <nd/plugin/solvers.h>
 
 /* Fills in the first operands of `fit`, and for a wide A gives the reflectors. */
-static nd_status reduce_to_triangle(nd_walk *walk, bool wide, nd_operand *fit, nd_reflectors *q) {
+static nd_status reduce_to_triangle(nd_walk *walk, bool wide, nd_operand *fit, nd_levels *q) {
     nd_operand a = walk->call->operands[ND_LSTSQ_A], b = walk->call->operands[ND_LSTSQ_B];
     if (wide) a = nd_view_transposed(a);
     int64_t k = a.columns, sides = b.columns, columns = wide ? k : k + sides;
     nd_dtype real = a.dtype == ND_F32 || a.dtype == ND_C64 ? ND_F32 : ND_F64;
     fit[ND_FIT_EXPONENTS] = nd_walk_take(walk, ND_I32, k + sides, 1);
     fit[ND_FIT_SQUARES] = nd_walk_take(walk, real, k, 2);
-    q->factors = nd_walk_take(walk, a.dtype, a.rows, columns);
-    q->tau = nd_walk_take(walk, a.dtype, k, 1);
-    q->exponents = nd_view_block(fit[ND_FIT_EXPONENTS], 0, 0, columns, 1);
-    q->squares = fit[ND_FIT_SQUARES];
-    fit[ND_FIT_FACTORS] = nd_view_block(q->factors, 0, 0, k, k);
+    q->last.tau = nd_walk_take(walk, a.dtype, k, 1);
+    q->last.exponents = nd_view_block(fit[ND_FIT_EXPONENTS], 0, 0, columns, 1);
+    q->last.squares = fit[ND_FIT_SQUARES];
+    ND_TRY(nd_walk_factor_levels(walk, a, wide ? ND_NO_OPERAND : b, q));
+    fit[ND_FIT_FACTORS] = nd_view_block(q->last.factors, 0, 0, k, k);
     if (!wide) {
-        fit[ND_FIT_SIDES] = nd_view_block(q->factors, 0, k, k, sides);
-        return nd_walk_factor(walk, a, b, q);
+        fit[ND_FIT_SIDES] = nd_view_block(q->last.factors, 0, k, k, sides);
+        return ND_OK;
     }
     fit[ND_FIT_SIDES] = nd_walk_take(walk, a.dtype, k, sides);
     nd_reflectors scaled = {.factors = fit[ND_FIT_SIDES],
                             .exponents = nd_view_block(fit[ND_FIT_EXPONENTS], k, 0, sides, 1)};
-    ND_TRY(nd_walk_factor(walk, b, ND_NO_OPERAND, &scaled));
-    return nd_walk_factor(walk, a, ND_NO_OPERAND, q);
+    return nd_walk_factor(walk, b, ND_NO_OPERAND, &scaled);
 }
 
 static nd_status settle(nd_walk *walk, nd_kernel_launch fit) {
@@ -49,7 +48,7 @@ nd_status nd_walk_least_squares(nd_walk *walk) {
     int64_t k = wide ? a->rows : a->columns, sides = x->columns;
     nd_kernel_launch fit = {
         .name.id = ND_KERNEL_SOLVE_TRIANGLE, .numbers = {walk->call->alpha[0]}, .integers = {wide}};
-    nd_reflectors q;
+    nd_levels q = {0};
     ND_TRY(reduce_to_triangle(walk, wide, fit.operands, &q));
     nd_operand solution = fit.operands[ND_FIT_SOLUTION] = nd_walk_take(walk, a->dtype, k, sides);
     ND_TRY(nd_walk_launch_tiles(walk, &fit, k, k + sides));
@@ -57,6 +56,7 @@ nd_status nd_walk_least_squares(nd_walk *walk) {
     ND_TRY(settle(walk, fit));
 
     nd_operand exponents = nd_view_block(fit.operands[ND_FIT_EXPONENTS], k, 0, sides, 1);
-    return wide ? nd_walk_reflect(walk, &q, solution, exponents, *x, ND_REFLECT_CONJUGATE)
-                : nd_walk_copy(walk, solution, exponents, *x, ND_COPY_ALL);
+    return wide ? nd_walk_reflect_levels(walk, &q, solution, exponents, *x, ND_REFLECT_CONJUGATE)
+                : nd_walk_copy(walk, &(nd_reflectors){.factors = solution, .exponents = exponents},
+                               ND_NO_OPERAND, *x, ND_COPY_ALL);
 }

@@ -42,17 +42,24 @@ nd_status nd_walk_launch_tiles(const nd_walk *walk, nd_kernel_launch *launch, in
     return launch_over(walk, launch, columns);
 }
 
+static int64_t rows_in_piece(const nd_reflectors *q, nd_operand x) {
+    return q->pieces ? nd_blocks_for(x.rows, q->pieces) : x.rows;
+}
+
 /* One launch applies a panel to all the columns after it, and factors the next panel. */
 nd_status nd_walk_factor(const nd_walk *walk, nd_operand a, nd_operand sides,
                          const nd_reflectors *to) {
-    int columns = (int)to->factors.columns, reflectors = (int)to->tau.rows;
-    nd_kernel_launch launch = {.name = tiles_for(walk, ND_KERNEL_FACTOR_PANEL, a.rows, columns),
-                               .operands = {[ND_PANEL_A] = nd_view_read(a),
-                                            [ND_PANEL_SIDES] = nd_view_read(sides),
-                                            [ND_PANEL_FACTORS] = to->factors,
-                                            [ND_PANEL_TAU] = to->tau,
-                                            [ND_PANEL_EXPONENTS] = to->exponents,
-                                            [ND_PANEL_SQUARES] = to->squares}};
+    int columns = (int)to->factors.columns, reflectors = (int)rows_in_piece(to, to->tau);
+    nd_kernel_launch launch = {
+        .name = tiles_for(walk, ND_KERNEL_FACTOR_PANEL, rows_in_piece(to, a), columns),
+        .grid = {[2] = (unsigned)to->pieces},
+        .operands = {[ND_PANEL_A] = nd_view_read(a),
+                     [ND_PANEL_SIDES] = nd_view_read(sides),
+                     [ND_PANEL_FACTORS] = to->factors,
+                     [ND_PANEL_TAU] = to->tau,
+                     [ND_PANEL_EXPONENTS] = to->exponents,
+                     [ND_PANEL_SQUARES] = to->squares,
+                     [ND_PANEL_GIVEN] = nd_view_read(to->given)}};
     int *at = launch.integers;
     while (true) {
         ND_TRY(launch_over(walk, &launch, columns - at[ND_PANEL_COLUMN]));
@@ -67,23 +74,27 @@ nd_status nd_walk_factor(const nd_walk *walk, nd_operand a, nd_operand sides,
 nd_status nd_walk_reflect(const nd_walk *walk, const nd_reflectors *q, nd_operand source,
                           nd_operand exponents, nd_operand target, int flags) {
     nd_kernel_launch launch = {.name.id = ND_KERNEL_APPLY_REFLECTORS,
+                               .grid = {[2] = (unsigned)q->pieces},
                                .integers = {flags},
                                .operands = {[ND_REFLECT_FACTORS] = nd_view_read(q->factors),
                                             [ND_REFLECT_TAU] = nd_view_read(q->tau),
                                             [ND_REFLECT_SOURCE] = nd_view_read(source),
                                             [ND_REFLECT_TARGET] = target,
-                                            [ND_REFLECT_EXPONENTS] = nd_view_read(exponents)}};
-    return nd_walk_launch_tiles(walk, &launch, target.rows, target.columns);
+                                            [ND_REFLECT_GIVEN] = nd_view_read(exponents)}};
+    return nd_walk_launch_tiles(walk, &launch, rows_in_piece(q, target), target.columns);
 }
 
-nd_status nd_walk_copy(const nd_walk *walk, nd_operand source, nd_operand exponents,
+nd_status nd_walk_copy(const nd_walk *walk, const nd_reflectors *source, nd_operand given,
                        nd_operand target, int kind) {
     nd_kernel_launch launch = {.name = {ND_KERNEL_COPY_COLUMNS, target.dtype},
+                               .grid = {[2] = (unsigned)source->pieces},
                                .integers = {kind},
-                               .operands = {[ND_COPY_SOURCE] = nd_view_read(source),
+                               .operands = {[ND_COPY_SOURCE] = nd_view_read(source->factors),
                                             [ND_COPY_TARGET] = target,
-                                            [ND_COPY_EXPONENTS] = nd_view_read(exponents)}};
-    launch.grid[0] = nd_blocks_for(walk->call->batch * target.rows * target.columns,
-                                   nd_kernel_form_of(launch.name).threads);
+                                            [ND_COPY_EXPONENTS] = nd_view_read(source->exponents),
+                                            [ND_COPY_GIVEN] = nd_view_read(given)}};
+    launch.grid[0] =
+        nd_blocks_for(walk->call->batch * rows_in_piece(source, target) * target.columns,
+                      nd_kernel_form_of(launch.name).threads);
     return nd_walk_launch(walk, &launch);
 }

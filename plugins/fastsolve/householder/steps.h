@@ -19,11 +19,20 @@ typedef struct nd_walk {
     size_t used_bytes, host_bytes; /* a walk that needs host bytes waits for the device */
 } nd_walk;
 
-/* What nd_walk_factor fills in. */
+enum { ND_MOST_GRID_EXTENT = 65535, ND_MOST_LEVELS = 8 };
+
+/* The operands of factor_panel in kernels/householder_steps.h. */
 typedef struct nd_reflectors {
     nd_operand factors, tau, exponents;
-    nd_operand squares; /* optional */
+    nd_operand squares, given; /* optional */
+    int64_t pieces;            /* 0 counts as 1 */
 } nd_reflectors;
+
+/* Q is the product of the levels' and then the last's, which has R. */
+typedef struct nd_levels {
+    int count;
+    nd_reflectors levels[ND_MOST_LEVELS], last;
+} nd_levels;
 
 void *nd_walk_take_bytes(nd_walk *walk, size_t bytes);
 
@@ -50,8 +59,16 @@ nd_status nd_walk_factor(const nd_walk *walk, nd_operand a, nd_operand sides,
 /* These two are apply_reflectors and copy_columns of kernels/householder_steps.h. */
 nd_status nd_walk_reflect(const nd_walk *walk, const nd_reflectors *q, nd_operand source,
                           nd_operand exponents, nd_operand target, int flags);
-nd_status nd_walk_copy(const nd_walk *walk, nd_operand source, nd_operand exponents,
+nd_status nd_walk_copy(const nd_walk *walk, const nd_reflectors *source, nd_operand given,
                        nd_operand target, int kind);
+
+/* As nd_walk_factor, for columns of any length. The caller gives `q->last` its tau, its exponents
+ * and any squares. */
+nd_status nd_walk_factor_levels(nd_walk *walk, nd_operand a, nd_operand sides, nd_levels *q);
+
+/* As nd_walk_reflect, with no ND_REFLECT_ADJOINT, and only as many columns of Q as R has rows. */
+nd_status nd_walk_reflect_levels(nd_walk *walk, const nd_levels *q, nd_operand source,
+                                 nd_operand exponents, nd_operand target, int flags);
 
 /* Launches settle_fit to mark the hard matrices, and solves those by the batched SVD. It declines,
  * having done nothing, if that does not take their triangles. */

@@ -94,7 +94,7 @@ ND_INLINE void factor_tile(group_reducer &group, tile &x, int steps, const strip
 
 ND_INLINE void scale_and_measure(const parameters &p, group_reducer &group, tile &x,
                                  int first_column) {
-    const operand &exponents = p.operands[ND_PANEL_EXPONENTS];
+    operand exponents = piece_of(p.operands[ND_PANEL_EXPONENTS], sizeof(int));
     const operand &squares = p.operands[ND_PANEL_SQUARES];
     int found[WIDTH];
     real sums[WIDTH] = {};
@@ -108,15 +108,17 @@ ND_INLINE void scale_and_measure(const parameters &p, group_reducer &group, tile
 #pragma unroll
     for (int w = 0; w < WIDTH; w++) {
         int j = first_column + own_column(w);
-        if (j < exponents.rows) element_of<int>(exponents, j) = found[w];
+        if (j < exponents.rows)
+            element_of<int>(exponents, j) =
+                found[w] + given_exponent(p.operands[ND_PANEL_GIVEN], j);
         if (j < squares.rows) element_of<real>(squares, j) = sums[w];
     }
 }
 
 /* After the update, the first tile's block reads it again from the row of its first reflector. */
 ND_INLINE void factor_panel(const parameters &p) {
-    const operand &a = p.operands[ND_PANEL_A], &sides = p.operands[ND_PANEL_SIDES];
-    const operand &factors = p.operands[ND_PANEL_FACTORS], &tau = p.operands[ND_PANEL_TAU];
+    operand factors = piece_of(p.operands[ND_PANEL_FACTORS]),
+            tau = piece_of(p.operands[ND_PANEL_TAU]);
     int start = p.integers[ND_PANEL_START];
     int first_column = p.integers[ND_PANEL_COLUMN] + blockIdx.x * TILE_COLUMNS;
     bool has_panel = blockIdx.x == 0 && start < tau.rows;
@@ -124,6 +126,7 @@ ND_INLINE void factor_panel(const parameters &p) {
     group_reducer group;
 #pragma unroll 1
     for (int top = p.integers[ND_PANEL_DONE];; top = start) {
+        operand a = piece_of(p.operands[ND_PANEL_A]), sides = piece_of(p.operands[ND_PANEL_SIDES]);
         tile x;
         load_tile(x, start == 0 && runs_along_rows(a), [&](int j) {
             j += first_column;
@@ -170,9 +173,9 @@ ND_INLINE void form_q(const parameters &p) {
 }
 
 ND_INLINE void multiply_by_q(const parameters &p) {
-    const operand &factors = p.operands[ND_REFLECT_FACTORS], &tau = p.operands[ND_REFLECT_TAU];
-    const operand &source = p.operands[ND_REFLECT_SOURCE];
-    const operand &given = p.operands[ND_REFLECT_EXPONENTS];
+    operand factors = piece_of(p.operands[ND_REFLECT_FACTORS]),
+            tau = piece_of(p.operands[ND_REFLECT_TAU]);
+    operand source = piece_of(p.operands[ND_REFLECT_SOURCE]);
     bool adjoint = p.integers[0] & ND_REFLECT_ADJOINT;
     bool conjugated = p.integers[0] & ND_REFLECT_CONJUGATE;
     int first_column = blockIdx.x * TILE_COLUMNS, exponents[WIDTH];
@@ -190,12 +193,12 @@ ND_INLINE void multiply_by_q(const parameters &p) {
 #pragma unroll
     for (int w = 0; w < WIDTH; w++) {
         int j = first_column + own_column(w);
-        wide_power scale(exponents[w] + (j < given.rows ? element_of<int>(given, j) : 0));
+        wide_power scale(exponents[w] + given_exponent(p.operands[ND_REFLECT_GIVEN], j));
 #pragma unroll
         for (int i = 0; i < DEPTH; i++)
             x[w][i] = scale.times(conjugated ? conjugate(x[w][i]) : x[w][i]);
     }
-    store_tile(x, p.operands[ND_REFLECT_TARGET], first_column);
+    store_tile(x, piece_of(p.operands[ND_REFLECT_TARGET]), first_column);
 }
 
 ND_INLINE void apply_reflectors(const parameters &p) {

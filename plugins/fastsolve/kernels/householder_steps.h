@@ -1,5 +1,8 @@
 /* The operands, integers and flags of the Householder route's kernels, on which the host and the
- * kernels agree. Columns with an exponent are stored divided by 2 to that power. */
+ * kernels agree. Columns with an exponent are stored divided by 2 to that power.
+ *
+ * In the first three kernels, blockIdx.z chooses a piece of the matrix: an even share of the rows
+ * of every operand but the GIVEN exponents. */
 #ifndef ND_FASTSOLVE_HOUSEHOLDER_STEPS_H
 #define ND_FASTSOLVE_HOUSEHOLDER_STEPS_H
 
@@ -11,7 +14,8 @@ enum {
     ND_PANEL_FACTORS,
     ND_PANEL_TAU,       /* a row for each reflector to be made; absent for none */
     ND_PANEL_EXPONENTS, /* i32, for each column of FACTORS */
-    ND_PANEL_SQUARES    /* real, optional: the squared length of each scaled column of A */
+    ND_PANEL_SQUARES,   /* real, optional: the squared length of each scaled column of A */
+    ND_PANEL_GIVEN      /* optional: the exponents of [A SIDES] */
 };
 enum { ND_PANEL_DONE, ND_PANEL_START, ND_PANEL_COLUMN };
 
@@ -22,7 +26,7 @@ enum {
     ND_REFLECT_TAU,
     ND_REFLECT_SOURCE, /* absent for the identity; may be TARGET */
     ND_REFLECT_TARGET,
-    ND_REFLECT_EXPONENTS /* optional, of SOURCE's columns */
+    ND_REFLECT_GIVEN /* optional: the exponents of SOURCE */
 };
 enum {
     ND_REFLECT_ADJOINT = 1,
@@ -31,11 +35,17 @@ enum {
 };
 
 /* copy_columns: integer 0 says what becomes TARGET. */
-enum { ND_COPY_SOURCE, ND_COPY_TARGET, ND_COPY_EXPONENTS /* optional */ };
+enum {
+    ND_COPY_SOURCE,
+    ND_COPY_TARGET,
+    ND_COPY_EXPONENTS, /* optional: those of SOURCE */
+    ND_COPY_GIVEN      /* optional: those that TARGET is to have */
+};
 enum {
     ND_COPY_ALL,
     ND_COPY_FACTORS, /* the exponents do not apply below the diagonal */
-    ND_COPY_R        /* zeros below the diagonal, and rows negated where that is negative */
+    ND_COPY_UPPER,   /* zeros below the diagonal */
+    ND_COPY_R        /* the same, with rows negated where the diagonal is negative */
 };
 
 enum { ND_MOST_FIT_ORDER = 1024 };

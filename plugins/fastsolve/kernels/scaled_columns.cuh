@@ -15,6 +15,20 @@ ND_INLINE T &element_of(const operand &x, int row, int column = 0, unsigned matr
                          (long long)column * x.column_stride];
 }
 
+/* The block's share of the rows. */
+ND_INLINE operand piece_of(operand x, int element_bytes = sizeof(scalar)) {
+    if (gridDim.z == 1) return x;
+    unsigned each = unsigned(x.rows) / gridDim.z, longer = x.rows - each * gridDim.z;
+    long long top = blockIdx.z * each + min(blockIdx.z, longer);
+    x.data = (char *)x.data + top * x.row_stride * element_bytes;
+    x.rows = each + (blockIdx.z < longer);
+    return x;
+}
+
+ND_INLINE int given_exponent(const operand &given, int j, unsigned matrix = blockIdx.y) {
+    return j < given.rows ? element_of<int>(given, j, 0, matrix) : 0;
+}
+
 /* 2^exponent, as two factors, since it may be out of range itself. */
 struct wide_power {
     real first, second;
@@ -41,11 +55,12 @@ ND_INLINE complex from_partner(complex x, int bit) {
     return {from_partner(x.re, bit), from_partner(x.im, bit)};
 }
 
-/* The largest of the first `count` exponents. Each warp finds it for itself. */
-ND_INLINE int largest_exponent(const operand &exponents, int count, unsigned matrix = blockIdx.y) {
-    int largest = -BIAS;
+/* Of `count` exponents, `step` apart. Each warp finds it for itself. */
+ND_INLINE int largest_exponent(const operand &exponents, int count, unsigned matrix = blockIdx.y,
+                               int first = 0, int step = 1) {
+    int largest = element_of<int>(exponents, first, 0, matrix);
     for (int j = threadIdx.x % 32; j < count; j += 32)
-        largest = max(largest, element_of<int>(exponents, j, 0, matrix));
+        largest = max(largest, element_of<int>(exponents, first + j * step, 0, matrix));
 #pragma unroll
     for (int bit = 1; bit < 32; bit *= 2) largest = max(largest, from_partner(largest, bit));
     return largest;

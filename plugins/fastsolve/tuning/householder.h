@@ -21,6 +21,11 @@ static const nd_crossover nd_most_tiny_householder_batch = {.sm_90 = {4096, 4096
                                                             .fast_f64 = {4096, 4096, 4096, 4096},
                                                             .slow_f64 = {2048, 512, 2048, 512}};
 
+/* Longer columns are cut into pieces, where the routine allows that. */
+static const nd_crossover nd_most_whole_column_rows = {.sm_90 = {2048, 2048, 2048, 1024},
+                                                       .fast_f64 = {2048, 2048, 2048, 1024},
+                                                       .slow_f64 = {2048, 2048, 2048, 1024}};
+
 /* Up to this order, a fit that needs an SVD gets it from its own block, and nothing waits. */
 static const nd_crossover nd_most_jacobi_fit_order = {
     .sm_90 = {96, 96, 96, 64}, .fast_f64 = {96, 96, 96, 64}, .slow_f64 = {96, 64, 96, 64}};
@@ -31,5 +36,11 @@ static const nd_crossover nd_most_cholesky_qr_batch = {
 static const nd_crossover nd_least_cholesky_qr_rows = {.sm_90 = {1025, 1025, 1025, 1025},
                                                        .fast_f64 = {1025, 1025, 1025, 1025},
                                                        .slow_f64 = {1025, 1025, 1025, 1025}};
+
+/* It also wins in a batch of any length from this m n^2 on. */
+static const nd_crossover nd_least_cholesky_qr_work = {
+    .sm_90 = {1 << 30, 1 << 29, 1 << 29, 1 << 28},
+    .fast_f64 = {1 << 30, 1 << 29, 1 << 29, 1 << 28},
+    .slow_f64 = {1 << 30, 1 << 27, 1 << 29, 1 << 26}};
 
 #endif

@@ -37,11 +37,11 @@ static void check_qr(medley *batch) {
 
 /* Each shape of tile, with one panel and with several, and groups of one warp and of several. */
 static void qr_is_orthogonal_in_every_tile(void **state) {
-    static const size sizes[] = {{ND_F32, 33, 33},  {ND_F32, 128, 3},  {ND_F32, 131, 70},
-                                 {ND_F32, 35, 131}, {ND_F32, 1100, 3}, {ND_F32, 2050, 9},
-                                 {ND_F64, 67, 66},  {ND_F64, 260, 17}, {ND_F64, 3, 40},
-                                 {ND_C64, 47, 40},  {ND_C64, 300, 9},  {ND_C64, 20, 70},
-                                 {ND_C128, 65, 35}, {ND_C128, 520, 10}};
+    static const size sizes[] = {
+        {ND_F32, 33, 33},  {ND_F32, 128, 3},   {ND_F32, 131, 70}, {ND_F32, 35, 131},
+        {ND_F32, 1100, 3}, {ND_F32, 2050, 9},  {ND_F64, 67, 66},  {ND_F64, 260, 17},
+        {ND_F64, 3, 40},   {ND_C64, 47, 40},   {ND_C64, 300, 9},  {ND_C64, 20, 70},
+        {ND_C128, 65, 35}, {ND_C128, 520, 10}, {ND_F32, 2048, 3}, {ND_C128, 1027, 18}};
     try_sizes(*state, check_qr, sizes, COUNT(sizes));
 }
 
@@ -113,7 +113,8 @@ static void fits_are_shortest_in_every_tile(void **state) {
     static const size sizes[] = {{ND_F32, 80, 35},  {ND_F32, 601, 5},  {ND_F64, 33, 33},
                                  {ND_F64, 6, 300},  {ND_C64, 34, 66},  {ND_C64, 270, 17},
                                  {ND_F32, 1, 40},   {ND_C128, 257, 2}, {ND_C128, 11, 140},
-                                 {ND_F32, 101, 97}, {ND_C128, 65, 70}};
+                                 {ND_F32, 101, 97}, {ND_C128, 65, 70}, {ND_F32, 2050, 4},
+                                 {ND_C128, 3, 1030}};
     try_sizes(*state, check_fit, sizes, COUNT(sizes));
 }
 
