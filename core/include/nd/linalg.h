@@ -52,7 +52,7 @@ ND_API nd_status nd_slogdet(const nd_array *a, nd_array **sign, nd_array **log_a
 ND_API nd_status nd_lu(const nd_array *a, nd_array **p, nd_array **l, nd_array **u);
 
 /* Factors to solve with many times, as nd_lapack_getrf leaves them: the pivots are i64 and count
- * from 1. A pivot of exactly 0 is ND_ERROR_SINGULAR. */
+ * from 1. A pivot of exactly 0 is ND_ERROR_SINGULAR, in either call. */
 ND_API nd_status nd_lu_factor(const nd_array *a, nd_array **lu, nd_array **pivots);
 ND_API nd_array *nd_lu_solve(const nd_array *lu, const nd_array *pivots, const nd_array *b);
 
@@ -61,7 +61,7 @@ ND_API nd_array *nd_lu_solve(const nd_array *lu, const nd_array *pivots, const n
 ND_API nd_array *nd_cholesky(const nd_array *a);
 ND_API nd_array *nd_cholesky_ex(const nd_array *a, bool upper);
 
-/* Solves a x = b, given that factor of a. */
+/* Solves a x = b, given that factor of a. A 0 on its diagonal is ND_ERROR_SINGULAR. */
 ND_API nd_array *nd_cholesky_solve(const nd_array *factor, const nd_array *b);
 ND_API nd_array *nd_cholesky_solve_ex(const nd_array *factor, const nd_array *b, bool upper);
 
@@ -92,7 +92,8 @@ ND_API nd_array *nd_svdvals(const nd_array *a);
 
 /* The next three take singular values of at most `rcond` times the largest as 0. A negative `rcond`
  * stands for that of the plain forms. For nd_matrix_rank that is max(m, n) times the dtype's
- * epsilon, as in NumPy. For the other two it is the same, but at most max(2 k, 32) epsilons. */
+ * epsilon, as in NumPy. For the other two it is the same, but at most max(2 k, 32) epsilons, and
+ * in a long f32 or c64 matrix they may keep a value that only the columns' units make small. */
 
 /* The shortest x that minimises |b - a x|, for any shape and rank. `residuals` has |b - a x|^2 for
  * each right-hand side, also where NumPy's is empty. `rank` is i64. */

@@ -5,7 +5,7 @@
 
 /* `solver->a`, b and x are still scaled. */
 static nd_status report_fit(const nd_solver *solver, const nd_invocation *whole, const nd_array *b,
-                            const nd_array *x, const nd_array *s, nd_scaling matrices,
+                            const nd_array *x, const nd_truncated_svd *svd, nd_scaling matrices,
                             nd_scaling sides) {
     ND_TRY(nd_scaling_for_vectors(&matrices));
     ND_TRY(nd_scaling_for_vectors(&sides));
@@ -14,9 +14,10 @@ static nd_status report_fit(const nd_solver *solver, const nd_invocation *whole,
     nd_array *residuals = nd_solver_reduce(solver, ND_REDUCE_SUM, squares, 1);
     ND_TRY(nd_assign(nd_invocation_output(whole, ND_LSTSQ_RESIDUALS),
                      nd_unscaled(sides, nd_unscaled(sides, residuals))));
-    ND_TRY(nd_assign(nd_invocation_output(whole, ND_LSTSQ_RANK),
-                     nd_solver_count(solver, nd_solver_are_kept(solver, s))));
-    return nd_assign(nd_invocation_output(whole, ND_LSTSQ_S), nd_unscaled(matrices, s));
+    ND_TRY(
+        nd_assign(nd_invocation_output(whole, ND_LSTSQ_RANK), nd_solver_count(solver, svd->kept)));
+    return nd_assign(nd_invocation_output(whole, ND_LSTSQ_S),
+                     nd_unscaled(matrices, svd->factors.s));
 }
 
 nd_status nd_decompose_lstsq(const nd_invocation *whole) {
@@ -24,14 +25,14 @@ nd_status nd_decompose_lstsq(const nd_invocation *whole) {
     solver.rcond = whole->call.alpha[0];
     nd_scaling matrices, sides;
     ND_TRY(nd_solver_scale(&solver, &matrices));
-    ND_TRY(nd_scaling_find(&solver, whole->arrays[ND_LSTSQ_B], ND_SCALE_EACH_COLUMN, &sides));
+    ND_TRY(nd_scaling_find_for_columns(&solver, whole->arrays[ND_LSTSQ_B], &sides));
     const nd_array *b = nd_scaled(sides, whole->arrays[ND_LSTSQ_B]);
 
-    nd_svd_factors svd;
-    ND_TRY(nd_solver_svd(&solver, true, &svd));
+    nd_truncated_svd svd;
+    ND_TRY(nd_solver_truncated_svd(&solver, &svd));
     ND_TRY(nd_assign(nd_invocation_output(whole, ND_LSTSQ_INFO), solver.codes));
-    nd_array *x = nd_solver_apply_pseudo_inverse(&solver, &svd,
-                                                 nd_matmul(nd_solver_adjoint(&solver, svd.u), b));
+    nd_array *projected = nd_matmul(nd_solver_adjoint(&solver, svd.factors.u), b);
+    nd_array *x = nd_solver_apply_pseudo_inverse(&solver, &svd, projected);
     /* In one step, since either factor alone might take x out of range. */
     nd_scaling both = sides;
     if (matrices.factors) {
@@ -40,5 +41,5 @@ nd_status nd_decompose_lstsq(const nd_invocation *whole) {
     }
     ND_TRY(nd_assign(nd_invocation_output(whole, ND_LSTSQ_X), nd_unscaled(both, x)));
     if (!whole->arrays[ND_LSTSQ_S]) return ND_OK;
-    return report_fit(&solver, whole, b, x, svd.s, matrices, sides);
+    return report_fit(&solver, whole, b, x, &svd, matrices, sides);
 }

@@ -26,7 +26,7 @@ static nd_status factorise(const nd_solver *solver, const nd_array *info, factor
         if (nd_is_in_safe_range(solver, nd_diagonal(self->call.arrays[ND_LU_FACTORS], 0), false))
             return ND_OK;
     }
-    ND_TRY(nd_scaling_find(solver, solver->a, ND_SCALE_EACH_ROW, &self->rows));
+    ND_TRY(nd_scaling_find_for_rows(solver, &self->rows));
     if (tries_plain && !self->rows.factors) return ND_OK;
     self->call.arrays[ND_LU_A] = nd_scaled(self->rows, solver->a);
     return nd_solver_invoke(solver, ND_LAPACK_LU, &self->call, 0);
@@ -50,16 +50,17 @@ nd_status nd_decompose_solve(const nd_invocation *whole) {
     nd_scaling sides;
     ND_TRY(nd_scaling_find_for_sides(&solver, b, &sides));
     ND_TRY(substitute(&solver, &lu, nd_scaled(sides, b), x));
-    return sides.factors ? nd_assign(x, nd_unscaled(sides, x)) : ND_OK;
+    return nd_unscale_in_place(sides, x);
 }
 
 nd_status nd_decompose_inv(const nd_invocation *whole) {
     nd_solver solver = nd_solver_of(whole);
     factors lu;
     ND_TRY(factorise(&solver, whole->arrays[ND_INV_INFO], &lu));
-    nd_array *identity = nd_solver_identity(&solver, solver.n, solver.n);
-    return substitute(&solver, &lu, nd_scaled(lu.rows, identity),
-                      nd_invocation_output(whole, ND_INV_X));
+    nd_array *x = nd_invocation_output(whole, ND_INV_X);
+    ND_TRY(substitute(&solver, &lu, nd_solver_identity(&solver, solver.n, solver.n), x));
+    /* Not before, since a large row times a large column of the inverse would overflow. */
+    return lu.rows.factors ? nd_assign(x, nd_mul(x, nd_matrix_transpose(lu.rows.factors))) : ND_OK;
 }
 
 static nd_array *wide_logarithm(const nd_solver *solver, const nd_array *sizes) {

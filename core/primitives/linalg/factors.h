@@ -14,12 +14,16 @@ nd_status nd_solver_svd(nd_solver *self, bool with_vectors, nd_svd_factors *fact
 /* The singular values alone, or NULL. */
 nd_array *nd_solver_singular_values(nd_solver *self);
 
-/* Which of the singular values are above `self->rcond` times the largest, and how many. */
-nd_array *nd_solver_are_kept(const nd_solver *self, const nd_array *s);
+typedef struct nd_truncated_svd {
+    nd_svd_factors factors; /* which may be in double precision where a is not */
+    nd_array *kept;         /* for each singular value, whether `rcond` lets it count */
+} nd_truncated_svd;
+
+nd_status nd_solver_truncated_svd(nd_solver *self, nd_truncated_svd *svd);
 nd_array *nd_solver_count(const nd_solver *self, const nd_array *kept);
 
 /* V S^+ rows, where S^+ inverts the singular values that are kept. */
-nd_array *nd_solver_apply_pseudo_inverse(const nd_solver *self, const nd_svd_factors *svd,
+nd_array *nd_solver_apply_pseudo_inverse(const nd_solver *self, const nd_truncated_svd *svd,
                                          const nd_array *rows);
 
 #endif

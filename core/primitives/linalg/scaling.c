@@ -6,6 +6,8 @@
 #include <float.h>
 #include <math.h>
 
+typedef enum part { EACH_ROW = 1, EACH_COLUMN = 2, EACH_MATRIX = 3 } part;
+
 static int safe_exponent(const nd_solver *solver) { return solver->real == ND_F32 ? 50 : 480; }
 
 bool nd_is_in_safe_range(const nd_solver *solver, const nd_array *array, bool zero_passes) {
@@ -13,31 +15,49 @@ bool nd_is_in_safe_range(const nd_solver *solver, const nd_array *array, bool ze
     return nd_glance_is_within(solver->name, array, 1 / most, most, zero_passes);
 }
 
-static nd_array *clamp(const nd_solver *solver, const nd_array *x, double least, double most) {
-    return nd_minimum(nd_maximum(x, nd_solver_number(solver, least)),
-                      nd_solver_number(solver, most));
+/* What has to keep its small elements is brought this far below overflow, and no further. */
+static int roomy_exponent(const nd_solver *solver) {
+    enum { ROOM_BITS = 12 };
+    return (solver->real == ND_F32 ? FLT_MAX_EXP : DBL_MAX_EXP) - ROOM_BITS;
 }
 
-static nd_status find(const nd_solver *solver, const nd_array *matrices, nd_scaled_part part,
+static nd_array *largest_of(const nd_solver *solver, const nd_array *matrices, part each) {
+    nd_array *sizes = nd_abs(matrices);
+    if (!sizes) return NULL;
+    int rows = matrices->view.shape->rank - 2;
+    uint32_t axes = (each & EACH_COLUMN ? 1U << rows : 0) | (each & EACH_ROW ? 2U << rows : 0);
+    nd_array *largest = nd_reduce(solver->name, sizes, ND_REDUCE_MAX, solver->real, axes, true);
+    nd_release(sizes);
+    return largest;
+}
+
+static nd_array *at_most(const nd_solver *solver, const nd_array *x, double most) {
+    return nd_minimum(x, nd_solver_number(solver, most));
+}
+
+static nd_array *exponents_of(const nd_solver *solver, const nd_array *sizes) {
+    /* A modulus may have overflowed. */
+    return nd_floor(nd_log2(at_most(solver, sizes, solver->real == ND_F32 ? FLT_MAX : DBL_MAX)));
+}
+
+static nd_status find(const nd_solver *solver, const nd_array *matrices, part each,
                       int top_exponent, nd_scaling *scaling) {
     scaling->factors = NULL;
     ND_TRY(nd_made(matrices));
     if (nd_is_in_safe_range(solver, matrices, true)) return ND_OK;
-    int rows = matrices->view.shape->rank - 2;
-    uint32_t axes = (part & ND_SCALE_EACH_COLUMN ? 1U << rows : 0) |
-                    (part & ND_SCALE_EACH_ROW ? 2U << rows : 0);
-    nd_array *sizes = nd_abs(matrices);
-    ND_TRY(nd_made(sizes));
-    nd_array *largest = nd_reduce(solver->name, sizes, ND_REDUCE_MAX, solver->real, axes, true);
-    nd_release(sizes);
-
-    bool narrow = solver->real == ND_F32;
-    nd_array *exponent = nd_floor(nd_log2(nd_minimum(
-        largest,
-        nd_solver_number(solver, narrow ? FLT_MAX : DBL_MAX)))); /* a modulus may overflow */
-    nd_array *shift =
-        nd_sub(clamp(solver, exponent, -safe_exponent(solver), top_exponent), exponent);
-    nd_array *factors = nd_where(nd_less(nd_solver_number(solver, 0), largest), nd_exp2(shift),
+    nd_array *largest = largest_of(solver, matrices, each);
+    nd_array *bottom = nd_solver_number(solver, -safe_exponent(solver));
+    if (each == EACH_ROW) {
+        /* The quotient of two rows must not underflow. Lowering the large row could lose its small
+         * columns, so the small row is raised. */
+        nd_array *top = exponents_of(solver, largest_of(solver, largest, EACH_COLUMN));
+        bottom = nd_maximum(bottom, nd_sub(at_most(solver, top, top_exponent),
+                                           nd_solver_number(solver, 2 * safe_exponent(solver))));
+    }
+    nd_array *exponents = exponents_of(solver, largest);
+    nd_array *wanted = at_most(solver, nd_maximum(exponents, bottom), top_exponent);
+    nd_array *shifts = at_most(solver, nd_sub(wanted, exponents), roomy_exponent(solver));
+    nd_array *factors = nd_where(nd_less(nd_solver_number(solver, 0), largest), nd_exp2(shifts),
                                  nd_solver_number(solver, 1));
     /* Or all this would be fused, and done again for each element. */
     ND_TRY(nd_eval(factors));
@@ -45,16 +65,18 @@ static nd_status find(const nd_solver *solver, const nd_array *matrices, nd_scal
     return ND_OK;
 }
 
-nd_status nd_scaling_find(const nd_solver *solver, const nd_array *matrices, nd_scaled_part part,
-                          nd_scaling *scaling) {
-    return find(solver, matrices, part, safe_exponent(solver), scaling);
+nd_status nd_scaling_find_for_rows(const nd_solver *solver, nd_scaling *scaling) {
+    return find(solver, solver->a, EACH_ROW, roomy_exponent(solver), scaling);
 }
 
 nd_status nd_scaling_find_for_sides(const nd_solver *solver, const nd_array *sides,
                                     nd_scaling *scaling) {
-    enum { ROOM_BITS = 12 };
-    int top_exponent = (solver->real == ND_F32 ? FLT_MAX_EXP : DBL_MAX_EXP) - ROOM_BITS;
-    return find(solver, sides, ND_SCALE_EACH_COLUMN, top_exponent, scaling);
+    return find(solver, sides, EACH_COLUMN, roomy_exponent(solver), scaling);
+}
+
+nd_status nd_scaling_find_for_columns(const nd_solver *solver, const nd_array *matrices,
+                                      nd_scaling *scaling) {
+    return find(solver, matrices, EACH_COLUMN, safe_exponent(solver), scaling);
 }
 
 const nd_array *nd_scaled(nd_scaling scaling, const nd_array *array) {
@@ -65,8 +87,12 @@ const nd_array *nd_unscaled(nd_scaling scaling, const nd_array *array) {
     return scaling.factors ? nd_div(array, scaling.factors) : array;
 }
 
+nd_status nd_unscale_in_place(nd_scaling scaling, nd_array *array) {
+    return scaling.factors ? nd_assign(array, nd_unscaled(scaling, array)) : ND_OK;
+}
+
 nd_status nd_solver_scale(nd_solver *solver, nd_scaling *scaling) {
-    ND_TRY(nd_scaling_find(solver, solver->a, ND_SCALE_EACH_MATRIX, scaling));
+    ND_TRY(find(solver, solver->a, EACH_MATRIX, safe_exponent(solver), scaling));
     return nd_made(solver->a = nd_scaled(*scaling, solver->a));
 }
 

@@ -10,21 +10,19 @@ typedef struct nd_scaling {
     const nd_array *factors; /* NULL when all are known to be 1 */
 } nd_scaling;
 
-typedef enum nd_scaled_part {
-    ND_SCALE_EACH_ROW = 1,
-    ND_SCALE_EACH_COLUMN = 2,
-    ND_SCALE_EACH_MATRIX = 3
-} nd_scaled_part;
-
-/* Finds what brings the largest element of each part into the safe range, where products and
+/* Finds what brings the largest element of each column into the safe range, where products and
  * quotients of two numbers, and long sums of them, stay in the dtype's range. */
-nd_status nd_scaling_find(const nd_solver *solver, const nd_array *matrices, nd_scaled_part part,
-                          nd_scaling *scaling);
+nd_status nd_scaling_find_for_columns(const nd_solver *solver, const nd_array *matrices,
+                                      nd_scaling *scaling);
 
-/* The same for each column of right-hand sides, which are only added and divided. So large ones
- * get a little room and no more, and keep their small elements. */
+/* The same for right-hand sides, which are only added and divided. So large ones get a little room
+ * and no more, and keep their small elements. */
 nd_status nd_scaling_find_for_sides(const nd_solver *solver, const nd_array *sides,
                                     nd_scaling *scaling);
+
+/* The same for the rows of the solver's a, before an elimination. They keep their small elements
+ * too, and end near enough to each other that no multiplier underflows. */
+nd_status nd_scaling_find_for_rows(const nd_solver *solver, nd_scaling *scaling);
 
 /* Whether a glance shows that every element is in the safe range, or is 0 where that passes. */
 bool nd_is_in_safe_range(const nd_solver *solver, const nd_array *array, bool zero_passes);
@@ -32,6 +30,7 @@ bool nd_is_in_safe_range(const nd_solver *solver, const nd_array *array, bool ze
 /* The array times the factors, or over them. Without factors, that is the array itself. */
 const nd_array *nd_scaled(nd_scaling scaling, const nd_array *array);
 const nd_array *nd_unscaled(nd_scaling scaling, const nd_array *array);
+nd_status nd_unscale_in_place(nd_scaling scaling, nd_array *array);
 
 /* Replaces the solver's a by one whose matrices are each scaled. */
 nd_status nd_solver_scale(nd_solver *solver, nd_scaling *scaling);

@@ -63,6 +63,43 @@ static void check_solutions(const trial *self) {
 
 static void solutions_stay_in_range(void **state) { for_each_trial(*state, check_solutions); }
 
+static void check_unequal_columns(const trial *self) {
+    if (self->order > 2) return;
+    double large = is_single(self->dtype) ? 0x1p100 : 0x1p900, small = 1 / large;
+    nd_array *a = matrix_of(self, large, small, large, 2 * small);
+    nd_array *sizes = nd_diagonal(matrix_of(self, large, 0, 0, small), 0);
+    require_near(nd_det(a), nd_scalar(self->rt, 1), 1e-5);
+    require_near(nd_mul(nd_solve(a, side_of(self, 2, 3)), sizes), side_of(self, 1, 1), 1e-6);
+    require_near(nd_mul(nd_inv(a), nd_expand_dims(sizes, -1)), matrix_of(self, 2, -1, -1, 1), 1e-6);
+}
+
+static void small_columns_survive_beside_large(void **state) {
+    for_each_trial(*state, check_unequal_columns);
+}
+
+static void check_substitutions(const trial *self) {
+    double huge = self->huge;
+    nd_array *b = side_of(self, huge, huge), *lu, *pivots;
+    require_ok(nd_lu_factor(matrix_of(self, 1, 1, -1, 1), &lu, &pivots));
+    require_near(nd_lu_solve(lu, pivots, b), side_of(self, 0, huge), 1e-6);
+    require_near(nd_cholesky_solve(nd_cholesky(matrix_of(self, 4, -2, -2, 4)), b),
+                 side_of(self, huge / 2, huge / 2), 1e-6);
+    require_near(nd_solve_triangular(matrix_of(self, 4, -1, 0, 1), b),
+                 side_of(self, huge / 2, huge), 1e-6);
+
+    nd_array *singular = matrix_of(self, 1, 0, 0, 0);
+    nd_array *solutions[] = {nd_lu_solve(singular, pivots, b), nd_cholesky_solve(singular, b)};
+    for (size_t i = 0; i < COUNT(solutions); i++) {
+        assert_int_equal(nd_check(solutions[i]), ND_ERROR_SINGULAR);
+        require_ok(nd_clear_failure(solutions[i]));
+        require_values(nd_all(nd_isnan(solutions[i])), 1);
+    }
+}
+
+static void substitutions_stay_in_range_or_fail(void **state) {
+    for_each_trial(*state, check_substitutions);
+}
+
 static void check_inverses(const trial *self) {
     double huge = self->huge;
     nd_array *inverse = nd_inv(matrix_of(self, huge, huge, -huge, huge));
@@ -121,8 +158,12 @@ static void check_conditions(const trial *self) {
 static void conditions_stay_in_range(void **state) { for_each_trial(*state, check_conditions); }
 
 static const struct CMUnitTest tests[] = {
-    runtime_test(solutions_stay_in_range),    runtime_test(inverses_stay_in_range),
-    runtime_test(determinants_stay_in_range), runtime_test(fits_stay_in_range),
+    runtime_test(solutions_stay_in_range),
+    runtime_test(inverses_stay_in_range),
+    runtime_test(small_columns_survive_beside_large),
+    runtime_test(substitutions_stay_in_range_or_fail),
+    runtime_test(determinants_stay_in_range),
+    runtime_test(fits_stay_in_range),
     runtime_test(conditions_stay_in_range),
 };
 CONFORMANCE_GROUP(solve_extremes, tests)

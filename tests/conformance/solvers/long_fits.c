@@ -60,6 +60,21 @@ static void dependent_columns_give_the_shortest_solution(void **state) {
     }
 }
 
+/* The conditions pass 10^6. */
+static void the_units_of_a_column_do_not_make_it_dependent(void **state) {
+    nd_runtime *rt = *state;
+    nd_array *y, *a = design(rt, ND_F32, 16385, 0, 0x1p20, 0, &y);
+    nd_array *line = vector_of(rt, VALUES(50, 0.5));
+    require_fit(a, y, line, 2, 1e-2); /* rounding the products with y costs 1e-3 */
+    nd_array *of_wide = nd_pinv(nd_astype(nd_transpose(a), ND_C64));
+    assert_int_equal(nd_array_dtype(of_wide), ND_C64);
+    require_near(nd_matmul(y, of_wide), line, 1e-2);
+
+    nd_array *repeated = design(rt, ND_F32, 16385, 0, 0x1p20, 1, &y);
+    require_ok(nd_assign(nd_select(repeated, 1, 2), nd_select(a, 1, 1)));
+    require_fit(repeated, y, vector_of(rt, VALUES(50, 0.25, 0.25)), 2, 1e-2);
+}
+
 static void a_wide_matrix_keeps_its_rank_too(void **state) {
     nd_array *y, *a = nd_transpose(design(*state, ND_F32, 50000, 0, 200, 0, &y));
     nd_array *b = nd_astype(nd_matmul(nd_astype(a, ND_F64), nd_astype(y, ND_F64)), ND_F32);
@@ -81,6 +96,7 @@ static void a_long_matrix_that_is_not_finite_fails_alone(void **state) {
 static const struct CMUnitTest tests[] = {
     runtime_test(a_line_is_found_through_many_points),
     runtime_test(dependent_columns_give_the_shortest_solution),
+    runtime_test(the_units_of_a_column_do_not_make_it_dependent),
     runtime_test(a_wide_matrix_keeps_its_rank_too),
     runtime_test(a_long_matrix_that_is_not_finite_fails_alone),
 };
