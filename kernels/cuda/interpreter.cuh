@@ -17,6 +17,9 @@ struct nd_exact {
 };
 
 ND_DEVICE nd_exact nd_exact_identity() { return {}; }
+ND_DEVICE nd_exact nd_canonical(nd_exact a) {
+    return {nd_canonical_cell(a.dtype, a.cell), a.merge_op, a.dtype};
+}
 ND_DEVICE nd_exact nd_bound(nd_exact, bool) { return {}; }
 
 ND_DEVICE nd_exact nd_exact_merge(nd_exact a, nd_exact b) {

@@ -4,8 +4,8 @@
  * ND_EACH_DTYPE, ND_EACH_WIDENING, ND_EACH_CAST and ND_EACH_OPERATION. */
 #pragma once
 
+#include "canonical.cuh"
 #include "interpreter_parameters.h"
-#include "points.cuh"
 #include "scalar.h"
 
 /* One copy of these serves every kind of kernel. */
@@ -68,6 +68,18 @@ ND_SHARED_CODE void nd_write(unsigned dtype, void *data, nd_i64 offset, nd_cell 
     switch (dtype) { ND_EACH_DTYPE(ND_WRITE_CASE) }
 }
 
+ND_SHARED_CODE nd_cell nd_canonical_cell(unsigned dtype, nd_cell a) {
+    switch (dtype) {
+    case ND_F16: return nd_call(nd_canonical_f16, a, a);
+    case ND_BF16: return nd_call(nd_canonical_bf16, a, a);
+    case ND_F32: return nd_call(nd_canonical_f32, a, a);
+    case ND_F64: return nd_call(nd_canonical_f64, a, a);
+    case ND_C64: return nd_call(nd_canonical_c64, a, a);
+    case ND_C128: return nd_call(nd_canonical_c128, a, a);
+    default: return a;
+    }
+}
+
 ND_DEVICE bool nd_is_half(unsigned dtype) { return dtype == ND_F16 || dtype == ND_BF16; }
 
 ND_DEVICE nd_cell nd_operate(nd_bytecode code, nd_cell a, nd_cell b) {
@@ -113,11 +125,11 @@ ND_SHARED_CODE nd_outcome nd_interpret(const nd_interpreter_parameters &p, nd_u6
         if (code.op == ND_OP_SCALAR) {
             value = {{p.scalars[code.a][0], p.scalars[code.a][1]}};
         } else if (code.op == ND_OP_CAST) {
-            value = nd_convert(code.c, code.dtype, values[code.a]);
+            value = nd_canonical_cell(code.c, nd_convert(code.c, code.dtype, values[code.a]));
         } else if (code.op == ND_OP_WHERE) {
             value = values[nd_from_cell<nd_bool>(values[code.a]) ? code.b : code.c];
         } else if (code.op > ND_OP_CAST) {
-            value = nd_operate(code, values[code.a], values[code.b]);
+            value = nd_canonical_cell(code.c, nd_operate(code, values[code.a], values[code.b]));
         } else {
             const nd_operand_place &place = p.places[code.a + 1];
             nd_i64 offset = nd_offset_of(p, code.a + 1, row, position);

@@ -48,7 +48,7 @@ template <class P> struct nd_tile {
     }
 
     ND_DEVICE int cut(const typename P::parameters &p, int d, index &flat) {
-        const auto &along = p.spaces[1].dimensions[d];
+        const auto &along = P::dimension_of(p, 1, d);
         index rest = P::divide(flat, along.divisor);
         index first = (flat - rest * (index)along.divisor.extent) * side;
         P::advance(corner, along, first);
@@ -59,8 +59,8 @@ template <class P> struct nd_tile {
     ND_DEVICE typename P::point at(const typename P::parameters &p, int x, int y) const {
         typename P::point point = corner;
         point.live = x < width && y < height;
-        P::advance(point, p.spaces[1].dimensions[0], nd_least(x, width - 1));
-        P::advance(point, p.spaces[1].dimensions[1], nd_least(y, height - 1));
+        P::advance(point, P::dimension_of(p, 1, 0), nd_least(x, width - 1));
+        P::advance(point, P::dimension_of(p, 1, 1), nd_least(y, height - 1));
         return point;
     }
 

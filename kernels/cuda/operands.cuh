@@ -1,7 +1,7 @@
 /* Loading and storing packs. */
 #pragma once
 
-#include "points.cuh"
+#include "canonical.cuh"
 
 template <int Bytes> struct nd_word { using type = uint4; };
 template <> struct nd_word<8> { using type = uint2; };

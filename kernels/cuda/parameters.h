@@ -1,7 +1,7 @@
 /* What the host and the kernels agree on. A kernel's one argument is, in this order: the geometry,
- * the operands (the output first), the scalars (at least one), and its spaces. A space is its rank
- * and then as many dimensions as the indexing has room for, fastest first, each a divisor followed
- * by a stride for every operand. Everything is made of 8-byte words. */
+ * the operands (the output first), the scalars (at least one), the ranks of two spaces, and their
+ * dimensions. Each space has its dimensions fastest first, each a divisor followed by a stride for
+ * every operand. Everything is made of 8-byte words. */
 #ifndef ND_CUDA_PARAMETERS_H
 #define ND_CUDA_PARAMETERS_H
 
@@ -10,7 +10,11 @@ enum { ND_BLOCK_SHIFT = 8, ND_BLOCK_THREADS = 1 << ND_BLOCK_SHIFT, ND_BUILTIN_UN
 /* The most lanes that a pack of a reduction or a scan has, and the most packs in a batch. */
 enum { ND_MOST_FOLD_LANES = 8, ND_MOST_FOLD_UNROLL = 8 };
 
-/* The dimensions that a space has room for. All but the general kind count in 32 bits. */
+/* The most that a kernel's argument may take under CUDA 12.0. */
+enum { ND_MOST_ARGUMENT_BYTES = 4096 };
+
+/* The dimensions that a space has room for. The general kind alone counts in 64 bits, and its
+ * second space starts where the first ends, which keeps the argument small. */
 enum { ND_INDEXING_FLAT = 1, ND_INDEXING_NESTED = 4, ND_INDEXING_GENERAL = 16 };
 
 /* A pack is a few neighbouring points, its lanes, in the fastest dimension of one space. */

@@ -42,11 +42,15 @@ struct nd_layout {
         nd_geometry geometry;
         nd_operand_place places[Operands];
         nd_u64 scalars[Scalars ? Scalars : 1][2];
-        struct {
-            nd_u64 rank;
-            dimension dimensions[Indexing];
-        } spaces[Spaces];
+        nd_u32 ranks[2];
+        /* A space with no dimensions of the call has one of extent 1. */
+        dimension dimensions[wide ? Indexing + Spaces - 1 : Spaces * Indexing];
     };
+    static_assert(sizeof(parameters) <= ND_MOST_ARGUMENT_BYTES, "every driver takes it");
+
+    static ND_DEVICE const dimension &dimension_of(const parameters &p, int space, int d) {
+        return p.dimensions[space * (wide ? p.ranks[0] : Indexing) + d];
+    }
 
     /* A pack. One past the end of its space stands on the last one and is not `live`, and lanes
      * past the end of a row repeat the last lane, so loading and computing need no conditions. */
@@ -77,8 +81,8 @@ struct nd_layout {
     /* Takes dimension `d` off `flat`, moves along it, and returns how far. */
     template <int Space>
     static ND_DEVICE index peel(const parameters &p, point &at, int d, int scale, index &flat) {
-        const dimension &along = p.spaces[Space].dimensions[d];
-        bool last = d + 1 == Indexing || d + 1 == (int)p.spaces[Space].rank;
+        const dimension &along = dimension_of(p, Space, d);
+        bool last = d + 1 == Indexing || d + 1 == (int)p.ranks[Space];
         index rest = last ? 0 : divide(flat, along.divisor);
         index steps = (flat - rest * (index)along.divisor.extent) * scale;
         advance(at, along, steps);
@@ -96,7 +100,7 @@ struct nd_layout {
             at.position = flat * extent + first;
         }
 #pragma unroll(wide ? 1 : Indexing)
-        for (int d = 1; d < Indexing && d < (int)p.spaces[Space].rank; d++)
+        for (int d = 1; d < Indexing && d < (int)p.ranks[Space]; d++)
             peel<Space>(p, at, d, 1, flat);
         return at;
     }
@@ -109,7 +113,7 @@ struct nd_layout {
 
     static ND_DEVICE offset lane_offset(const parameters &p, const point &at, int operand,
                                         int lane) {
-        offset stride = (offset)p.spaces[LaneSpace].dimensions[0].strides[operand];
+        offset stride = (offset)dimension_of(p, LaneSpace, 0).strides[operand];
         return at.offsets[operand] + (lane == 0 ? 0 : nd_least(lane, at.count - 1)) * stride;
     }
 

@@ -80,9 +80,9 @@ template <class P> struct nd_results {
             if (partial)
                 partials(p.geometry, blockIdx.y)[w] = sums[w];
             else if constexpr (fold::refolds)
-                values[w] = nd_finish_sum(sums[w], fold::rule(p.geometry));
+                values[w] = nd_canonical(nd_finish_sum(sums[w], fold::rule(p.geometry)));
             else
-                values[w] = fold::finish(sums[w]);
+                values[w] = nd_canonical(fold::finish(sums[w]));
         }
         if (!partial) P::output::store(p, at, values);
     }

@@ -99,9 +99,10 @@ struct nd_fold_floats
         return nd_extended_term(floats::widen(x), rule(geometry).power);
     }
 
+    /* A NaN is not sound, so every one that a scan leaves has come through here. */
     static ND_DEVICE T narrow(const nd_geometry &geometry, nd_extended total) {
-        return floats::narrow(Multiplies ? nd_extended_product(total)
-                                         : nd_extended_finish(total, rule(geometry)));
+        return nd_canonical(floats::narrow(Multiplies ? nd_extended_product(total)
+                                                      : nd_extended_finish(total, rule(geometry))));
     }
 
     /* The `width` partial results of each split and kept pack are followed by as many extended

@@ -13,6 +13,9 @@ ND_SCALAR ND_PART ND_FN(larger_part)(ND_T a) {
     return ND_PART_FN(maximum)(ND_PART_FN(abs)(a.re), ND_PART_FN(abs)(a.im));
 }
 
+/* 1 or -1. A NaN's sign depends on how it was computed, so it does not count. */
+ND_SCALAR ND_PART ND_FN(unit_like)(ND_PART x) { return isnan(x) ? 1 : ND_PART_FN(copysign)(1, x); }
+
 ND_SCALAR ND_T ND_FN(add)(ND_T a, ND_T b) { return ND_FN(make)(a.re + b.re, a.im + b.im); }
 ND_SCALAR ND_T ND_FN(sub)(ND_T a, ND_T b) { return ND_FN(make)(a.re - b.re, a.im - b.im); }
 ND_SCALAR ND_T ND_FN(negative)(ND_T a) { return ND_FN(make)(-a.re, -a.im); }
@@ -100,7 +103,7 @@ ND_SCALAR ND_T ND_FN(sqrt)(ND_T a) {
     ND_PART mean = (ND_PART_FN(abs)(scaled.re) + ND_FN(abs)(scaled)) / 2;
     ND_PART major = ND_PART_FN(sqrt)(mean) / root_scale, minor = a.im / (2 * major);
     if (a.re >= 0) return ND_FN(make)(major, minor);
-    return ND_FN(make)(ND_PART_FN(abs)(minor), ND_PART_FN(copysign)(major, a.im));
+    return ND_FN(make)(ND_PART_FN(abs)(minor), major * ND_FN(unit_like)(a.im));
 }
 
 ND_SCALAR ND_T ND_FN(log)(ND_T a) {
@@ -172,17 +175,17 @@ ND_SCALAR ND_T ND_FN(hyperbolic)(ND_T a, nd_bool odd) {
 
 ND_SCALAR ND_T ND_FN(sinh)(ND_T a) {
     ND_T z = ND_FN(hyperbolic)(a, 1);
-    return ND_FN(make)(z.re * ND_PART_FN(copysign)(1, a.re), z.im);
+    return ND_FN(make)(z.re * ND_FN(unit_like)(a.re), z.im);
 }
 
 ND_SCALAR ND_T ND_FN(cosh)(ND_T a) {
     ND_T z = ND_FN(hyperbolic)(a, 0);
-    return ND_FN(make)(z.re, z.im * ND_PART_FN(copysign)(1, a.re));
+    return ND_FN(make)(z.re, z.im * ND_FN(unit_like)(a.re));
 }
 
 /* Kahan's formula, which has no cancellation. */
 ND_SCALAR ND_T ND_FN(tanh)(ND_T a) {
-    ND_PART x = ND_PART_FN(abs)(a.re), unit = ND_PART_FN(copysign)(1, a.re);
+    ND_PART x = ND_PART_FN(abs)(a.re), unit = ND_FN(unit_like)(a.re);
     if (a.im == 0) return ND_FN(make)(ND_PART_FN(tanh)(a.re), a.im);
     if (!ND_PART_FN(isfinite)(a.im))
         return x == ND_INFINITY ? ND_FN(make)(unit, 0)

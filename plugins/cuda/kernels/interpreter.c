@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-_Static_assert(sizeof(nd_interpreter_parameters) <= 4096, "every driver takes the argument");
+_Static_assert(sizeof(nd_interpreter_parameters) <= ND_MOST_ARGUMENT_BYTES,
+               "every driver takes it");
 _Static_assert(ND_INTERPRETER_OPERANDS == ND_MAX_INPUTS + 1 &&
                    (int)ND_INTERPRETER_SCALARS == (int)ND_MAX_SCALARS &&
                    (int)ND_INTERPRETER_INSTRUCTIONS == (int)ND_MAX_INSTRUCTIONS,

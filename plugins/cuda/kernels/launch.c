@@ -9,9 +9,7 @@
 /* Room for the largest argument; the driver copies only what the kernel declares. */
 typedef struct kernel_argument {
     nd_geometry geometry;
-    unsigned char
-        rest[sizeof(nd_operand_place) * ND_MAX_OPERANDS + sizeof(nd_element) * ND_MAX_SCALARS +
-             2 * (8 + ND_MAX_RANK * (sizeof(nd_divisor) + sizeof(int64_t) * ND_MAX_OPERANDS))];
+    unsigned char rest[ND_MOST_ARGUMENT_BYTES - sizeof(nd_geometry)];
 } kernel_argument;
 
 static unsigned char *put(unsigned char *at, const void *data, size_t bytes) {
@@ -33,14 +31,17 @@ static uint64_t step_points(const nd_launch *launch, int space, int position) {
     return space == launch->lane_space && position == 0 ? launch->lanes : 1;
 }
 
+static uint32_t rank_of(const nd_launch *launch, int space) {
+    return launch->grid.ranks[space] > 0 ? launch->grid.ranks[space] : 1;
+}
+
 static unsigned char *put_space(unsigned char *at, const nd_launch *launch,
                                 const nd_kernel_call *call, int space) {
     const nd_kernel_grid *grid = &launch->grid;
     const uint8_t *order = grid->order + (space == 1 ? grid->ranks[0] : 0);
     bool empty = grid->ranks[space] == 0;
-    uint64_t rank = empty ? 1 : grid->ranks[space];
-    at = put(at, &rank, sizeof rank);
-    for (int i = 0; i < (int)rank; i++) {
+    int rank = (int)rank_of(launch, space);
+    for (int i = 0; i < rank; i++) {
         uint64_t extent = empty ? 1 : (uint64_t)call->extents[order[i]];
         nd_divisor divisor =
             make_divisor(nd_divide_up(extent, step_points(launch, space, i)), launch->indexing);
@@ -50,7 +51,8 @@ static unsigned char *put_space(unsigned char *at, const nd_launch *launch,
             at = put(at, &stride, sizeof stride);
         }
     }
-    return at + (launch->indexing - rank) *
+    if (launch->indexing == ND_INDEXING_GENERAL) return at;
+    return at + (size_t)(launch->indexing - rank) *
                     (sizeof(nd_divisor) + sizeof(int64_t) * (size_t)(call->input_count + 1));
 }
 
@@ -65,6 +67,8 @@ static void pack_argument(const nd_launch *launch, const nd_kernel_call *call,
     for (int i = 0; i < call->scalar_count; i++)
         at = put(at, &call->scalars[i], sizeof(nd_element));
     if (call->scalar_count == 0) at += sizeof(nd_element);
+    uint32_t ranks[] = {rank_of(launch, 0), rank_of(launch, 1)};
+    at = put(at, ranks, sizeof ranks);
     for (int space = 0; space < nd_spaces_of(launch->skeleton); space++)
         at = put_space(at, launch, call, space);
 }

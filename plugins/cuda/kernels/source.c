@@ -95,14 +95,36 @@ static void emit_value(writer *out, const nd_instruction *instruction) {
     }
 }
 
+/* Marks the values whose bits are stored, or give copysign its sign. A fold sees to its result. */
+static void find_exposed(const writer *out, bool *exposed) {
+    exposed[out->form->result] = out->form->skeleton < ND_SKELETON_REDUCE_LONG;
+    for (int i = out->form->instruction_count - 1; i >= 0; i--) {
+        const nd_instruction *instruction = &out->instructions[i];
+        if (instruction->op == ND_OP_COPYSIGN) exposed[instruction->args[1]] = true;
+        if (instruction->op == ND_OP_WHERE && exposed[i])
+            exposed[instruction->args[1]] = exposed[instruction->args[2]] = true;
+    }
+}
+
+static bool computes_floats(const nd_instruction *instruction) {
+    return instruction->op >= ND_OP_CAST && instruction->op != ND_OP_WHERE &&
+           (nd_dtype_describe(instruction->dtype)->kind & ND_KINDS_INEXACT);
+}
+
 static void emit_evaluate(writer *out) {
+    bool exposed[ND_MAX_INSTRUCTIONS] = {false};
+    find_exposed(out, exposed);
     emit(out,
          "    static ND_DEVICE value evaluate(const parameters &p, const inputs &in,\n"
          "                                    const point &at, int lane, nd_i64 &scatter) {\n");
     for (int i = 0; i < out->form->instruction_count; i++) {
-        emit(out, "        const nd_%s v%d = ", name_of(out->instructions[i].dtype), i);
+        const char *type = name_of(out->instructions[i].dtype);
+        emit(out, "        const nd_%s v%d = ", type, i);
+        if (exposed[i] && computes_floats(&out->instructions[i]))
+            emit(out, "nd_canonical_%s", type);
+        emit(out, "(");
         emit_value(out, &out->instructions[i]);
-        emit(out, ";\n");
+        emit(out, ");\n");
     }
     if (out->form->skeleton == ND_SKELETON_SCATTER)
         emit(out, "        scatter = v%d;\n", out->form->scatter_offset);

@@ -96,6 +96,16 @@ static void every_skeleton_compiles(void **state) {
     }
 }
 
+/* The kernel asserts that its argument is one that every driver takes. */
+static void the_largest_call_compiles(void **state) {
+    (void)state;
+    nd_kernel_call call = trial_named("sum over five axes").call;
+    while (call.input_count < ND_MAX_INPUTS) call.inputs[call.input_count++] = call.inputs[0];
+    call.scalar_count = ND_MAX_SCALARS;
+    assert_int_equal(arrange(&call).form.indexing, ND_INDEXING_GENERAL);
+    require_compiles("the largest call", &call, OLDEST_ARCHITECTURE);
+}
+
 static void a_chip_newer_than_nvrtc_gets_ptx(void **state) {
     (void)state;
     trial made = trial_named("map in packs");
@@ -154,6 +164,7 @@ int main(void) {
         cmocka_unit_test(lengths_share_a_kernel_up_to_32_bits),
         cmocka_unit_test(the_interpreter_declines_more_live_values_than_it_holds),
         cmocka_unit_test(every_skeleton_compiles),
+        cmocka_unit_test(the_largest_call_compiles),
         cmocka_unit_test(a_chip_newer_than_nvrtc_gets_ptx),
         cmocka_unit_test(every_op_compiles_for_every_dtype),
     };

@@ -16,7 +16,8 @@
 enum {
     ARENA_BYTES = 96 << 20,
     MOST_CHECKS = 256,
-    COMPILING_THREADS = 8,
+    COMPILING_THREADS = 16,
+    PERIOD = 16381,   /* a prime, after which the elements of a block repeat */
     COLUMNS = 2048,   /* the values that each op is tried on */
     OPS_PER_CALL = 24 /* at five instructions each */
 };
@@ -42,7 +43,6 @@ static int multiprocessors;
 static void *interpreter;
 static char *host_arena, *device_arena, *outputs[2];
 static uint64_t seed = 1;
-static size_t different_nans;
 
 static check *add_check(const char *name, nd_dtype dtype) {
     require(check_count < MOST_CHECKS);
@@ -75,7 +75,8 @@ static double random_number(nd_dtype dtype, data_kind kind) {
 
 static void fill(nd_dtype dtype, data_kind kind, char *block, size_t block_bytes) {
     size_t bytes = (size_t)nd_bytes_of(dtype);
-    for (size_t at = 0; at < block_bytes; at += bytes) {
+    size_t period = PERIOD * bytes;
+    for (size_t at = 0; at < block_bytes && at < period; at += bytes) {
         uint64_t bits[2] = {random_bits(&seed), random_bits(&seed)};
         double re = random_number(dtype, kind);
         double im = kind == NEAR_ONE ? random_signed_unit(&seed) / 64 : random_number(dtype, kind);
@@ -86,32 +87,19 @@ static void fill(nd_dtype dtype, data_kind kind, char *block, size_t block_bytes
         else
             store_number(dtype, re, im, block + at);
     }
+    for (size_t at = period; at < block_bytes; at += period)
+        memcpy(block + at, block, block_bytes - at < period ? block_bytes - at : period);
 }
 
-/* Of one part of a value. */
-static bool is_nan(nd_dtype dtype, uint64_t bits) {
-    switch (dtype) {
-    case ND_F16: return (bits & 0x7fff) > 0x7c00;
-    case ND_BF16: return (bits & 0x7fff) > 0x7f80;
-    case ND_F32:
-    case ND_C64: return (bits & INT32_MAX) > 0x7f800000;
-    case ND_F64:
-    case ND_C128: return (bits & INT64_MAX) > UINT64_C(0x7ff) << 52;
-    default: return false;
-    }
-}
-
-/* Which NaN an operation gives is up to the compiler, which may swap its operands. */
 static void compare_outputs(const check *item, data_kind kind) {
     nd_dtype dtype = item->call.output.dtype;
     size_t bytes = (size_t)nd_bytes_of(dtype), part = dtype >= ND_C64 ? bytes / 2 : bytes;
+    if (memcmp(outputs[0], outputs[1], item->block_bytes[0]) == 0) return;
     for (size_t at = 0; at < item->block_bytes[0]; at += part) {
         uint64_t compiled = 0, interpreted = 0;
         memcpy(&compiled, outputs[0] + at, part);
         memcpy(&interpreted, outputs[1] + at, part);
-        if (compiled == interpreted) continue;
-        different_nans++;
-        require_that(is_nan(dtype, compiled) && is_nan(dtype, interpreted),
+        require_that(compiled == interpreted,
                      "%s, reduction %d, data %d: element %lld is %llx compiled, %llx interpreted",
                      item->name, item->call.reduction, kind,
                      ((long long)at - (long long)item->origin_bytes[0]) / (long long)bytes,
@@ -139,10 +127,12 @@ static void run_check(check *item, data_kind kind) {
     compare_outputs(item, kind);
 }
 
-/* A failure shows again when the check runs. */
+/* A failure shows again when the check runs. The interpreter takes longest, so it goes first. */
 static void compile_some(void *next, int thread) {
-    (void)thread;
     const nd_kernels_vtable *kernels = nd_cuda_kernels.vtable;
+    if (thread == 0)
+        (void)kernels->plan(interpreter, 0, &checks[0].call,
+                            &(nd_kernel_plan){.size = sizeof(nd_kernel_plan)});
     for (size_t i; (i = (*(atomic_size_t *)next)++) < check_count;)
         (void)kernels->plan(gpu.kernels, 0, &checks[i].call,
                             &(nd_kernel_plan){.size = sizeof(nd_kernel_plan)});
@@ -236,7 +226,8 @@ static int add_row(check *table, int value, int earlier) {
     table->block_bytes[0] += COLUMNS * (size_t)nd_bytes_of(dtype);
     int row = add_instruction(call, ND_OP_SCALAR, ND_I64, call->scalar_count++, 0, 0);
     int is_here = add_instruction(call, ND_OP_EQUAL, ND_BOOL, 0, row, 0);
-    value = add_instruction(call, ND_OP_CAST, dtype, value, 0, 0);
+    if (call->instructions[value].dtype != dtype)
+        value = add_instruction(call, ND_OP_CAST, dtype, value, 0, 0);
     return add_instruction(call, ND_OP_WHERE, dtype, is_here, value, earlier < 0 ? value : earlier);
 }
 
@@ -264,6 +255,24 @@ static void every_op_and_cast(void **state) {
             rows = add_row(table, add_column_input(table, source), rows);
     }
     run_checks(NEAR_ONE, ANY_BITS);
+}
+
+/* A compiler may fold these pairs, and the sign that it then gives a NaN becomes a number. */
+static void signs_of_computed_nans(void **state) {
+    (void)state;
+    static const nd_op firsts[] = {ND_OP_NEGATIVE, ND_OP_ABS, ND_OP_SUB, ND_OP_MUL, ND_OP_MAXIMUM};
+    for (nd_dtype dtype = ND_F16; dtype <= ND_F64; dtype++) {
+        check *table = add_table("signs", dtype);
+        nd_kernel_call *call = &table->call;
+        int x = add_column_input(table, dtype), y = add_column_input(table, dtype), rows = -1;
+        for (size_t i = 0; i < COUNT(firsts); i++) {
+            int first = add_instruction(call, firsts[i], dtype, x, i < 2 ? 0 : y, 0);
+            int negated = add_instruction(call, ND_OP_NEGATIVE, dtype, first, 0, 0);
+            rows =
+                add_row(table, add_instruction(call, ND_OP_COPYSIGN, dtype, y, negated, 0), rows);
+        }
+    }
+    run_checks(ANY_BITS, ANY_BITS);
 }
 
 /* The attribute leaves out nothing, since the interpreter does not recurse. */
@@ -299,12 +308,12 @@ int main(int argc, char **argv) {
     if (argc > 1) cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_op_and_cast),
+        cmocka_unit_test(signs_of_computed_nans),
         cmocka_unit_test(every_fold),
         cmocka_unit_test(every_path),
         cmocka_unit_test(the_stack_fits_in_what_a_context_reserves),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    printf("%zu results were different NaNs\n", different_nans);
     nd_cuda_kernels.close(interpreter);
     close_gpu();
     return failures > 0;
