@@ -59,12 +59,16 @@ nd_status nd_launcher_prepare(nd_launcher *launcher, int device, nd_kernel_name 
     nd_kernel_source source;
     if (!nd_kernel_source_of(name, &source)) return nd_no_memory(services);
     source.prebuilt = nd_prebuilt_kernels;
+    nd_kernel_origin origin = ND_ORIGIN_NONE;
+    source.origin = &origin;
     void *function = NULL;
     nd_status status =
         services->device->kernel_load(services->device_state, device, &source, &function);
     free((void *)source.text);
-    if (status == ND_OK) atomic_store(known, function);
-    return status;
+    ND_TRY(status);
+    atomic_store(known, function);
+    if (origin < ND_COUNT(launcher->loads)) launcher->loads[origin]++;
+    return ND_OK;
 }
 
 /* Returns how many pointers there are. */

@@ -10,6 +10,7 @@
 
 typedef struct nd_launcher {
     const nd_services *services;
+    _Atomic int64_t loads[ND_ORIGIN_COMPILER + 1]; /* by nd_kernel_origin */
     struct nd_device_kernels {
         nd_device_info info;
         _Atomic(void *) functions[ND_KERNEL_IDS][ND_KERNEL_DTYPES][ND_MOST_VARIANTS];

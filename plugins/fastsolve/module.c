@@ -50,6 +50,12 @@ static void close_slot(void *state, void *event) {
     services->device->event_destroy(services->device_state, event);
 }
 
+static void counters(void *state, nd_property_visitor visit, void *user) {
+    nd_launcher *launcher = state;
+    nd_visit_integer(visit, user, "fastsolve.compiled", launcher->loads[ND_ORIGIN_COMPILER]);
+    nd_visit_integer(visit, user, "fastsolve.loaded_from_disk", launcher->loads[ND_ORIGIN_DISK]);
+}
+
 static nd_status open_provider(const nd_services *services, void **state) {
     nd_launcher *launcher = NULL;
     ND_TRY(nd_launcher_open(services, &launcher));
@@ -72,6 +78,7 @@ static const nd_provider provider = {
     .open = open_provider,
     .close = free,
     .close_slot = close_slot,
+    .counters = counters,
     .launches_through_device = true,
 };
 

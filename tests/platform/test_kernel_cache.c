@@ -177,6 +177,21 @@ static void only_idle_kernels_that_no_recording_holds_are_evicted(void **state) 
     nd_close(r.rt);
 }
 
+static void fastsolve_counts_its_own_kernels(void **state) {
+    for (int is_on_disk = 0; is_on_disk <= 1; is_on_disk++) {
+        char text[160];
+        (void)snprintf(text, sizeof text, "[runtime]\nbackend = cuda\n[kernels]\ncache_dir = %s",
+                       folder);
+        nd_runtime *rt = open_text(text, NULL);
+        nd_array *batch = nd_zeros(rt, ND_F32, 3, (int64_t[]){64, 2, 2});
+        for (int i = 0; i < 2; i++) require(nd_cholesky(batch));
+        int64_t made = 1 - counter(rt, "kernels.prebuilt");
+        assert_int_equal(counter(rt, "fastsolve.compiled"), is_on_disk ? 0 : made);
+        assert_int_equal(counter(rt, "fastsolve.loaded_from_disk"), is_on_disk ? made : 0);
+        nd_close(rt);
+    }
+}
+
 static void require_clean_exit(pid_t child) {
     int status = -1;
     require(child > 0 && waitpid(child, &status, 0) == child);
@@ -217,6 +232,7 @@ int main(void) {
         CACHE_TEST(work_that_outlasts_the_compiler_waits_for_it),
         CACHE_TEST(nothing_waits_for_the_compiler_under_a_bracket),
         CACHE_TEST(a_recording_moves_to_the_compiled_kernel),
+        CACHE_TEST(fastsolve_counts_its_own_kernels),
         CACHE_TEST(only_idle_kernels_that_no_recording_holds_are_evicted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

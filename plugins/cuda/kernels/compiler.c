@@ -210,16 +210,17 @@ static bool find_prebuilt(const nd_compilation *compilation, nd_blob *image) {
     return copy != NULL;
 }
 
-bool nd_compiler_find(nd_compiler *compiler, const nd_compilation *compilation, nd_blob *image) {
+nd_kernel_origin nd_compiler_find(nd_compiler *compiler, const nd_compilation *compilation,
+                                  nd_blob *image) {
     if (find_prebuilt(compilation, image)) {
         atomic_fetch_add(&compiler->prebuilt, 1);
-        return true;
+        return ND_ORIGIN_PREBUILT;
     }
     nd_blob stored;
-    if (!nd_disk_cache_load(&compiler->disk, compilation->disk_key, &stored)) return false;
+    if (!nd_disk_cache_load(&compiler->disk, compilation->disk_key, &stored)) return ND_ORIGIN_NONE;
     atomic_fetch_add(&compiler->loaded_from_disk, 1);
     *image = stored;
-    return true;
+    return ND_ORIGIN_DISK;
 }
 
 nd_status nd_compiler_compile(nd_compiler *compiler, const nd_compilation *compilation,

@@ -34,8 +34,10 @@ nd_status nd_compiler_require(const nd_services *services);
 nd_status nd_compiler_open(nd_compiler *compiler, const nd_services *services);
 void nd_compiler_close(nd_compiler *compiler);
 
-/* After each of these succeeds, the caller frees `image->data`. This one does not load NVRTC. */
-bool nd_compiler_find(nd_compiler *compiler, const nd_compilation *compilation, nd_blob *image);
+/* After each of these succeeds, the caller frees `image->data`. This one does not load NVRTC, and
+ * gives ND_ORIGIN_NONE if it finds nothing. */
+nd_kernel_origin nd_compiler_find(nd_compiler *compiler, const nd_compilation *compilation,
+                                  nd_blob *image);
 
 /* Compiles, and stores the image on disk. Of the services it uses only `fail`. */
 nd_status nd_compiler_compile(nd_compiler *compiler, const nd_compilation *compilation,

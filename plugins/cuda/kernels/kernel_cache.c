@@ -189,6 +189,7 @@ static nd_status compile_now(nd_kernel *kernel) {
     nd_status status =
         nd_compiler_compile(&kernel->cache->compiler, &kernel->compilation, &kernel->image);
     services->span_end(services, "compile", begun);
+    if (status == ND_OK) kernel->origin = ND_ORIGIN_COMPILER;
     return status;
 }
 
@@ -196,7 +197,7 @@ static nd_status advance(nd_kernel *kernel, nd_build_mode mode) {
     nd_kernel_cache *cache = kernel->cache;
     if (kernel->ready) return ND_OK;
     if (!kernel->searched)
-        (void)nd_compiler_find(&cache->compiler, &kernel->compilation, &kernel->image);
+        kernel->origin = nd_compiler_find(&cache->compiler, &kernel->compilation, &kernel->image);
     kernel->searched = true;
     if (!kernel->image.data && mode == ND_BUILD_NOW) ND_TRY(compile_now(kernel));
     if (kernel->image.data) return load(kernel);
@@ -271,6 +272,7 @@ nd_status nd_kernel_cache_load(nd_kernel_cache *cache, int device, const nd_kern
     ND_TRY(status);
     ND_TRY(nd_kernel_build(kernel, ND_BUILD_NOW));
     *function = kernel->main;
+    if (source->origin) *source->origin = atomic_exchange(&kernel->origin, ND_ORIGIN_NONE);
     return ND_OK;
 }
 

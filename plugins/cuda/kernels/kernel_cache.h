@@ -28,7 +28,8 @@ typedef struct nd_kernel {
     struct nd_kernel *next;
     uint64_t hash, last_use;
     atomic_llong holders;
-    pthread_mutex_t build_lock; /* over the members from here to `key` */
+    _Atomic nd_kernel_origin origin; /* until a caller of kernel_load has been told */
+    pthread_mutex_t build_lock;      /* over the members from here to `key` */
     bool searched, queued;
     nd_compilation compilation;
     nd_blob image;

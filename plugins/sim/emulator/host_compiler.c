@@ -219,6 +219,7 @@ static nd_status make_library(nd_host_compiler *compiler, const workshop *shop, 
         nd_status status = write_file(shop, LIBRARY_FILE, image.data, image.bytes);
         free(image.data);
         atomic_fetch_add(&compiler->loaded_from_disk, 1);
+        if (source->origin) *source->origin = ND_ORIGIN_DISK;
         return status;
     }
     ND_TRY(write_source(shop, source));
@@ -228,6 +229,7 @@ static nd_status make_library(nd_host_compiler *compiler, const workshop *shop, 
     ND_TRY(status);
     ND_TRY(read_file(shop, LIBRARY_FILE, &image));
     atomic_fetch_add(&compiler->compiled, 1);
+    if (source->origin) *source->origin = ND_ORIGIN_COMPILER;
     (void)nd_disk_cache_store(&compiler->disk, key, image); /* else the next load compiles too */
     free(image.data);
     return ND_OK;

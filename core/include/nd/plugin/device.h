@@ -43,6 +43,14 @@ typedef struct nd_source_file {
     size_t bytes;
 } nd_source_file;
 
+/* What a call of kernel_load did to get its kernel. */
+typedef enum nd_kernel_origin {
+    ND_ORIGIN_NONE = 0, /* an earlier call had loaded it */
+    ND_ORIGIN_PREBUILT = 1,
+    ND_ORIGIN_DISK = 2,
+    ND_ORIGIN_COMPILER = 3
+} nd_kernel_origin;
+
 /* A kernel in the language of the device's family: CUDA C++ for "cuda". */
 typedef struct nd_kernel_source {
     size_t size;
@@ -54,6 +62,8 @@ typedef struct nd_kernel_source {
     /* Static images that the module's build compiled, each named by all that it was made from, or
      * NULL. One is used only if that name matches. */
     const nd_source_file *prebuilt;
+
+    nd_kernel_origin *origin; /* NULL, or ND_ORIGIN_NONE for kernel_load to change */
 } nd_kernel_source;
 
 /* A pointer in a kernel's first argument, and the elements that the kernel reaches through it. */
