@@ -33,9 +33,10 @@ nd_array *nd_inv(const nd_array *a) {
 
 /* The steps do not look for a zero on the diagonal. The code is its last place there. */
 static nd_array *find_zero_on_diagonal(const nd_solver *self, const nd_array *x) {
-    if (nd_array_size(x) == 0)
+    nd_array *diagonal = nd_diagonal(self->a, 0);
+    if (nd_array_size(x) == 0 || nd_is_in_safe_range(self, diagonal, false))
         return nd_fill(nd_solver_numbers(self, ND_I32), nd_scalar_int(self->rt, 0));
-    nd_array *zeros = nd_equal(nd_diagonal(self->a, 0), nd_solver_number(self, 0));
+    nd_array *zeros = nd_equal(diagonal, nd_solver_number(self, 0));
     nd_array *places =
         nd_convert(self->name, nd_mul(zeros, nd_solver_ordinals(self, self->n)), ND_I32);
     return nd_solver_reduce(self, ND_REDUCE_MAX, places, 1);

@@ -88,6 +88,8 @@ static void check_substitutions(const trial *self) {
                  side_of(self, huge / 2, huge), 1e-6);
 
     nd_array *singular = matrix_of(self, 1, 0, 0, 0);
+    assert_int_equal(nd_check(nd_cholesky_solve(nd_cholesky(singular), b)),
+                     ND_ERROR_NOT_POSITIVE_DEFINITE);
     nd_array *solutions[] = {nd_lu_solve(singular, pivots, b), nd_cholesky_solve(singular, b)};
     for (size_t i = 0; i < COUNT(solutions); i++) {
         assert_int_equal(nd_check(solutions[i]), ND_ERROR_SINGULAR);
