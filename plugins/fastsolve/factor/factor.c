@@ -45,8 +45,8 @@ static nd_status factor_lu(chunk *self, nd_operand a, nd_operand factors, nd_ope
     nd_lu_operands lu = {
         factors, pivots,
         nd_panels_carve(&self->workspace, ND_I32, factors.rows, 1, self->panels.batch)};
-    ND_TRY(nd_panels_survey(self->panels, a, &lu, 0));
-    ND_TRY(nd_panels_eliminate(self->panels, &lu));
+    ND_TRY(nd_panels_survey(self->panels, a, &lu));
+    ND_TRY(nd_panels_eliminate(self->panels, &lu, false));
     return nd_panels_finish_lu(self->panels, &lu, info);
 }
 
@@ -71,8 +71,8 @@ static nd_status factor_scaled_copy(chunk *self, bool needs_l, nd_lu_operands *l
     lu->shifts = nd_panels_carve(&self->workspace, ND_I32, a.rows, 1, panels.batch);
     if (a.batch_stride == 0)
         lu->factors.batch_stride = lu->pivots.batch_stride = lu->shifts.batch_stride = 0;
-    ND_TRY(nd_panels_survey(panels, a, lu, ND_PANELS_SCALE_ROWS));
-    ND_TRY(nd_panels_eliminate(panels, lu));
+    ND_TRY(nd_panels_survey(panels, a, lu));
+    ND_TRY(nd_panels_eliminate(panels, lu, true));
     return needs_l ? nd_panels_finish_lu(panels, lu, absent) : ND_OK;
 }
 
@@ -113,7 +113,7 @@ static nd_status run_getri(chunk *self) {
         nd_panels_carve(&self->workspace, a.dtype, a.rows, a.rows, self->panels.batch);
     solve.lu.pivots = self->operands[ND_GETRI_PIVOTS];
     solve.info = self->operands[ND_GETRI_INFO];
-    ND_TRY(nd_panels_survey(self->panels, a, &solve.lu, 0));
+    ND_TRY(nd_panels_survey(self->panels, a, &solve.lu));
     return nd_panels_substitute(self->panels, &solve);
 }
 

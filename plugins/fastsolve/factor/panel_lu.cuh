@@ -4,7 +4,7 @@
 #include "determinant.cuh"
 #include "panels.cuh"
 
-/* Operands: A, its copy (optional), the rows' shifts (optional). Integers: the flags. A block takes
+/* Operands: A, its copy (optional), the rows' exponents (optional). A block takes
  * 32 rows, and its warps take turns with the tiles. */
 ND_INLINE void survey_rows(const parameters &p) {
     __shared__ int largest_of[THREADS / 32][32];
@@ -26,11 +26,26 @@ ND_INLINE void survey_rows(const parameters &p) {
     __syncthreads();
     if (warp > 0 || row >= a.rows) return;
     for (int other = 1; other < warps; other++) largest = max(largest, largest_of[other][lane]);
-    bool scales = p.integers[0] & ND_PANELS_SCALE_ROWS;
-    int shift = scales ? safe_shift(exponent_in(largest), SAFE_EXPONENT) : 0;
-    entry_of<int>(p.operands[2], row) = largest == NAN_MAGNITUDE ? ROW_HAS_NAN : shift;
-    for (int j = 0; shift != 0 && j < a.columns; j++)
-        copy(row, j) = times_two_to(copy(row, j), shift);
+    entry_of<int>(p.operands[2], row) =
+        largest == NAN_MAGNITUDE ? ROW_HAS_NAN : exponent_in(largest);
+}
+
+/* Turns the survey's exponents into shifts, and applies those. The quotient of two rows must not
+ * underflow. Lowering the large row could lose its small columns, so the small row is raised. */
+ND_INLINE void scale_rows(const matrix &a, const operand &shifts) {
+    __shared__ int top;
+    int row = threadIdx.x, exponent = row < a.rows ? entry_of<int>(shifts, row) : 0, shift = 0;
+    bool has_number = row < a.rows && exponent != ROW_HAS_NAN;
+    if (row == 0) top = SAFE_EXPONENT;
+    if (__syncthreads_or(has_number && abs(exponent) > SAFE_EXPONENT)) {
+        if (has_number) atomicMax(&top, min(exponent, ROOMY_EXPONENT));
+        __syncthreads();
+        if (has_number) shift = shift_into(exponent, top - 2 * SAFE_EXPONENT);
+#pragma unroll 1
+        for (int j = 0; shift != 0 && j < a.columns; j++)
+            a(row, j) = times_two_to(a(row, j), shift);
+    }
+    if (has_number) entry_of<int>(shifts, row) = shift;
 }
 
 ND_INLINE int largest_in_warp(int value) {
@@ -140,14 +155,16 @@ ND_INLINE void factor_panel(scalar (&x)[PANEL], const matrix &a, const operand &
     move_row(x, a, row, own.place, first, row < a.rows);
 }
 
-/* Operands: A, the pivots. Integers: the first column. Each tile from there on takes the exchanges
- * and the update of the panel before that column, and the first of them is then factorised. The
- * threads have the rows from that earlier panel's first on. */
+/* Operands: A, the pivots, the rows' shifts (optional, and only at first). Integers: the first
+ * column. Each tile from there on takes the exchanges and the update of the panel before that
+ * column, and the first of them is then factorised. The threads have the rows from that earlier
+ * panel's first on. */
 ND_INLINE void lu_step(const parameters &p) {
     matrix a = matrix_of(p.operands[0]);
     const operand &pivots = p.operands[1];
     int first = p.integers[0], earlier = max(first - PANEL, 0), tile = first + blockIdx.y * PANEL;
     int row = earlier + threadIdx.x, count = count_in(a, row, tile);
+    if (p.operands[2].data) scale_rows(a, p.operands[2]);
     int source = first ? source_row(pivots, earlier, min(first, a.rows), a.rows, row) : row;
     scalar x[PANEL];
     load_row(x, a, source, tile, count);

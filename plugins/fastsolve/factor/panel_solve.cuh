@@ -58,21 +58,20 @@ ND_INLINE void sweep(scalar (&side)[1], const matrix &a, bool reversed, bool uni
 }
 
 /* Multiplies a row of right-hand sides by 2 to its shift, and each column by what keeps it in
- * range. Returns whether `restoring` has what undoes the latter. Sides are only added and divided,
- * so large ones get a little room and no more, and keep their small elements. */
+ * range. Returns whether `restoring` has what undoes the latter. */
 ND_INLINE bool scale_sides(scalar (&x)[SIDES], int shift, int (&restoring)[SIDES]) {
-    constexpr int TOP = BIAS + 1 - 12, NONE = -ROW_HAS_NAN;
+    constexpr int NONE = -ROW_HAS_NAN;
     bool is_extreme = shift != 0;
 #pragma unroll
     for (int j = 0; j < SIDES; j++)
-        is_extreme |= !is_zero(x[j]) && safe_shift(exponent_in(magnitude(x[j])), TOP) != 0;
+        is_extreme |= !is_zero(x[j]) && shift_into(exponent_in(magnitude(x[j]))) != 0;
     if (threadIdx.x < SIDES) restoring[threadIdx.x] = NONE;
     if (!__syncthreads_or(is_extreme)) return false;
 #pragma unroll
     for (int j = 0; j < SIDES; j++)
         if (!is_zero(x[j])) atomicMax(&restoring[j], exponent_in(magnitude(x[j])) + shift);
     __syncthreads();
-    if (threadIdx.x < SIDES) restoring[threadIdx.x] = -safe_shift(restoring[threadIdx.x], TOP);
+    if (threadIdx.x < SIDES) restoring[threadIdx.x] = -shift_into(restoring[threadIdx.x]);
     __syncthreads();
 #pragma unroll
     for (int j = 0; j < SIDES; j++) x[j] = times_two_to(x[j], shift - restoring[j]);

@@ -44,22 +44,22 @@ nd_operand nd_panels_carve(char **next, nd_dtype dtype, int64_t rows, int64_t co
     return made;
 }
 
-nd_status nd_panels_survey(nd_panels self, nd_operand a, const nd_lu_operands *lu, int flags) {
+nd_status nd_panels_survey(nd_panels self, nd_operand a, const nd_lu_operands *lu) {
     bool copies = a.dtype != ND_DTYPE_NONE;
     nd_kernel_launch launch = {.grid[1] = nd_blocks_for(lu->factors.rows, WARP),
-                               .integers = {flags},
                                .operands = {for_reading(copies ? a : lu->factors),
                                             copies ? for_update(lu->factors) : absent, lu->shifts}};
     return submit(self, ND_KERNEL_SURVEY_ROWS, lu->factors.columns, &launch);
 }
 
-nd_status nd_panels_eliminate(nd_panels self, const nd_lu_operands *lu) {
+nd_status nd_panels_eliminate(nd_panels self, const nd_lu_operands *lu, bool scales_rows) {
     int64_t m = lu->factors.rows, n = lu->factors.columns;
     int64_t panel = form_of(ND_KERNEL_LU_STEP, &lu->factors).columns;
     for (int64_t first = 0; first < n && first - panel < m; first += panel) {
         nd_kernel_launch launch = {.grid[1] = first ? nd_blocks_for(n - first, panel) : 1,
                                    .integers = {(int)first},
-                                   .operands = {for_update(lu->factors), for_update(lu->pivots)}};
+                                   .operands = {for_update(lu->factors), for_update(lu->pivots),
+                                                scales_rows && first == 0 ? lu->shifts : absent}};
         ND_TRY(submit(self, ND_KERNEL_LU_STEP, first ? m - first + panel : m, &launch));
     }
     return ND_OK;

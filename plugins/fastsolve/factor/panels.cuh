@@ -269,7 +269,8 @@ ND_INLINE int first_zero_pivot(const matrix &factors) {
     return first_zero + 1;
 }
 
-/* A row's shift is the power of two by which it was multiplied, or else this. */
+/* A row's shift is the power of two by which it was multiplied. This stands for both that and its
+ * exponent. */
 constexpr int ROW_HAS_NAN = 1 << 20;
 
 /* Between 2 to minus this and 2 to this, products, quotients and long sums stay in range. */
@@ -277,9 +278,12 @@ constexpr int SAFE_EXPONENT = SINGLE ? 50 : 480;
 
 ND_INLINE int exponent_in(int magnitude) { return (magnitude >> FRACTION_BITS) - BIAS; }
 
-/* What brings an exponent to between -SAFE_EXPONENT and `top`. */
-ND_INLINE int safe_shift(int exponent, int top) {
-    return min(max(exponent, -SAFE_EXPONENT), top) - exponent;
+/* What has to keep its small elements is brought this far below overflow, and no further. */
+constexpr int ROOMY_EXPONENT = BIAS + 1 - 12;
+
+/* What brings an exponent to between `bottom` and ROOMY_EXPONENT. */
+ND_INLINE int shift_into(int exponent, int bottom = -SAFE_EXPONENT) {
+    return min(max(exponent, bottom), ROOMY_EXPONENT) - exponent;
 }
 
 /* Much shorter than ldexp, which matters in an unrolled loop. */

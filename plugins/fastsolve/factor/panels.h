@@ -22,11 +22,11 @@ typedef struct nd_lu_operands {
 } nd_lu_operands;
 
 /* Copies `a` to the factors, unless it is absent and they hold it already, and fills in the shifts
- * unless they are absent. Flags: SCALE_ROWS. */
-nd_status nd_panels_survey(nd_panels self, nd_operand a, const nd_lu_operands *lu, int flags);
+ * unless they are absent. */
+nd_status nd_panels_survey(nd_panels self, nd_operand a, const nd_lu_operands *lu);
 
 /* After the survey. Gives U and the pivots, which is enough for a determinant. */
-nd_status nd_panels_eliminate(nd_panels self, const nd_lu_operands *lu);
+nd_status nd_panels_eliminate(nd_panels self, const nd_lu_operands *lu, bool scales_rows);
 
 /* Completes L. `info` may be absent. */
 nd_status nd_panels_finish_lu(nd_panels self, const nd_lu_operands *lu, nd_operand info);

@@ -64,7 +64,6 @@ static void check_solutions(const trial *self) {
 static void solutions_stay_in_range(void **state) { for_each_trial(*state, check_solutions); }
 
 static void check_unequal_columns(const trial *self) {
-    if (self->order > 2) return;
     double large = is_single(self->dtype) ? 0x1p100 : 0x1p900, small = 1 / large;
     nd_array *a = matrix_of(self, large, small, large, 2 * small);
     nd_array *sizes = nd_diagonal(matrix_of(self, large, 0, 0, small), 0);
