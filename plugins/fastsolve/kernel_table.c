@@ -147,6 +147,7 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
                            .describe = lane_groups},
     [ND_KERNEL_FIT] = {"least_squares", "least_squares", ANY, PADDINGS, lane_groups, .width = 4},
     [ND_KERNEL_PRODUCT] = {"product", "product", ANY, ND_PRODUCT_VARIANTS, .describe = product},
+    [ND_KERNEL_PACKED_PRODUCT] = {"product_packed", "packed_product", ANY, 1, .describe = product},
     [ND_KERNEL_REDUCE_VECTORS] = {"vectors", "reduce_vectors", ANY, 1, .describe = vectors},
     [ND_KERNEL_UPDATE_VECTORS] = {"vectors", "update_vectors", ANY, 1, .describe = vectors},
     [ND_KERNEL_SURVEY_ROWS] = {"panel_lu", "survey_rows", ANY, 1, .describe = square_tiles},

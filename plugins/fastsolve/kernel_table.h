@@ -26,6 +26,7 @@ typedef enum nd_kernel_id {
 
     /* BLAS. Only the product has variants, which product_parameters.h names. */
     ND_KERNEL_PRODUCT,
+    ND_KERNEL_PACKED_PRODUCT,
     ND_KERNEL_REDUCE_VECTORS,
     ND_KERNEL_UPDATE_VECTORS,
 

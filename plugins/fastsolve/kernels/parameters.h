@@ -3,7 +3,7 @@
 #ifndef ND_FASTSOLVE_PARAMETERS_H
 #define ND_FASTSOLVE_PARAMETERS_H
 
-enum { ND_KERNEL_OPERANDS = 7, ND_KERNEL_NUMBERS = 4, ND_KERNEL_INTEGERS = 68 };
+enum { ND_KERNEL_OPERANDS = 7, ND_KERNEL_NUMBERS = 4, ND_KERNEL_INTEGERS = 72 };
 
 /* An nd_operand. One that the launch does without has no data. */
 typedef struct nd_matrix_parameter {

@@ -50,6 +50,8 @@ typedef struct nd_tile_layout {
     /* For the copy: neighbouring threads differ along the first, and loop along the last. */
     nd_tile_axis axes[3];
     int by_words; /* whether a step along the first is a word of columns */
+
+    int block_step; /* instead, for the packed product: between the blocks' runs, or 0 if shared */
 } nd_tile_layout;
 
 /* The product's integers. A block takes a tile of C from each of several matrices, and goes through
@@ -58,8 +60,9 @@ typedef struct nd_product_layout {
     int options;
     int matrices, rows, columns, depth;
     unsigned row_blocks, column_blocks;
-    int row_lanes, column_lanes; /* the threads that compute one tile */
-    int row_inverse, column_inverse;
+    int row_lanes, column_lanes;     /* the threads that compute one tile */
+    int pairs_rows;                  /* 1 if neighbouring threads differ in their rows, else 0 */
+    int row_inverse, column_inverse; /* the former of the pairs, if there are pairs */
     nd_tile_layout operands[3];
 } nd_product_layout;
 

@@ -11,6 +11,7 @@
  * tile of so many rows. A narrow product takes as long as one of the least width. */
 enum { TERMS_PER_CALL = 192, TILE_ROWS = 128, LEAST_WIDTH = 16, MOST_LONE_MATRICES = 16 };
 
+enum { NOTE_MAY_PACK };
 enum { OPTIONS }; /* the first integer */
 
 static const uint32_t known_flags[] = {
@@ -44,8 +45,9 @@ static bool beats_the_vendor(const nd_device_info *device, const nd_call *call) 
     int64_t shorter = c->rows + c->columns - longer, inner = call->operands[ND_BLAS_A].columns;
     int64_t order = longer > inner ? longer : inner;
     return is_within(shorter > inner ? shorter : inner, &nd_most_product_order, device, call) ||
-           (is_within(longer, &nd_most_product_order, device, call) &&
-            is_within(inner, &nd_most_product_inner, device, call)) ||
+           (is_within(longer, &nd_most_thin_order, device, call) &&
+            inner <= TERMS_PER_CALL + call->batch &&
+            is_within(inner, &nd_most_thin_inner, device, call)) ||
            (shorter == 1 && is_within(order, &nd_most_matvec_order, device, call)) ||
            (call->batch <= MOST_LONE_MATRICES &&
             is_within(order, &nd_most_lone_product_order, device, call)) ||
@@ -64,32 +66,23 @@ static bool can_address(const nd_call *call) {
     return nd_launcher_can_address(call);
 }
 
-static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
-                          nd_plan *plan) {
-    if (call->routine < ND_BLAS_GEMM || call->routine >= ND_COUNT(known_flags) ||
-        call->flags & ~known_flags[call->routine] || !can_address(call) ||
-        !beats_the_vendor(&launcher->devices[device].info, call) ||
-        !nd_launcher_has(launcher, device, kernel_for(call)))
-        return ND_DECLINED;
-    plan->recordable = true;
-    return ND_OK;
-}
-
-static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
-                         const nd_plan *plan) {
-    (void)plan;
-    return nd_launcher_prepare(launcher, preparation->device, kernel_for(call));
-}
-
 static int option_if(uint32_t condition, int option) { return condition ? option : 0; }
 
-/* The formula as C^T = B^T A^T. */
-static void transpose_general(nd_kernel_launch *launch, uint32_t flags) {
-    nd_operand *x = launch->operands, a = x[ND_BLAS_A];
+/* The kernels prefer a C that is by rows, or one column, which C^T = B^T A^T may have. Returns
+ * whether the operands have been turned into those. */
+static bool orient_general(nd_operand *x) {
+    const nd_operand a = x[ND_BLAS_A], c = x[ND_BLAS_C];
+    if (c.columns == 1 || (c.rows > 1 && llabs(c.row_stride) >= llabs(c.column_stride)))
+        return false;
     x[ND_BLAS_A] = nd_transposed_operand(x[ND_BLAS_B]);
     x[ND_BLAS_B] = nd_transposed_operand(a);
-    x[ND_BLAS_C] = nd_transposed_operand(x[ND_BLAS_C]);
-    if (flags == ND_BLAS_CONJUGATE_A || flags == ND_BLAS_CONJUGATE_B)
+    x[ND_BLAS_C] = nd_transposed_operand(c);
+    return true;
+}
+
+static void describe_general(nd_kernel_launch *launch, const nd_call *call) {
+    if (orient_general(launch->operands) &&
+        (call->flags == ND_BLAS_CONJUGATE_A || call->flags == ND_BLAS_CONJUGATE_B))
         launch->integers[OPTIONS] ^= ND_WITH_CONJUGATE_A | ND_WITH_CONJUGATE_B;
 }
 
@@ -127,10 +120,38 @@ static void describe_second_term(nd_kernel_launch *launch, const nd_call *call) 
         option_if(call->flags & ND_BLAS_HERMITIAN, ND_WITH_CONJUGATE_ALPHA);
 }
 
+static bool may_pack(const nd_call *call) {
+    if (call->routine != ND_BLAS_GEMM || call->flags != 0) return false;
+    nd_operand x[] = {call->operands[ND_BLAS_A], call->operands[ND_BLAS_B],
+                      call->operands[ND_BLAS_C]};
+    orient_general(x);
+    return nd_is_packed_product(x, call->batch);
+}
+
+static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
+                          nd_plan *plan) {
+    if (call->routine < ND_BLAS_GEMM || call->routine >= ND_COUNT(known_flags) ||
+        call->flags & ~known_flags[call->routine] || !can_address(call) ||
+        !beats_the_vendor(&launcher->devices[device].info, call) ||
+        !nd_launcher_has(launcher, device, kernel_for(call)))
+        return ND_DECLINED;
+    plan->notes[NOTE_MAY_PACK] = may_pack(call);
+    plan->recordable = true;
+    return ND_OK;
+}
+
+static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
+                         const nd_plan *plan) {
+    nd_kernel_name name = kernel_for(call);
+    ND_TRY(nd_launcher_prepare(launcher, preparation->device, name));
+    if (!plan->notes[NOTE_MAY_PACK]) return ND_OK;
+    name.id = ND_KERNEL_PACKED_PRODUCT;
+    return nd_launcher_prepare(launcher, preparation->device, name);
+}
+
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
                      const nd_plan *plan, const nd_workspace *workspace) {
-    (void)plan, (void)workspace;
-    const nd_operand *c = &call->operands[ND_BLAS_C];
+    (void)workspace;
     nd_kernel_launch launch = nd_blas_launch(kernel_for(call), call);
     launch.integers[OPTIONS] |=
         option_if(call->flags & ND_BLAS_CONJUGATE_A, ND_WITH_CONJUGATE_A) |
@@ -142,10 +163,9 @@ static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *
         describe_update(&launch, call);
     else if (call->routine != ND_BLAS_GEMM)
         describe_square(&launch, call);
-    else if (c->columns > 1 && (c->rows == 1 || llabs(c->row_stride) < llabs(c->column_stride)))
-        transpose_general(&launch,
-                          call->flags); /* the kernel prefers C by rows, or as one column */
-    nd_tile_product(&launch);
+    else
+        describe_general(&launch, call);
+    if (!plan->notes[NOTE_MAY_PACK] || !nd_pack_product(&launch)) nd_tile_product(&launch);
     ND_TRY(nd_launcher_run(launcher, context, &launch));
     if (call->routine != ND_BLAS_SYR2K) return ND_OK;
     describe_second_term(&launch, call);

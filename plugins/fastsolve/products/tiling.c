@@ -157,12 +157,19 @@ static bool has_whole_words(const nd_operand *x, int word) {
            ((x->columns | x->row_stride | x->batch_stride) & (word - 1)) == 0;
 }
 
+static int bytes_of(nd_dtype dtype) { return dtype == ND_F32 ? 4 : dtype == ND_C128 ? 16 : 8; }
+
+static void assign_lanes(nd_product_layout *layout) {
+    layout->row_lanes = patches(layout->rows);
+    layout->column_lanes = patches(layout->columns);
+    layout->pairs_rows = (layout->row_lanes | layout->column_lanes) % 2 == 0;
+    layout->row_inverse = inverse_of(layout->row_lanes >> layout->pairs_rows);
+    layout->column_inverse = inverse_of(layout->column_lanes);
+}
+
 void nd_tile_product(nd_kernel_launch *launch) {
     const nd_operand *c = &launch->operands[ND_BLAS_C];
-    int bytes = c->dtype == ND_F32    ? 4
-                : c->dtype == ND_C128 ? 16
-                                      : 8,
-        options = launch->integers[0];
+    int bytes = bytes_of(c->dtype), options = launch->integers[0];
     tiling t = {.operands = launch->operands,
                 .word = ND_PRODUCT_WORD / bytes,
                 .has_vector = c->columns == 1 && !(options & ND_WITH_TRIANGULAR_A),
@@ -180,13 +187,72 @@ void nd_tile_product(nd_kernel_launch *launch) {
         .columns = t.columns,
         .depth = t.depth,
         .row_blocks = options & ND_WITH_TRIANGULAR_A ? 1 : nd_blocks_for(c->rows, t.rows),
-        .column_blocks = nd_blocks_for(c->columns, t.columns),
-        .row_lanes = patches(t.rows),
-        .column_lanes = patches(t.columns),
-        .row_inverse = inverse_of(patches(t.rows)),
-        .column_inverse = inverse_of(patches(t.columns))};
+        .column_blocks = nd_blocks_for(c->columns, t.columns)};
+    assign_lanes(&layout);
     place_tiles(&t, &layout);
     memcpy(launch->integers, &layout, sizeof layout);
     launch->grid[0] =
         nd_blocks_for(launch->batch, layout.matrices) * layout.row_blocks * layout.column_blocks;
+}
+
+/* Beyond this order the tiles' wider reads make up for their copy. Matrices or rows of a multiple
+ * of the period would all lie in the same few banks. */
+enum { MOST_PACKED_ORDER = 15, BANK_PERIOD = 8 };
+
+static bool is_dense_by_rows(const nd_operand *x) { return nd_row_pitch(x) == x->columns; }
+
+static bool is_packed(const nd_operand *x) {
+    int64_t size = x->rows * x->columns;
+    return (is_dense_by_rows(x) || nd_column_pitch(x) == x->rows) &&
+           (x->batch_stride == 0 || (x->batch_stride == size && size % BANK_PERIOD != 0));
+}
+
+static bool has_packed_rows(const nd_operand *x) {
+    return is_dense_by_rows(x) && x->columns % BANK_PERIOD != 0;
+}
+
+bool nd_is_packed_product(const nd_operand *operands, int64_t batch) {
+    const nd_operand *a = &operands[ND_BLAS_A], *b = &operands[ND_BLAS_B],
+                     *c = &operands[ND_BLAS_C];
+    if (b->rows > MOST_PACKED_ORDER || b->columns > MOST_PACKED_ORDER || !is_packed(b))
+        return false;
+    if (c->rows <= MOST_PACKED_ORDER)
+        return batch > 1 && is_packed(a) && is_packed(c) && is_dense_by_rows(c);
+    return batch == 1 && has_packed_rows(a) && has_packed_rows(c);
+}
+
+/* A block takes several matrices of a batch, or several rows of a tall one: so many of these parts
+ * that every run starts at a word. */
+bool nd_pack_product(nd_kernel_launch *launch) {
+    const nd_operand *x = launch->operands, *c = &x[ND_BLAS_C];
+    bool tall = launch->batch == 1;
+    int bytes = bytes_of(c->dtype), word = ND_PRODUCT_WORD / bytes, n = (int)c->columns;
+    int room = (int)nd_kernel_form_of(launch->name).shared_bytes / bytes, each = 0;
+    int sizes[ND_BLAS_C + 1], fixed[ND_BLAS_C + 1];
+    for (int i = ND_BLAS_A; i <= ND_BLAS_C; i++) {
+        if ((uintptr_t)x[i].data % ND_PRODUCT_WORD != 0) return false;
+        sizes[i] = (int)(!tall ? x[i].batch_stride : i == ND_BLAS_B ? 0 : x[i].columns);
+        fixed[i] = sizes[i] ? 0 : parts_of((int)(x[i].rows * x[i].columns), word) * word;
+        room -= fixed[i];
+        each += sizes[i];
+    }
+    int lanes = THREADS / patches(n);
+    int parts =
+        at_most(copies_in(room, each), tall ? lanes * PATCH : lanes / patches((int)c->rows));
+    parts -= parts % word;
+
+    nd_product_layout layout = {.options = launch->integers[0],
+                                .matrices = tall ? 1 : parts,
+                                .rows = tall ? parts : (int)c->rows,
+                                .columns = n};
+    assign_lanes(&layout);
+    for (int i = ND_BLAS_A, start = 0; i <= ND_BLAS_C; i++) {
+        layout.operands[i] = (nd_tile_layout){
+            .start = start, .matrix_pitch = tall ? 0 : sizes[i], .block_step = parts * sizes[i]};
+        start += fixed[i] + parts * sizes[i];
+    }
+    launch->name.id = ND_KERNEL_PACKED_PRODUCT;
+    memcpy(launch->integers, &layout, sizeof layout);
+    launch->grid[0] = nd_blocks_for(tall ? c->rows : launch->batch, parts);
+    return true;
 }

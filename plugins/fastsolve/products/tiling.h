@@ -8,4 +8,12 @@
  * factors and its operands. */
 void nd_tile_product(nd_kernel_launch *launch);
 
+/* Whether the packed product suits these operands, as far as can be told without their addresses.
+ */
+bool nd_is_packed_product(const nd_operand *operands, int64_t batch);
+
+/* Turns a launch of the general product on such operands into a whole one of the packed product,
+ * and returns true, unless their addresses rule that out. */
+bool nd_pack_product(nd_kernel_launch *launch);
+
 #endif

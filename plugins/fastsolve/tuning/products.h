@@ -7,24 +7,26 @@
 /* The largest inner extent, and the largest shorter side of C, where C may be as long as it likes.
  */
 static const nd_crossover nd_most_product_order = {
-    .sm_90 = {32, 32, 32, 32}, .fast_f64 = {32, 24, 32, 16}, .slow_f64 = {32, 16, 32, 16}};
+    .sm_90 = {32, 32, 32, 24}, .fast_f64 = {32, 24, 32, 16}, .slow_f64 = {32, 16, 32, 16}};
 
-/* The largest inner extent for a C within that order. */
-static const nd_crossover nd_most_product_inner = {
-    .sm_90 = {128, 128, 128, 128}, .fast_f64 = {64, 64, 64, 64}, .slow_f64 = {64, 32, 64, 32}};
+/* The largest side of a C that may have a longer inner extent, and the largest such extent. */
+static const nd_crossover nd_most_thin_order = {
+    .sm_90 = {16, 12, 16, 4}, .fast_f64 = {16, 8, 16, 4}, .slow_f64 = {16, 8, 16, 4}};
+static const nd_crossover nd_most_thin_inner = {
+    .sm_90 = {512, 256, 512, 128}, .fast_f64 = {256, 128, 256, 64}, .slow_f64 = {256, 64, 256, 64}};
 
 /* The largest side of a matrix that multiplies a vector. */
 static const nd_crossover nd_most_matvec_order = {
-    .sm_90 = {128, 128, 128, 128}, .fast_f64 = {64, 64, 64, 64}, .slow_f64 = {64, 16, 64, 16}};
+    .sm_90 = {128, 128, 64, 16}, .fast_f64 = {64, 64, 64, 16}, .slow_f64 = {64, 16, 64, 16}};
 
 /* The largest order at which a few products take less time than the vendor's call does on the host.
  */
 static const nd_crossover nd_most_lone_product_order = {
-    .sm_90 = {96, 96, 96, 64}, .fast_f64 = {64, 64, 64, 32}, .slow_f64 = {64, 16, 32, 16}};
+    .sm_90 = {96, 64, 64, 32}, .fast_f64 = {64, 64, 64, 32}, .slow_f64 = {64, 16, 32, 16}};
 
 /* The most multiply-adds in each matrix of a batch for which the vendor would take a call each. */
 static const nd_crossover nd_most_unlooped_work = {
-    .sm_90 = {1 << 26, 1 << 26, 1 << 25, 1 << 24},
+    .sm_90 = {1 << 26, 1 << 25, 1 << 25, 1 << 24},
     .fast_f64 = {1 << 25, 1 << 25, 1 << 24, 1 << 23},
     .slow_f64 = {1 << 25, 1 << 23, 1 << 24, 1 << 22}};
 

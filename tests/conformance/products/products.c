@@ -57,6 +57,24 @@ static void a_long_side_is_cut_into_tiles(void **state) {
     sweep(*state, GEMM, GEMM, shapes, COUNT(shapes));
 }
 
+/* Dense operands in either order, with a last block whose run ends within a word. */
+static void tiny_matrices_back_to_back(void **state) {
+    static const shape shapes[] = {{261, 3, 3, 3}, {71, 6, 6, 6},   {133, 3, 1, 6},
+                                   {29, 9, 7, 15}, {2, 15, 15, 15}, {0, 1101, 3, 3},
+                                   {0, 259, 6, 6}, {0, 16, 1, 15}};
+    uint64_t seed = 1;
+    for (size_t i = 0; i < 8 * COUNT(shapes); i++) {
+        shape s = shapes[i / 8];
+        trial t = {GEMM, (nd_dtype)(ND_F32 + i % 4), s.m, s.n, s.k, .batch = s.batch};
+        t.seed = random_bits(&seed);
+        t.beta_is_zero = t.seed >> 3 & 1;
+        t.shares_a = t.seed >> 4 & 1;
+        for (int which = 0; which < 2 && s.batch; which++)
+            t.ops[which] = t.seed >> which & 1 ? ND_BLAS_TRANSPOSE : ND_BLAS_PLAIN;
+        trial_run(*state, t);
+    }
+}
+
 static void matrices_and_vectors(void **state) {
     static const shape shapes[] = {{150, 3, 3, 3}, {11, 32, 20, 32}, {4, 50, 9, 63}};
     sweep(*state, GEMV, TRMV, shapes, COUNT(shapes));
@@ -137,6 +155,7 @@ static void each_vector_is_reduced_at_its_own_scale(void **state) {
 static const struct CMUnitTest tests[] = {
     runtime_test(many_matrices_share_a_block),
     runtime_test(a_long_side_is_cut_into_tiles),
+    runtime_test(tiny_matrices_back_to_back),
     runtime_test(matrices_and_vectors),
     runtime_test(structured_matrices_of_several_tiles),
     runtime_test(a_zero_alpha_reads_no_factor),
