@@ -19,13 +19,20 @@ static nd_kernel_form sized(int threads, int shared_bytes, int order, bool svd) 
         .constants = {{"SHARED_BYTES", shared_bytes}, {"ORDER", order}, {"SVD", svd}}};
 }
 
+/* The passes over a triangle do better with half the threads and twice the registers. */
 static nd_kernel_form reduction(int variant, int bytes, bool svd) {
-    enum { VECTORS = 6, ODDS_AND_ENDS = 1024, ELEMENTS_PER_THREAD = 32 };
+    enum { VECTORS = 6, ODDS_AND_ENDS = 1024, ELEMENTS_PER_THREAD = 32, LOADS = 4 };
     int order = nd_spectral_order(variant);
-    if (variant == ND_SPECTRAL_VARIANTS) return sized(order, COMPACT_SHARED_BYTES, order, svd);
     int threads = clamp(order * order / ELEMENTS_PER_THREAD, order, MOST_THREADS);
+    bool compact = variant == ND_SPECTRAL_VARIANTS;
+    bool halved = threads == MOST_THREADS && order < MOST_THREADS && (compact || !svd);
+    if (halved) threads /= 2;
     int whole = (order + VECTORS) * order * bytes + threads * ND_PACKET_BYTES + ODDS_AND_ENDS;
-    return sized(threads, clamp(whole, 0, ROOMY_SHARED_BYTES), order, svd);
+    nd_kernel_form form = sized(
+        threads, clamp(whole, 0, compact ? COMPACT_SHARED_BYTES : ROOMY_SHARED_BYTES), order, svd);
+    form.least_blocks = halved; /* or the compiler saves registers for a second block */
+    form.constants[3] = (struct nd_constant){"LOADS_IN_FLIGHT", halved ? 2 * LOADS : LOADS};
+    return form;
 }
 
 static nd_kernel_form merge(int order, int bytes, bool svd) {

@@ -4,7 +4,6 @@
 #include "packets.cuh"
 
 constexpr int PHASE_LANES = 8; /* whose packets fill the banks of shared memory once */
-constexpr int LOADS_IN_FLIGHT = 4;
 
 /* Element (i, j) grows by first[i] first[j] + second[i] second[j], then multiplies next[j]. */
 struct __align__(ND_PACKET_BYTES) column_factors {

@@ -104,7 +104,8 @@ static bool is_faster(const nd_device_info *device, const nd_call *call) {
     bool svd = call->routine == ND_LAPACK_SVD;
     int64_t lone =
         nd_crossover_on(svd ? &nd_most_lone_svd_order : &nd_most_lone_eigh_order, device, a->dtype);
-    return a->rows * a->columns <= call->batch * lone * lone &&
+    double order = (double)(call->batch * lone);
+    return (double)(a->rows * a->columns) <= order * order &&
            (svd || a->rows <= nd_crossover_on(&nd_most_eigh_order, device, a->dtype));
 }
 

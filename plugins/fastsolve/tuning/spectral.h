@@ -5,12 +5,12 @@
 #include "crossover.h"
 
 /* One block reduces each matrix, while the others' methods give a single matrix the whole device.
- * So the route takes a lone matrix up to this order, and one with k times as many elements only in
- * a batch of at least k. */
+ * So the route takes a lone matrix up to this order, and k times that order only in a batch of at
+ * least k. The order of a rectangle is that of a square with as many elements. */
 static const nd_crossover nd_most_lone_eigh_order = {
-    .sm_90 = {256, 256, 256, 192}, .fast_f64 = {128, 128, 128, 96}, .slow_f64 = {128, 32, 96, 32}};
+    .sm_90 = {512, 256, 288, 128}, .fast_f64 = {128, 128, 128, 96}, .slow_f64 = {128, 32, 96, 32}};
 
-static const nd_crossover nd_most_lone_svd_order = {.sm_90 = {256, 256, 512, 512},
+static const nd_crossover nd_most_lone_svd_order = {.sm_90 = {256, 160, 1024, 512},
                                                     .fast_f64 = {192, 128, 256, 256},
                                                     .slow_f64 = {256, 96, 256, 96}};
 
