@@ -46,16 +46,19 @@ int nd_padded_variant(int64_t order) {
     return variant;
 }
 
+/* Left alone, the SVD takes more registers for its QR than its sweeps can afford, and the largest
+ * f32 solve a few more than it needs. */
+static unsigned least_blocks_of(nd_kernel_name name, int order) {
+    if (name.id == ND_KERNEL_SOLVE_ONE) return name.dtype == ND_F32 && order == 32 ? 14 : 0;
+    if (name.id != ND_KERNEL_SVD && name.id != ND_KERNEL_SINGULAR_VALUES) return 0;
+    return name.dtype == ND_F32 ? 8 : name.dtype == ND_C64 && order > 16 ? 6 : 0;
+}
+
 static nd_kernel_form lane_groups(const kernel_row *row, nd_kernel_name name) {
     struct padding padded = paddings[name.variant];
     int width = row->width == 0 ? 1 : row->width < padded.order ? row->width : padded.order;
-    /* Left alone, the SVD takes more registers for its QR than its sweeps can afford. */
-    bool is_svd = name.id == ND_KERNEL_SVD || name.id == ND_KERNEL_SINGULAR_VALUES;
-    unsigned svd_blocks = name.dtype == ND_F32                        ? 8
-                          : name.dtype == ND_C64 && padded.order > 16 ? 6
-                                                                      : 0;
     return (nd_kernel_form){.threads = GROUP_THREADS,
-                            .least_blocks = is_svd ? svd_blocks : 0,
+                            .least_blocks = least_blocks_of(name, padded.order),
                             .matrices = (unsigned)(GROUP_THREADS / padded.lanes),
                             .columns = (unsigned)width,
                             .constants = {{"N", padded.order},

@@ -8,6 +8,9 @@
 
 constexpr int MOST_QL_STEPS = 30 * N;
 
+/* The last element beside a complex diagonal takes a reflector too, which makes it real. */
+ND_INLINE constexpr int reflector_count(int n) { return COMPLEX ? n - 1 : n - 2; }
+
 /* Lane i has elements (i, i) and (i + 1, i). */
 struct __align__(2 * sizeof(real)) tridiagonal {
     real diagonal, below;
@@ -19,8 +22,8 @@ ND_INLINE tridiagonal reduce_to_tridiagonal(const lane_group &g, line &column, r
                                             int n) {
     __syncwarp();
 #pragma unroll
-    for (int k = 0; k < MOST_REFLECTORS - 1; k++) {
-        if (k >= reflector_count(n - 1, n)) break;
+    for (int k = 0; k < reflector_count(N); k++) {
+        if (k >= reflector_count(n)) break;
         scalar own = conjugate(column[k]), v = g.lane > k + 1 ? own : 0;
         reflector h = reflector_for(g.from(k + 1, own), g.sum(square_of(v)));
         if (g.lane == k) mine = h;
@@ -103,7 +106,7 @@ ND_INLINE void eigh(const parameters &p) {
         x[j] = j > g.lane ? g.row(j)[g.lane] : conjugate(x[j]); /* past N, no j is greater */
     reflector h = {};
     tridiagonal mine = reduce_to_tridiagonal(g, x, h, a.rows);
-    if (VECTORS) multiply_reflectors<1>(g, x, h, reflector_count(a.rows - 1, a.rows));
+    if (VECTORS) multiply_reflectors<1, reflector_count(N)>(g, x, h, reflector_count(a.rows));
     bool failed = !diagonalise(g, mine, x) || isnan(unit);
     int place = g.rank(mine.diagonal, a.rows);
     store_element(g, values, place, failed ? not_a_number() : mine.diagonal * unit);

@@ -132,6 +132,14 @@ struct lane_group {
         __syncwarp();
     }
 
+    ND_INLINE void put_column(const line &x) const {
+        __syncwarp();
+#pragma unroll
+        for (int j = 0; j < N; j++)
+            if (has_line()) row(j)[lane] = x[j];
+        __syncwarp();
+    }
+
     ND_INLINE void get_row(line &x) const {
 #pragma unroll
         for (int j = 0; j < N; j++) x[j] = 0;

@@ -22,71 +22,72 @@ ND_INLINE reflector reflector_for(scalar first, real tail_square) {
     return {needless ? lead : -length, head, needless ? 0 : -reciprocal_of_product(length, head)};
 }
 
-/* The last element of a complex diagonal takes a reflector too, which makes it real. */
-constexpr int MOST_REFLECTORS = COMPLEX ? N : N - 1;
+/* Real kernels form Q along with R. Complex ones have no registers for that, and would take twice
+ * the shuffles: they pass each reflector through its row of the tile, and form Q afterwards. */
+constexpr bool DEFERS_Q = COMPLEX;
 
-ND_INLINE int reflector_count(int rows, int columns) {
-    return min(COMPLEX ? rows : rows - 1, columns);
-}
-
-/* Column k from its diagonal on. Complex numbers would take twice the shuffles, so they go through
- * row k of the tile. */
+/* Column k from its diagonal on. */
 ND_INLINE void share_column(const lane_group &g, line &copy, int k, const line &column) {
-    if (!COMPLEX) return g.fetch(copy, k, column, k);
+    if (!DEFERS_Q) return g.fetch(copy, k, column, k);
     if (g.lane == k) write_packed(g.row(k), column, k);
     __syncwarp();
     read_packed(copy, g.row(k), k);
 }
 
-/* Turns the lane's column into that of R, with VECTORS above the tail of the reflector that it
- * returns. The column also becomes the lane's row of the tile. */
-ND_INLINE reflector triangulate(const lane_group &g, line &column, int steps) {
+/* Adds a multiple of the reflector whose head lies at `top`, and whose tail is in `v` and, if Q is
+ * deferred, in row k of the tile. */
+ND_INLINE void add_reflector(const lane_group &g, line &x, scalar weight, scalar head, line &v,
+                             int k, int top) {
+    x[top] = fma(weight, head, x[top]);
+    read_again(v, g.row(k), top + 1);
+    add_multiple(x, weight, v, top + 1);
+}
+
+/* Turns the lane's column into that of R, whose diagonal is not negative, and returns the reflector
+ * that lies below. With VECTORS, finish_q then completes `q`, the lane's column of Q^H. */
+ND_INLINE reflector triangulate(const lane_group &g, line &column, line &q, int steps) {
+    constexpr bool KEEPS_TAILS = VECTORS && DEFERS_Q, FORMS_Q = VECTORS && !DEFERS_Q;
     scaling scale(magnitude(column));
     multiply(column, scale.in());
     reflector mine = {};
-    __syncwarp();
+    if (FORMS_Q) set_unit_vector(q, g.lane);
+    if (DEFERS_Q) __syncwarp();
 #pragma unroll
-    for (int k = 0; k < MOST_REFLECTORS; k++) {
+    for (int k = 0; k < N; k++) {
         if (k >= steps) break;
         line v;
         share_column(g, v, k, column);
         scalar product = dot(v, column, k + 1);
-        reflector h = reflector_for(v[k], g.from(k, real_part(product)));
-        scalar weight = !VECTORS || g.lane > k ? h.weight(column[k], product) : 0;
-        column[k] = g.lane == k ? h.image : fma(weight, h.head, column[k]);
+        reflector h = reflector_for(v[k], k < N - 1 ? g.from(k, real_part(product)) : 0);
+        bool done = KEEPS_TAILS && g.lane <= k;
+        add_reflector(g, column, done ? 0 : h.weight(column[k], product), h.head, v, k, k);
+        real sign = copysign(real(1), h.image);
+        column[k] = g.lane == k ? fabs(h.image) : done ? column[k] : column[k] * sign;
         if (g.lane == k) mine = h;
-        read_again(v, g.row(k), k + 1);
-        add_multiple(column, weight, v, k + 1);
+        if (!FORMS_Q) continue;
+        add_reflector(g, q, h.weight(q[k], dot(v, q, k + 1)), h.head, v, k, k);
+        q[k] = q[k] * sign;
     }
 #pragma unroll
     for (int j = 0; j < N; j++)
-        if (!VECTORS || j <= g.lane) column[j] = column[j] * scale.out();
-    g.put(column, g.lane);
+        if (!KEEPS_TAILS || j <= g.lane) column[j] = column[j] * scale.out();
     return mine;
 }
 
-/* Gives the lane its column of the product of the reflectors, which is Q^H. Reflector k is that of
- * lane k, and its head lies at element k + SHIFT. */
-template <int SHIFT>
+/* Gives the lane its column of the product of at most MOST reflectors. Reflector k is that of lane
+ * k and of the tile's row k, and its head lies at element k + SHIFT. */
+template <int SHIFT, int MOST>
 ND_INLINE void multiply_reflectors(const lane_group &g, line &x, const reflector &mine, int steps) {
     set_unit_vector(x, g.lane);
 #pragma unroll
-    for (int k = 0; k < MOST_REFLECTORS - SHIFT; k++) {
+    for (int k = 0; k < MOST; k++) {
         if (k >= steps) break;
         int top = k + SHIFT;
         reflector h = {0, g.from(k, mine.head), g.from(k, mine.gain)};
         line v;
         read_packed(v, g.row(k), top + 1);
-        scalar weight = h.weight(x[top], dot(v, x, top + 1));
-        x[top] = fma(weight, h.head, x[top]);
-        read_again(v, g.row(k), top + 1);
-        add_multiple(x, weight, v, top + 1);
+        add_reflector(g, x, h.weight(x[top], dot(v, x, top + 1)), h.head, v, k, top);
     }
-}
-
-/* After triangulate: a bit for each row of R, and column of Q, that is to change its sign. */
-ND_INLINE unsigned negative_diagonal(const lane_group &g) {
-    return g.vote(g.has_line() && real_part(g.row(g.lane)[g.lane]) < 0);
 }
 
 ND_INLINE void negate_some(line &x, unsigned bits) {
@@ -94,24 +95,29 @@ ND_INLINE void negate_some(line &x, unsigned bits) {
     for (int j = 0; j < N; j++) x[j] = bits >> j & 1 ? -x[j] : x[j];
 }
 
+ND_INLINE void finish_q(const lane_group &g, line &q, const reflector &mine, int steps) {
+    if (!DEFERS_Q) return;
+    multiply_reflectors<0, N>(g, q, mine, steps);
+    negate_some(q, g.vote(copysign(real(1), mine.image) < 0));
+}
+
 ND_INLINE void qr(const parameters &p) {
     const operand &a = p.operands[0], &q = p.operands[1], &r = p.operands[2];
     lane_group g(p.batch);
-    line x;
+    line x, q_line;
     load(g, x, columns_of(g, a));
-    int steps = reflector_count(a.rows, a.columns);
-    reflector mine = triangulate(g, x, steps);
+    int steps = min(a.rows, a.columns);
+    reflector mine = triangulate(g, x, q_line, steps);
+
+    /* Tails pass through the tile with R, so they are still there afterwards. */
     lines columns = columns_of(g, r);
     bool turn = columns.needs_turning();
-    unsigned negative = negative_diagonal(g);
-    if (turn) g.get_column(x);
-    negate_some(x, turn ? 0 - (negative >> g.lane & 1) : negative);
+    if (turn) g.transpose(x, g.lane);
 #pragma unroll
     for (int j = 0; j < N; j++) x[j] = (turn ? j >= g.lane : j <= g.lane) ? x[j] : 0;
     store_line(g, turn ? columns.crosswise() : columns, g.lane, x);
     if (!VECTORS) return;
-    multiply_reflectors<0>(g, x, mine, steps);
-    negate_some(x, negative);
-    conjugate_all(x);
-    store(g, rows_of(g, q), g.lane, x);
+    finish_q(g, q_line, mine, steps);
+    conjugate_all(q_line);
+    store(g, rows_of(g, q), g.lane, q_line);
 }

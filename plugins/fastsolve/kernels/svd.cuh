@@ -7,9 +7,8 @@
 #include "phases.cuh"
 #include "qr.cuh"
 
-/* From the lane's column of U to its column of A^H U. */
+/* Gives the lane its column of A^H U, where the tile's rows are the columns of U. */
 ND_INLINE void project(const lane_group &g, line &x, const operand &a) {
-    g.put(x, g.lane);
     load_line(x, columns_of(g, a), g.lane);
     normalise(g, x);
 #pragma unroll 1
@@ -22,6 +21,22 @@ ND_INLINE void project(const lane_group &g, line &x, const operand &a) {
     }
     g.get_row(x);
     if (g.lane >= a.columns) fill(x, 0);
+}
+
+/* Stores U, given the lane's row, and gives the lane its column of A^H U. That is nearly a multiple
+ * of V's, so a real U, for which there are registers, waits for the signs that V will likely have.
+ */
+ND_INLINE void store_and_project(const lane_group &g, line &row, line &x, const operand &a,
+                                 const lines &u) {
+    if (DEFERS_Q) store(g, u, g.lane, row);
+    if (DEFERS_Q && u.needs_turning())
+        g.put(row, g.lane); /* which store has made a column */
+    else
+        g.put_column(row);
+    project(g, x, a);
+    if (DEFERS_Q) return;
+    negate_some(row, g.vote(real_part(fix_phase(x)) < 0));
+    store(g, u, g.lane, row);
 }
 
 /* Multiplies each column of U, which `store` has written, by the factor in its lane. A lane reads
@@ -42,7 +57,7 @@ ND_INLINE void turn_columns(const lane_group &g, const lines &rows, scalar facto
 ND_INLINE void svd(const parameters &p) {
     const operand &a = p.operands[0], &u = p.operands[1], &vh = p.operands[3];
     lane_group g(p.batch);
-    line x;
+    line x, q;
     scalar no_cargo[WIDTH];
     load(g, x, columns_of(g, a));
     real unit = normalise(g, x);
@@ -56,20 +71,15 @@ ND_INLINE void svd(const parameters &p) {
     g.permute(x, place);
 #pragma unroll 1 /* one copy of the QR serves both sides */
     for (int side = 0; side < 2; side++) {
-        int steps = reflector_count(side == 0 ? a.rows : a.columns, a.columns);
-        reflector mine = triangulate(g, x, steps);
-        unsigned negative = negative_diagonal(g);
-        multiply_reflectors<0>(g, x, mine, steps);
-        negate_some(x, negative);
-        if (failed) multiply(x, not_a_number());
+        finish_q(g, q, triangulate(g, x, q, a.columns), a.columns);
+        if (failed) multiply(q, not_a_number());
         if (side == 1) break;
-        conjugate_all(x);
-        store(g, rows_of(g, u), g.lane, x);
-        if (!rows_of(g, u).needs_turning()) g.transpose(x, g.lane); /* else store has */
-        project(g, x, a);
+        conjugate_all(q);
+        store_and_project(g, q, x, a, rows_of(g, u));
     }
-    g.transpose(x, g.lane);
-    scalar phase = fix_phase(x);
-    store(g, rows_of(g, vh), g.lane, x);
-    turn_columns(g, rows_of(g, u), conjugate(phase));
+    g.transpose(q, g.lane);
+    scalar phase = fix_phase(q);
+    store(g, rows_of(g, vh), g.lane, q);
+    if (DEFERS_Q || any_in_warp(real_part(phase) < 0))
+        turn_columns(g, rows_of(g, u), conjugate(phase));
 }
