@@ -21,6 +21,9 @@ nd_array *nd_reduce_sum(const char *name, const nd_array *array, nd_sum_form for
 nd_array *nd_scan(const char *name, const nd_array *array, nd_reduction reduction, nd_dtype dtype,
                   int axis);
 
+/* As nd_softmax_ex, by two reductions and a pending map. */
+nd_array *nd_softmax_in_passes(const nd_array *array, int axis_count, const int *axes);
+
 /* Checks the array and a caller's list of axes, which may be ND_ALL_AXES long. */
 nd_status nd_axes_mask(const char *name, const nd_array *array, int count, const int *axes,
                        uint32_t *mask);

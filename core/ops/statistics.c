@@ -220,7 +220,7 @@ nd_array *nd_norm_ex(const nd_array *array, int axis_count, const int *axes, boo
     return run(norm, (request){"norm", array, 0, keepdims, order}, axis_count, axes);
 }
 
-nd_array *nd_softmax_ex(const nd_array *array, int axis_count, const int *axes) {
+nd_array *nd_softmax_in_passes(const nd_array *array, int axis_count, const int *axes) {
     return run(softmax, (request){"softmax", array, 0, true, 0}, axis_count, axes);
 }
 
@@ -229,8 +229,6 @@ nd_array *nd_var(const nd_array *array) { return nd_var_ex(array, ND_ALL_AXES, N
 nd_array *nd_std(const nd_array *array) { return nd_std_ex(array, ND_ALL_AXES, NULL, false, 0); }
 
 nd_array *nd_norm(const nd_array *array) { return nd_norm_ex(array, ND_ALL_AXES, NULL, false, 2); }
-
-nd_array *nd_softmax(const nd_array *array) { return nd_softmax_ex(array, ND_ALL_AXES, NULL); }
 
 static nd_array *scan(const char *name, nd_reduction reduction, const nd_array *array, bool flat,
                       int axis) {

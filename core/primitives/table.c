@@ -113,6 +113,8 @@ static const nd_primitive primitives[] = {
 
     {ND_PRIMITIVE_SORT, "sort", .parameters =
      {ARRAY(input, READ, SAME), ARRAY(values, WRITE, SAME), ARRAY(indices, WRITE, INDEX)}},
+    {ND_PRIMITIVE_SOFTMAX, "softmax", {ARRAY(input, READ, SAME), ARRAY(result, WRITE, SAME)},
+     .decompose = nd_decompose_softmax},
 };
 /* clang-format on */
 

@@ -9,9 +9,9 @@ extern "C" {
 
 extern const nd_provider nd_cuda_primitives;
 
-/* Their state is the nd_services. They use CUB, which sizes its workspace by the current device, so
+/* Their state is the nd_services. Some use CUB, which sizes its workspace by the current device, so
  * their `supports` is called as the provider's plan. */
-extern const nd_primitive_row nd_cuda_sort;
+extern const nd_primitive_row nd_cuda_softmax, nd_cuda_sort;
 
 #ifdef __cplusplus
 }

@@ -1,7 +1,7 @@
 /* The cuda module's primitives. */
 #include "cuda_primitives.h"
 
-static const nd_primitive_row *const rows[] = {&nd_cuda_sort, NULL};
+static const nd_primitive_row *const rows[] = {&nd_cuda_softmax, &nd_cuda_sort, NULL};
 
 static nd_status supports(void *services, int device, const nd_call *call, nd_plan *plan) {
     (void)services, (void)device;
@@ -34,7 +34,7 @@ const nd_provider nd_cuda_primitives = {
     .role = ND_ROLE_PRIMITIVES,
     .name = "cub",
     .family = "cuda",
-    .summary = "sorting, with NVIDIA's CUB",
+    .summary = "softmax, and sorting with NVIDIA's CUB",
     .vtable = &vtable,
     .open = open_provider,
     .close = close_provider,

@@ -1,1 +1,1 @@
-conformance_groups += {'sort': files('sort.c')}
+conformance_groups += {'sort': files('sort.c'), 'softmax': files('softmax.c')}

@@ -7,7 +7,10 @@
 
 enum { ND_FIRST_PRIMITIVE = 1024 };
 
-typedef enum nd_primitive_routine { ND_PRIMITIVE_SORT = 1024 } nd_primitive_routine;
+typedef enum nd_primitive_routine {
+    ND_PRIMITIVE_SORT = 1024,
+    ND_PRIMITIVE_SOFTMAX = 1025
+} nd_primitive_routine;
 
 /* Sorts each line along one axis into ascending order. Equal elements keep their order, -0 equals
  * 0, and every NaN is equal to the others and greater than any number. The operands have the same
@@ -22,5 +25,9 @@ typedef struct nd_sort_attributes {
     size_t size;
     int axis;
 } nd_sort_attributes;
+
+/* exp(x - max(x)) over its sum, for each line x along the last axis. Both operands are dense, in C
+ * order, and of one real float dtype. Half types are computed in f32. */
+enum { ND_SOFTMAX_INPUT = 0, ND_SOFTMAX_RESULT = 1 };
 
 #endif
