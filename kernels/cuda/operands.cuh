@@ -34,6 +34,14 @@ template <class Layout, int Operand, class T, int Access> struct nd_input {
     static constexpr int operand = Operand, access = Access;
     T lanes[Layout::lanes];
 
+    /* Starts the pack on its way to the L2 cache, which takes no registers. */
+    ND_DEVICE void prefetch(const typename Layout::parameters &p,
+                            const typename Layout::point &at) {
+        if constexpr (Access == ND_ACCESS_PACKED)
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(
+                __cvta_generic_to_global((const T *)p.places[Operand].data + at.offsets[Operand])));
+    }
+
     template <bool Whole>
     ND_DEVICE void load(const typename Layout::parameters &p, const typename Layout::point &at) {
         const T *data = (const T *)p.places[Operand].data;

@@ -30,10 +30,15 @@ template <class P> struct nd_row_scan {
         carry.add(group.scan<fold>(earlier.value).all);
     }
 
-    ND_DEVICE void step(index pack) {
+    /* A step waits for its loads and then for its group, so the next one's are started early. */
+    ND_DEVICE void step(index pack, index end) {
         nd_batch<P> batch;
         const typename P::point &at = batch.points[0] = P::template locate<1>(p, row, pack);
         batch.load(p);
+        if (pack + group.size < end)
+            batch.inputs[0].each([&](auto &input) {
+                input.prefetch(p, P::template locate<1>(p, row, pack + group.size));
+            });
         value running[P::lanes];
         running[0] = batch.evaluate(p, 0, 0);
         ND_UNROLL_PACKS
@@ -102,7 +107,7 @@ template <class P> ND_DEVICE void nd_scan(const typename P::parameters &p) {
     index end = nd_least(begin + (index)p.geometry.chunk, (index)p.geometry.counts[1]);
 #pragma unroll 1
     for (index first = begin; first < end; first += scan.group.size)
-        scan.step(first + scan.group.member);
+        scan.step(first + scan.group.member, end);
     if (p.geometry.totals_only) {
         auto total = scan.group.template scan<typename P::fold>(scan.carry.value).all;
         if (scan.group.member == 0 && scan.row.live) {
