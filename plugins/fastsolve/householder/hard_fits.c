@@ -36,7 +36,7 @@ static nd_status make_places(nd_walk *walk, hard_fits *fits) {
     nd_walk one = {.call = call, .device = walk->device, .limits = walk->limits};
     ND_TRY(lay_out(&one, 1, fits));
     size_t bound = MOST_WORKSPACE_RATIO * nd_view_bytes(call->operands[ND_LSTSQ_A], call->batch);
-    int64_t places = ((int64_t)bound - (int64_t)walk->used_bytes) / (int64_t)one.used_bytes;
+    int64_t places = ((int64_t)bound - (int64_t)walk->used_bytes) / ((int64_t)one.used_bytes + 1);
     return lay_out(walk, places < 1 ? 1 : places < call->batch ? places : call->batch, fits);
 }
 
@@ -53,7 +53,7 @@ static nd_status solve_listed(const nd_walk *walk, const hard_fits *fits, nd_ope
     nd_kernel_launch gather = {
         .name.id = ND_KERNEL_GATHER_TRIANGLES,
         .grid = {GATHER_BLOCKS, (unsigned)count},
-        .integers = {fits->settle->integers[0]},
+        .integers = {[ND_FIT_WIDE] = fits->settle->integers[ND_FIT_WIDE]},
         .operands = {[ND_GATHER_FACTORS] = fit[ND_FIT_FACTORS],
                      [ND_GATHER_EXPONENTS] = fit[ND_FIT_EXPONENTS],
                      [ND_GATHER_LIST] = list,
@@ -82,7 +82,7 @@ nd_status nd_walk_settle_by_svd(nd_walk *walk, nd_kernel_launch *settle) {
     hard_fits fits = {.settle = settle};
     ND_TRY(make_places(walk, &fits));
     int32_t *marks = walk->workspace.host;
-    settle->integers[1] = true;
+    settle->integers[ND_FIT_DEFERS] = true;
     settle->operands[ND_FIT_MARKS] = nd_view_packed(marks, ND_I32, 1, 1);
     walk->host_bytes = nd_view_bytes(settle->operands[ND_FIT_MARKS], walk->call->batch);
     ND_TRY(nd_walk_launch(walk, settle));

@@ -8,6 +8,8 @@
 /* A chunk's matrices are one axis of a grid, and its elements are counted in 32 bits. */
 enum { MOST_CHUNK_ELEMENTS = 1 << 26 };
 
+enum { MOST_LONE_FIT_ROWS = 4096 };
+
 enum { NOTE_CHUNK };
 
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -77,7 +79,7 @@ static bool is_known(const nd_call *call) {
     case ND_LAPACK_ORMQR: return !(call->flags & ~(uint32_t)(ND_LAPACK_ADJOINT | ND_LAPACK_RIGHT));
     case ND_LAPACK_LSTSQ:
         return call->flags == 0 && call->operands[ND_LSTSQ_S].dtype == ND_DTYPE_NONE &&
-               call->alpha[0] >= (dtype == ND_F32 || dtype == ND_C64 ? FLT_EPSILON : DBL_EPSILON);
+               call->alpha[0] >= (is_single(dtype) ? FLT_EPSILON : DBL_EPSILON);
     default: return false;
     }
 }
@@ -94,21 +96,32 @@ static int64_t width_of(const nd_call *call) {
     }
 }
 
-static bool is_fastest(const nd_launcher *launcher, int device, const nd_call *call) {
+static bool is_too_large(const nd_device_info *info, const nd_call *call, int64_t order) {
+    nd_dtype dtype = call->operands[0].dtype;
+    const nd_crossover *most_order =
+        call->routine == ND_LAPACK_ORMQR ? &nd_most_ormqr_order : &nd_most_householder_order;
+    /* The other way to fit is an SVD, which never wins on order alone. */
+    return (call->routine != ND_LAPACK_LSTSQ && order > nd_crossover_on(most_order, info, dtype)) ||
+           order * width_of(call) > nd_crossover_on(&nd_most_householder_area, info, dtype);
+}
+
+static bool is_best(const nd_launcher *launcher, int device, const nd_call *call) {
     const nd_device_info *info = &launcher->devices[device].info;
     const nd_operand *a = &call->operands[0];
-    int64_t order = smaller(a->rows, a->columns), width = width_of(call);
-    if (order > nd_crossover_on(&nd_most_householder_order, info, a->dtype) ||
-        order * width > nd_crossover_on(&nd_most_householder_area, info, a->dtype))
-        return false;
-    if (larger(a->rows, width) <= ND_TINY_HOUSEHOLDER_ORDER)
+    int64_t order = smaller(a->rows, a->columns);
+    if (is_too_large(info, call, order)) return false;
+    if (larger(a->rows, width_of(call)) <= ND_TINY_HOUSEHOLDER_ORDER)
         return call->batch <= nd_crossover_on(&nd_most_tiny_householder_batch, info, a->dtype);
-    bool few_and_long =
-        call->batch <= nd_crossover_on(&nd_most_cholesky_qr_batch, info, a->dtype) &&
-        a->rows >= nd_crossover_on(&nd_least_cholesky_qr_rows, info, a->dtype);
-    bool heavy =
+    bool few = call->batch <= nd_crossover_on(&nd_most_cholesky_qr_batch, info, a->dtype);
+    /* The core can afford to settle so few long fits in double precision, even where that is slow.
+     */
+    if (few && call->routine == ND_LAPACK_LSTSQ && is_single(a->dtype) &&
+        a->rows > MOST_LONE_FIT_ROWS)
+        return false;
+    bool suits_cholesky =
+        (few && a->rows >= nd_crossover_on(&nd_least_cholesky_qr_rows, info, a->dtype)) ||
         a->rows * order * order >= nd_crossover_on(&nd_least_cholesky_qr_work, info, a->dtype);
-    return !(few_and_long || heavy) ||
+    return !suits_cholesky ||
            nd_large_route.supports(launcher, device, call, &(nd_plan){0}) != ND_OK;
 }
 
@@ -131,7 +144,7 @@ static nd_call chunk_of(const nd_call *call, int64_t first, int64_t length) {
 
 static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
                           nd_plan *plan) {
-    if (!is_known(call) || !nd_launcher_can_address(call) || !is_fastest(launcher, device, call))
+    if (!is_known(call) || !nd_launcher_can_address(call) || !is_best(launcher, device, call))
         return ND_DECLINED;
     nd_call chunk = chunk_of(call, 0, chunk_length(call));
     nd_walk walk = {.call = &chunk, .device = device, .limits = launcher};

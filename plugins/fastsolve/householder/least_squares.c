@@ -2,6 +2,7 @@
 #include "steps.h"
 #include "tuning/householder.h"
 
+#include <float.h>
 #include <nd/plugin/solvers.h>
 
 /* Fills in the first operands of `fit`, and for a wide A gives the reflectors. */
@@ -9,9 +10,9 @@ static nd_status reduce_to_triangle(nd_walk *walk, bool wide, nd_operand *fit, n
     nd_operand a = walk->call->operands[ND_LSTSQ_A], b = walk->call->operands[ND_LSTSQ_B];
     if (wide) a = nd_view_transposed(a);
     int64_t k = a.columns, sides = b.columns, columns = wide ? k : k + sides;
-    nd_dtype real = a.dtype == ND_F32 || a.dtype == ND_C64 ? ND_F32 : ND_F64;
+    nd_dtype real = is_single(a.dtype) ? ND_F32 : ND_F64;
     fit[ND_FIT_EXPONENTS] = nd_walk_take(walk, ND_I32, k + sides, 1);
-    fit[ND_FIT_SQUARES] = nd_walk_take(walk, real, k, 2);
+    fit[ND_FIT_SQUARES] = nd_walk_take(walk, real, k, ND_SQUARES_COUNT);
     q->last.tau = nd_walk_take(walk, a.dtype, k, 1);
     q->last.exponents = nd_view_block(fit[ND_FIT_EXPONENTS], 0, 0, columns, 1);
     q->last.squares = fit[ND_FIT_SQUARES];
@@ -37,9 +38,20 @@ static nd_status settle(nd_walk *walk, nd_kernel_launch fit) {
         nd_status status = nd_walk_settle_by_svd(walk, &fit);
         if (status != ND_DECLINED) return status;
     }
+    int64_t squares = fit.integers[ND_FIT_WIDE] && fit.integers[ND_FIT_WEIGHS] ? 2 : 1;
     fit.operands[ND_FIT_ROWS] =
-        nd_walk_take(walk, sides.dtype, sides.rows + sides.columns, sides.rows);
+        nd_walk_take(walk, sides.dtype, squares * sides.rows + sides.columns, sides.rows);
     return nd_walk_launch(walk, &fit);
+}
+
+/* The long fits in single precision of nd/linalg.h, at their usual cut-off. */
+static bool weighs_columns(const nd_call *call, int64_t k) {
+    enum { LONG_SIDE = 256, LONG_ASPECT = 4, LEAST_EPSILONS = 32 };
+    const nd_operand *a = &call->operands[ND_LSTSQ_A];
+    int64_t longer = a->rows + a->columns - k,
+            epsilons = 2 * k > LEAST_EPSILONS ? 2 * k : LEAST_EPSILONS;
+    return is_single(a->dtype) && longer > LONG_SIDE && longer / LONG_ASPECT >= k &&
+           call->alpha[0] == (double)epsilons * FLT_EPSILON;
 }
 
 nd_status nd_walk_least_squares(nd_walk *walk) {
@@ -47,7 +59,9 @@ nd_status nd_walk_least_squares(nd_walk *walk) {
     bool wide = a->rows < a->columns;
     int64_t k = wide ? a->rows : a->columns, sides = x->columns;
     nd_kernel_launch fit = {
-        .name.id = ND_KERNEL_SOLVE_TRIANGLE, .numbers = {walk->call->alpha[0]}, .integers = {wide}};
+        .name.id = ND_KERNEL_SOLVE_TRIANGLE,
+        .numbers = {walk->call->alpha[0]},
+        .integers = {[ND_FIT_WIDE] = wide, [ND_FIT_WEIGHS] = weighs_columns(walk->call, k)}};
     nd_levels q = {0};
     ND_TRY(reduce_to_triangle(walk, wide, fit.operands, &q));
     nd_operand solution = fit.operands[ND_FIT_SOLUTION] = nd_walk_take(walk, a->dtype, k, sides);

@@ -66,8 +66,9 @@ nd_status nd_walk_factor(const nd_walk *walk, nd_operand a, nd_operand sides,
         at[ND_PANEL_DONE] = at[ND_PANEL_START];
         at[ND_PANEL_COLUMN] += (int)nd_tile_form(launch.name).columns;
         at[ND_PANEL_START] = at[ND_PANEL_COLUMN] < reflectors ? at[ND_PANEL_COLUMN] : reflectors;
-        if (!walk->context || at[ND_PANEL_DONE] == reflectors || at[ND_PANEL_COLUMN] >= columns)
-            return ND_OK;
+        if (at[ND_PANEL_DONE] == reflectors || at[ND_PANEL_COLUMN] >= columns) return ND_OK;
+        launch.name.variant =
+            nd_shorter_tile_variant(launch.name.variant, rows_in_piece(to, a) - at[ND_PANEL_DONE]);
     }
 }
 
@@ -86,15 +87,15 @@ nd_status nd_walk_reflect(const nd_walk *walk, const nd_reflectors *q, nd_operan
 
 nd_status nd_walk_copy(const nd_walk *walk, const nd_reflectors *source, nd_operand given,
                        nd_operand target, int kind) {
-    nd_kernel_launch launch = {.name = {ND_KERNEL_COPY_COLUMNS, target.dtype},
+    nd_kernel_launch launch = {.name = {ND_KERNEL_COPY_COLUMNS, target.dtype, 0},
                                .grid = {[2] = (unsigned)source->pieces},
                                .integers = {kind},
                                .operands = {[ND_COPY_SOURCE] = nd_view_read(source->factors),
                                             [ND_COPY_TARGET] = target,
                                             [ND_COPY_EXPONENTS] = nd_view_read(source->exponents),
                                             [ND_COPY_GIVEN] = nd_view_read(given)}};
-    launch.grid[0] =
-        nd_blocks_for(walk->call->batch * rows_in_piece(source, target) * target.columns,
-                      nd_kernel_form_of(launch.name).threads);
+    launch.grid[0] = nd_blocks_for(walk->call->batch * rows_in_piece(source, target) *
+                                       nd_blocks_for(target.columns, ND_COPY_RUN),
+                                   nd_kernel_form_of(launch.name).threads);
     return nd_walk_launch(walk, &launch);
 }

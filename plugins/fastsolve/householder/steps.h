@@ -34,6 +34,8 @@ typedef struct nd_levels {
     nd_reflectors levels[ND_MOST_LEVELS], last;
 } nd_levels;
 
+static inline bool is_single(nd_dtype dtype) { return dtype == ND_F32 || dtype == ND_C64; }
+
 void *nd_walk_take_bytes(nd_walk *walk, size_t bytes);
 
 /* So many packed matrices in the workspace. */

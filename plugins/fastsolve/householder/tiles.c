@@ -24,6 +24,7 @@ nd_kernel_form nd_tile_form(nd_kernel_name name) {
     int most_depth = name.dtype == ND_C128 ? 8 : 16;
     int depth = smaller(most_depth, shape.rows / 4), lanes = shape.rows / depth;
     int width = smaller(THREAD_BYTES / bytes / most_depth, lanes * shape.columns / WARP_THREADS);
+    if (width == 0) return (nd_kernel_form){0};
     int threads = smaller(lanes * shape.columns / width, shape.most_threads);
     return (nd_kernel_form){.threads = (unsigned)threads,
                             .least_blocks = (unsigned)(THREADS_AT_ONCE / threads),
@@ -46,4 +47,14 @@ int nd_tile_variant(nd_dtype dtype, int64_t rows, int64_t columns) {
         }
     }
     return best;
+}
+
+/* Each further variant is a kernel to compile, which the last few panels would not repay. */
+int nd_shorter_tile_variant(int variant, int64_t rows) {
+    enum { LEAST_ROWS = 256 };
+    for (int other = 0; other < variant; other++)
+        if (!shapes[other].is_narrow && shapes[other].rows >= LEAST_ROWS &&
+            shapes[other].rows >= rows)
+            return other;
+    return variant;
 }

@@ -13,4 +13,7 @@ nd_kernel_form nd_tile_form(nd_kernel_name name);
 /* The variant that covers such a matrix with the least waste, or ND_TILE_SHAPES if none does. */
 int nd_tile_variant(nd_dtype dtype, int64_t rows, int64_t columns);
 
+/* The variant to go on with, once only so many rows are left. */
+int nd_shorter_tile_variant(int variant, int64_t rows);
+
 #endif

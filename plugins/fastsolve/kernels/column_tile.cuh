@@ -38,6 +38,24 @@ ND_INLINE int own_group() { return threadIdx.x / LANES; }
 ND_INLINE int own_row(int i) { return i * LANES + own_lane(); }
 ND_INLINE int own_column(int w) { return w * GROUPS + own_group(); }
 
+/* Whether the thread's warp has work, in a tile of which so many columns exist. */
+ND_INLINE bool has_columns(int count) {
+    return LANES > 32 || int(threadIdx.x / 32 * 32 / LANES) < count;
+}
+
+constexpr int QUARTER = DEPTH / 4;
+
+template <int VALUE> struct constant { static constexpr int value = VALUE; };
+
+/* Calls use(constant<I>), where the quarter of the tile that has the row starts at a thread's I-th
+ * row. Registers take only constant indices, so this is how a step leaves some out. */
+template <class Use> ND_INLINE void with_quarter_of(int row, Use use) {
+    if (row < TILE_ROWS / 2)
+        row < TILE_ROWS / 4 ? use(constant<0>()) : use(constant<QUARTER>());
+    else
+        row < TILE_ROWS / 4 * 3 ? use(constant<2 * QUARTER>()) : use(constant<3 * QUARTER>());
+}
+
 /* Combines numbers over a group, and gives all its threads the same result. Where a group has
  * several warps, the whole block must call. */
 struct group_reducer {
@@ -147,9 +165,9 @@ ND_INLINE void scale_columns(group_reducer &group, tile &x, int (&exponents)[WID
 }
 
 /* The thread's rows from FIRST on, to and from a column in shared memory. */
-template <int FIRST = 0> ND_INLINE void read_packets(column &x, const packet *from) {
+template <int FIRST, int END = DEPTH> ND_INLINE void read_packets(column &x, const packet *from) {
 #pragma unroll
-    for (int i = FIRST / PACK; i < DEPTH / PACK; i++) {
+    for (int i = FIRST / PACK; i * PACK < END; i++) {
         packet held = from[own_row(i)];
 #pragma unroll
         for (int e = 0; e < PACK; e++) x[i * PACK + e] = held.rows[e];
@@ -186,12 +204,13 @@ struct streamed_column {
     }
 };
 
-/* Calls use(step, column, number) for each step up to `count`. The source has column_of(step), and
- * number_of(step), which only reads memory, so that no thread waits for it before it is due. */
+/* Calls use(step, column, gain) for each step up to `count`, in the warps that `work`. The source
+ * has column_of(step), gain_for(number), and number_of(step), which only reads memory, so that no
+ * thread waits for it before it is due. */
 template <class Source, class Use>
-ND_INLINE void stream_columns(const Source &source, int count, Use use) {
+ND_INLINE void stream_columns(const Source &source, int count, bool work, Use use) {
     constexpr int HELD = BURST * COLUMN_PACKETS / THREADS;
-    __shared__ scalar numbers[2][BURST];
+    __shared__ scalar gains[2][BURST];
     packet held[HELD] = {};
     scalar number = 0;
 #pragma unroll 1
@@ -200,7 +219,7 @@ ND_INLINE void stream_columns(const Source &source, int count, Use use) {
         if (first >= 0) {
 #pragma unroll
             for (int h = 0; h < HELD; h++) columns[h * THREADS + threadIdx.x] = held[h];
-            if (threadIdx.x < BURST) numbers[side][threadIdx.x] = number;
+            if (threadIdx.x < BURST) gains[side][threadIdx.x] = source.gain_for(number);
             __syncthreads();
         }
         int next = first + BURST;
@@ -213,8 +232,8 @@ ND_INLINE void stream_columns(const Source &source, int count, Use use) {
         if (threadIdx.x < BURST && next + int(threadIdx.x) < count)
             number = source.number_of(next + threadIdx.x);
 #pragma unroll 1
-        for (int step = max(first, 0); step < min(next, count); step++)
-            use(step, columns + (step - first) * COLUMN_PACKETS, numbers[side][step - first]);
+        for (int step = max(first, 0); work && step < min(next, count); step++)
+            use(step, columns + (step - first) * COLUMN_PACKETS, gains[side][step - first]);
     }
     __syncthreads();
 }

@@ -1,4 +1,4 @@
-/* Takes results out of the Householder route's workspace, an element for each thread. */
+/* Takes results out of the Householder route's workspace. */
 #pragma once
 
 #include "scaled_columns.cuh"
@@ -9,23 +9,31 @@ ND_INLINE void copy_columns(const parameters &p) {
             target = piece_of(p.operands[ND_COPY_TARGET]);
     operand exponents = piece_of(p.operands[ND_COPY_EXPONENTS], sizeof(int));
     bool along_rows = abs(target.column_stride) < abs(target.row_stride);
-    unsigned inner = along_rows ? target.columns : target.rows;
-    unsigned outer = along_rows ? target.rows : target.columns;
+    unsigned runs = (target.columns - 1) / ND_COPY_RUN + 1;
+    unsigned inner = along_rows ? runs : target.rows, outer = along_rows ? target.rows : runs;
     unsigned index = blockIdx.x * THREADS + threadIdx.x, line = index / inner,
              matrix = line / outer;
     if (matrix >= p.batch) return;
-    int along = index - line * inner, across = line - matrix * outer;
-    int i = along_rows ? across : along, j = along_rows ? along : across, kind = p.integers[0];
-    scalar x = 0;
-    if (kind == ND_COPY_ALL || kind == ND_COPY_FACTORS || i <= j) {
-        x = element_of<scalar>(source, i, j, matrix);
-        if (kind == ND_COPY_R) x = x * diagonal_sign(source, i, matrix) + scalar(0); /* not -0 */
-        if (exponents.rows && (kind == ND_COPY_ALL || i <= j))
-            x = wide_power(element_of<int>(exponents, j, 0, matrix) -
-                           given_exponent(p.operands[ND_COPY_GIVEN], j, matrix))
-                    .times(x);
+    int along = index - line * inner, across = line - matrix * outer, kind = p.integers[0];
+    int i = along_rows ? across : along, first = (along_rows ? along : across) * ND_COPY_RUN;
+    real sign = kind == ND_COPY_R && i < first + ND_COPY_RUN ? diagonal_sign(source, i, matrix) : 1;
+    scalar x[ND_COPY_RUN];
+    int shifts[ND_COPY_RUN];
+#pragma unroll
+    for (int e = 0; e < ND_COPY_RUN; e++) {
+        int j = min(first + e, target.columns - 1);
+        bool whole = i <= j || kind == ND_COPY_ALL;
+        x[e] =
+            whole || kind == ND_COPY_FACTORS ? element_of<scalar>(source, i, j, matrix) : scalar(0);
+        shifts[e] = whole ? given_exponent(exponents, j, matrix) -
+                                given_exponent(p.operands[ND_COPY_GIVEN], j, matrix)
+                          : 0;
     }
-    element_of<scalar>(target, i, j, matrix) = x;
+#pragma unroll
+    for (int e = 0; e < ND_COPY_RUN; e++)
+        if (first + e < target.columns) /* the sum turns -0 into 0 */
+            element_of<scalar>(target, i, first + e, matrix) =
+                wide_power(shifts[e]).times(x[e] * sign) + scalar(0);
 }
 
 /* For each column, the largest of its pieces' exponents. A block of one warp takes each. */

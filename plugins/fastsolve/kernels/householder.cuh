@@ -22,7 +22,7 @@ ND_INLINE void reflect(group_reducer &group, tile &x, const packet *reflector, s
 /* Reflectors `first`, `first + direction` and so on, from row `top` down. */
 struct reflector_source {
     const operand &factors, &tau;
-    int top, first, direction;
+    int top, first, direction; /* forwards, they make Q^H */
 
     ND_INLINE int index_of(int step) const { return first + step * direction; }
 
@@ -32,6 +32,9 @@ struct reflector_source {
     }
 
     ND_INLINE scalar number_of(int step) const { return element_of<scalar>(tau, index_of(step)); }
+    ND_INLINE scalar gain_for(scalar number) const {
+        return -(direction > 0 ? conjugate(number) : number);
+    }
 };
 
 /* Makes the reflector that clears the owner's column below row k, which is in the thread's rows
@@ -136,10 +139,10 @@ ND_INLINE void factor_panel(const parameters &p) {
         });
         if (start == 0) scale_and_measure(p, group, x, first_column);
         if (top < start)
-            stream_columns(reflector_source{factors, tau, top, top, 1}, start - top,
-                           [&](int, const packet *v, scalar number) {
-                               reflect<0, 0>(group, x, v, -conjugate(number));
-                           });
+            stream_columns(
+                reflector_source{factors, tau, top, top, 1}, start - top,
+                has_columns(factors.columns - first_column),
+                [&](int, const packet *v, scalar gain) { reflect<0, 0>(group, x, v, gain); });
         else if (has_panel)
             factor_tile(group, x, tau.rows - start, strip(tau, 0, start), gains);
         store_tile(x, factors, first_column, top);
@@ -163,11 +166,14 @@ ND_INLINE void form_q(const parameters &p) {
     }
     int count = min(tau.rows, first_column + TILE_COLUMNS);
     reflector_source source = {factors, tau, 0, count - 1, -1};
-    stream_columns(source, count, [&](int step, const packet *v, scalar number) {
-        if (WIDTH > 1 && source.index_of(step) >= first_column + WIDTH / 2 * GROUPS)
-            reflect<WIDTH / 2, 0>(group, x, v, -number);
-        else
-            reflect<0, 0>(group, x, v, -number);
+    bool work = has_columns(p.operands[ND_REFLECT_TARGET].columns - first_column);
+    stream_columns(source, count, work, [&](int step, const packet *v, scalar gain) {
+        with_quarter_of(source.index_of(step), [&](auto top) {
+            if (WIDTH > 1 && source.index_of(step) >= first_column + WIDTH / 2 * GROUPS)
+                reflect<WIDTH / 2, decltype(top)::value>(group, x, v, gain);
+            else
+                reflect<0, decltype(top)::value>(group, x, v, gain);
+        });
     });
     store_tile(x, p.operands[ND_REFLECT_TARGET], first_column);
 }
@@ -186,10 +192,12 @@ ND_INLINE void multiply_by_q(const parameters &p) {
 #pragma unroll
     for (int w = 0; w < WIDTH; w++)
         if (conjugated) conjugate_all(x[w]);
-    stream_columns(reflector_source{factors, tau, 0, adjoint ? 0 : tau.rows - 1, adjoint ? 1 : -1},
-                   tau.rows, [&](int, const packet *v, scalar number) {
-                       reflect<0, 0>(group, x, v, adjoint ? -conjugate(number) : -number);
-                   });
+    reflector_source q = {factors, tau, 0, adjoint ? 0 : tau.rows - 1, adjoint ? 1 : -1};
+    bool work = has_columns(source.columns - first_column);
+    stream_columns(q, tau.rows, work, [&](int step, const packet *v, scalar gain) {
+        with_quarter_of(q.index_of(step),
+                        [&](auto top) { reflect<0, decltype(top)::value>(group, x, v, gain); });
+    });
 #pragma unroll
     for (int w = 0; w < WIDTH; w++) {
         int j = first_column + own_column(w);

@@ -34,7 +34,8 @@ enum {
     ND_REFLECT_SIGNS = 4      /* the identity has the signs of FACTORS' diagonal */
 };
 
-/* copy_columns: integer 0 says what becomes TARGET. */
+/* copy_columns: integer 0 says what becomes TARGET. A thread takes a run of columns in one row. */
+enum { ND_COPY_RUN = 4 };
 enum {
     ND_COPY_SOURCE,
     ND_COPY_TARGET,
@@ -50,23 +51,29 @@ enum {
 
 enum { ND_MOST_FIT_ORDER = 1024 };
 
-/* solve_triangle and settle_fit. Integer 0 is not 0 if A is wide, so that FACTORS are those of its
- * transpose. */
+/* solve_triangle and settle_fit. */
 enum {
     ND_FIT_FACTORS,   /* k x k: the triangle */
     ND_FIT_SIDES,     /* k x r */
     ND_FIT_SOLUTION,  /* k x r */
     ND_FIT_EXPONENTS, /* k of the triangle, then r of SIDES, which settle_fit makes SOLUTION's */
-    ND_FIT_SQUARES,   /* k x 2: those of ND_PANEL_SQUARES, then those of the inverse's columns */
-    ND_FIT_ROWS,      /* (k + r) x k, for settle_fit to work in */
+    ND_FIT_SQUARES,   /* real, k x ND_SQUARES_COUNT */
+    ND_FIT_ROWS,      /* (k + r) x k, for settle_fit to work in; k rows more if WIDE and WEIGHS */
     ND_FIT_INFO,      /* of settle_fit */
-
-    /* With an integer 1 that is not 0, settle_fit only marks the matrices that need an SVD. */
     ND_FIT_MARKS = ND_FIT_ROWS /* i32 */
 };
+enum {
+    ND_FIT_WIDE,   /* A is wide, and FACTORS are those of its transpose */
+    ND_FIT_WEIGHS, /* a singular value is measured against the columns that its vector combines */
+    ND_FIT_DEFERS  /* settle_fit only marks the matrices that need an SVD */
+};
+
+/* The squared lengths of the columns of A, of the triangle's inverse, and of that inverse once A's
+ * columns have length 1. */
+enum { ND_SQUARES_A, ND_SQUARES_INVERSE, ND_SQUARES_WEIGHED, ND_SQUARES_COUNT };
 
 /* gather_triangles and apply_svds work on the listed matrices. The operands that have a place for
- * each of those hold the places side by side, in one matrix. Integer 0 is as above. */
+ * each of those hold the places side by side, in one matrix. ND_FIT_WIDE is as above. */
 enum { ND_GATHER_FACTORS, ND_GATHER_EXPONENTS, ND_GATHER_LIST, ND_GATHER_TRIANGLES };
 enum {
     ND_SVDS_LIST,

@@ -5,9 +5,14 @@
 #include "crossover.h"
 
 /* Of reflectors. Past it the vendor's matrix products win. */
-static const nd_crossover nd_most_householder_order = {.sm_90 = {1024, 1024, 1024, 1024},
+static const nd_crossover nd_most_householder_order = {.sm_90 = {1024, 1024, 1024, 640},
                                                        .fast_f64 = {512, 512, 512, 512},
                                                        .slow_f64 = {512, 256, 512, 256}};
+
+/* The same for ormqr, whose reflectors all come one after another. */
+static const nd_crossover nd_most_ormqr_order = {.sm_90 = {512, 512, 512, 512},
+                                                 .fast_f64 = {512, 512, 512, 512},
+                                                 .slow_f64 = {512, 256, 512, 256}};
 
 /* Of reflectors times the columns that they act on, for the same reason. */
 static const nd_crossover nd_most_householder_area = {
@@ -16,7 +21,7 @@ static const nd_crossover nd_most_householder_area = {
     .slow_f64 = {1 << 20, 1 << 18, 1 << 20, 1 << 18}};
 
 /* A warp for each matrix of up to this order is wasteful, so a long batch goes to the vendor. */
-enum { ND_TINY_HOUSEHOLDER_ORDER = 8 };
+enum { ND_TINY_HOUSEHOLDER_ORDER = 4 };
 static const nd_crossover nd_most_tiny_householder_batch = {.sm_90 = {4096, 4096, 4096, 4096},
                                                             .fast_f64 = {4096, 4096, 4096, 4096},
                                                             .slow_f64 = {2048, 512, 2048, 512}};
@@ -28,7 +33,7 @@ static const nd_crossover nd_most_whole_column_rows = {.sm_90 = {2048, 2048, 204
 
 /* Up to this order, a fit that needs an SVD gets it from its own block, and nothing waits. */
 static const nd_crossover nd_most_jacobi_fit_order = {
-    .sm_90 = {96, 96, 96, 64}, .fast_f64 = {96, 96, 96, 64}, .slow_f64 = {96, 64, 96, 64}};
+    .sm_90 = {64, 64, 64, 48}, .fast_f64 = {64, 64, 64, 48}, .slow_f64 = {64, 64, 64, 48}};
 
 /* CholeskyQR, which takes a batch's matrices in turn, wins on so few with so many rows. */
 static const nd_crossover nd_most_cholesky_qr_batch = {

@@ -39,7 +39,7 @@ static void check_qr(medley *batch) {
 static void qr_is_orthogonal_in_every_tile(void **state) {
     static const size sizes[] = {
         {ND_F32, 33, 33},  {ND_F32, 128, 3},   {ND_F32, 131, 70}, {ND_F32, 35, 131},
-        {ND_F32, 1100, 3}, {ND_F32, 2050, 9},  {ND_F64, 67, 66},  {ND_F64, 260, 17},
+        {ND_F32, 1100, 3}, {ND_F32, 2050, 9},  {ND_F64, 67, 66},  {ND_F64, 260, 35},
         {ND_F64, 3, 40},   {ND_C64, 47, 40},   {ND_C64, 300, 9},  {ND_C64, 20, 70},
         {ND_C128, 65, 35}, {ND_C128, 520, 10}, {ND_F32, 2048, 3}, {ND_C128, 1027, 18}};
     try_sizes(*state, check_qr, sizes, COUNT(sizes));
@@ -113,14 +113,46 @@ static void fits_are_shortest_in_every_tile(void **state) {
     static const size sizes[] = {{ND_F32, 80, 35},  {ND_F32, 601, 5},  {ND_F64, 33, 33},
                                  {ND_F64, 6, 300},  {ND_C64, 34, 66},  {ND_C64, 270, 17},
                                  {ND_F32, 1, 40},   {ND_C128, 257, 2}, {ND_C128, 11, 140},
-                                 {ND_F32, 101, 97}, {ND_C128, 65, 70}, {ND_F32, 2050, 4},
+                                 {ND_F32, 101, 67}, {ND_C128, 49, 70}, {ND_F32, 2050, 4},
                                  {ND_C128, 3, 1030}};
     try_sizes(*state, check_fit, sizes, COUNT(sizes));
 }
 
+/* The columns are 1, x up to 2^20, and with `repeats` x again, which only an SVD can settle. Tall,
+ * the solution is 2^16 and a slope of 1/2 shared out. Wide, it is x less its mean. */
+static void check_units(nd_runtime *rt, bool repeats, bool wide) {
+    enum { POINTS = 512, BATCH = 3 };
+    sample a = dense_zeros(ND_F32, DIMS(POINTS, 2 + repeats));
+    sample x = dense_zeros(ND_F32, DIMS(wide ? POINTS : 2 + repeats, 1));
+    for (int64_t i = 0; i < a.size; i++)
+        a.values[i] = i % dense_columns(a) ? 2048 * (int)(i / dense_columns(a)) : 1;
+    for (int64_t i = 0; i < x.size; i++)
+        x.values[i] = wide      ? (POINTS - 1) / 2.0 - (double)i
+                      : i == 0  ? 0x1p16
+                      : repeats ? 0.25
+                                : 0.5;
+    if (wide) a = dense_transpose(a);
+    sample b = dense_product(a, x);
+    nd_array *batch = nd_broadcast_to(sample_upload(rt, &a, LAYOUT_C, 0),
+                                      SHAPE(BATCH, dense_rows(a), dense_columns(a)));
+    sample got = dense_read(nd_lstsq(batch, sample_upload(rt, &b, LAYOUT_C, 0)));
+    got = dense_matrix(got, BATCH - 1);
+    /* In f32, rounding blurs the repeated direction, which moves x by a few parts in a hundred. */
+    double blur = repeats ? 100 : 1;
+    require(residual_ratio(got, x, dense_norm(x) * blur, POINTS) < LAPACK_THRESHOLD);
+    require(residual_ratio(dense_product(a, got), b, dense_norm(b), POINTS) < LAPACK_THRESHOLD);
+    dense_forget();
+}
+
+static void long_fits_allow_for_the_units_of_columns(void **state) {
+    for (int i = 0; i < 4; i++) check_units(*state, i % 2, i / 2);
+}
+
 static const struct CMUnitTest qr_tests[] = {runtime_test(qr_is_orthogonal_in_every_tile),
                                              runtime_test(qr_steps_agree_over_several_panels)};
-static const struct CMUnitTest fit_tests[] = {runtime_test(fits_are_shortest_in_every_tile)};
+static const struct CMUnitTest fit_tests[] = {
+    runtime_test(fits_are_shortest_in_every_tile),
+    runtime_test(long_fits_allow_for_the_units_of_columns)};
 
 CONFORMANCE_GROUP(batched_long_qr, qr_tests)
 CONFORMANCE_GROUP(batched_long_fits, fit_tests)
