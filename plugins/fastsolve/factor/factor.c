@@ -249,8 +249,11 @@ static bool is_too_large(const struct method *method, const nd_call *call,
         method->stages & CHOLESKY ? &nd_most_cholesky_order : &nd_most_lu_order;
     int64_t sides = count_sides(method, call), columns = sides > a->columns ? sides : a->columns;
     if (a->rows > nd_crossover_on(most, device, a->dtype) || columns > MOST_COLUMNS) return true;
-    return call->batch == 1 &&
-           columns > nd_crossover_on(&nd_most_sides_of_one_matrix, device, a->dtype);
+    if (call->batch > 1) return false;
+    bool only_triangles = call->routine == ND_BLAS_TRSM || call->routine == ND_LAPACK_POTRS;
+    return columns > nd_crossover_on(&nd_most_sides_of_one_matrix, device, a->dtype) ||
+           (only_triangles &&
+            a->rows > nd_crossover_on(&nd_most_single_triangle_order, device, a->dtype));
 }
 
 static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,

@@ -28,9 +28,11 @@ ND_INLINE void cholesky_stages(scalar (&x)[PANEL], real &inverse, published_colu
         column[place - k - 1] = conjugate(factor);
         __syncthreads();
         real square = k + 1 < width ? shared.squares[k + 1] : 1;
+        scalar below[LIVE];
+        read_shared(below, column);
         out.put(factor, place > k);
 #pragma unroll
-        for (int j = 1; j < LIVE; j++) x[j - 1] = fma(-factor, column[j - 1], x[j]);
+        for (int j = 1; j < LIVE; j++) x[j - 1] = fma(-factor, below[j - 1], x[j]);
         inverse = any_inverse_root(square);
     }
     if constexpr (LIVE > STAGE) cholesky_stages<LIVE - STAGE>(x, inverse, shared, out, width);

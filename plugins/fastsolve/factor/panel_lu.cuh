@@ -57,24 +57,6 @@ ND_INLINE int largest_in_warp(int value) {
 #endif
 }
 
-/* The two words of a row's size in the pivot's column, and the row's place. */
-struct __align__(16) candidate {
-    int high, low, place;
-};
-
-/* Sizes that lose to any row's, and do not tie with each other. */
-ND_INLINE int no_size() { return -1 - int(threadIdx.x % 32); }
-
-/* The bit of the lane with the first of the largest, as LAPACK chooses. A NaN is the largest. */
-ND_INLINE unsigned best_lane(const candidate &own) {
-    constexpr int LEAST = -0x7fffffff - 1;
-    bool is_best = own.high == largest_in_warp(own.high);
-    unsigned lanes = __ballot_sync(WARP, is_best);
-    if ((lanes & (lanes - 1)) == 0) return lanes;
-    if (!SINGLE) is_best = (own.low == largest_in_warp(is_best ? own.low : LEAST)) && is_best;
-    return __ballot_sync(WARP, -own.place == largest_in_warp(is_best ? -own.place : LEAST));
-}
-
 /* For the whole block, whose moves make a permutation of a tile's rows. x is scratch. */
 ND_INLINE void move_row(scalar (&x)[PANEL], const matrix &a, int from, int to, int tile,
                         bool exists) {
@@ -84,59 +66,89 @@ ND_INLINE void move_row(scalar (&x)[PANEL], const matrix &a, int from, int to, i
     if (moves) store_row(a, to, tile, a.columns - tile, x);
 }
 
-/* What the threads of a panel tell each other. */
+/* What the threads of a panel tell each other. The maxima have a slot for each step. */
 struct __align__(16) pivot_board {
     scalar top[PANEL]; /* the pivot's row, from the pivot on */
-    candidate finalists[THREADS / 32];
-    int place; /* that it came from */
+    int place;         /* that it came from */
+    int high[PANEL + 1], low[PANEL], negated_place[PANEL];
 };
+
+constexpr int LEAST_INT = -0x7fffffff - 1;
 
 /* A thread keeps its row throughout: an exchange only changes two places. */
 struct panel_row {
     int place, rows;
-    bool leads;    /* its warp, in the next column */
+    int size;      /* its magnitude in the next column, or -1 if it cannot be the pivot's row */
     int exchanged; /* the place of the pivot of the panel's column threadIdx.x */
     row_writer out;
 };
 
-ND_INLINE void nominate(panel_row &own, pivot_board &board, scalar x, int column) {
-    real size = part_sum(x);
-    bool competes = own.place >= column && own.place < own.rows;
-    candidate offer = {competes ? magnitude(size) : no_size(),
-                       SINGLE ? 0 : int(__double2loint(size) ^ 0x80000000), own.place};
-    bool is_best = best_lane(offer) >> threadIdx.x % 32 & 1;
-    if (is_best) board.finalists[threadIdx.x / 32] = offer;
-    own.leads = is_best && competes;
+/* For a whole warp. */
+ND_INLINE void raise_to(int &slot, int value) {
+    value = largest_in_warp(value);
+    if (threadIdx.x % 32 == 0) atomicMax(&slot, value);
+}
+
+ND_INLINE void nominate(panel_row &own, int &slot, scalar x, int column) {
+    own.size = own.place >= column && own.place < own.rows ? magnitude(part_sum(x)) : -1;
+    raise_to(slot, own.size);
+}
+
+/* Of the rows whose high words tie, LAPACK takes the first of the largest. */
+ND_INLINE bool wins_tie(bool ties, scalar x, int place, pivot_board &board, int step) {
+    if (!SINGLE) {
+        int low = ties ? int(__double2loint(part_sum(x)) ^ 0x80000000) : LEAST_INT;
+        raise_to(board.low[step], low);
+        __syncthreads();
+        ties = ties && low == board.low[step];
+    }
+    raise_to(board.negated_place[step], ties ? -place : LEAST_INT);
+    __syncthreads();
+    return -place == board.negated_place[step];
+}
+
+template <int LIVE>
+ND_INLINE void publish(pivot_board &board, const scalar (&x)[PANEL], int place) {
+#pragma unroll
+    for (int j = 0; j < LIVE; j += packet::COUNT) {
+        packet some;
+#pragma unroll
+        for (int i = 0; i < packet::COUNT; i++) some.values[i] = x[j + i];
+        *(packet *)(board.top + j) = some;
+    }
+    board.place = place;
 }
 
 /* The LIVE columns that have yet to be factorised are the first of x. Columns past the last row
- * find no pivot, and are written as they are. */
+ * find no pivot, and are written as they are. A step is all latency, so the largest row publishes
+ * itself at once, and what tied rows wrote over each other is replaced afterwards. */
 template <int LIVE>
 ND_INLINE void factor_stages(scalar (&x)[PANEL], panel_row &own, pivot_board &board, int first,
                              int width) {
-    unsigned lane = threadIdx.x % 32;
 #pragma unroll 1
     for (int step = PANEL - LIVE; step < min(PANEL - LIVE + STAGE, width); step++) {
         int k = first + step;
         __syncthreads();
-        candidate finalist = board.finalists[lane % (THREADS / 32)];
-        if (lane >= blockDim.x / 32) finalist = {no_size(), 0, -1};
-        bool is_pivot = (best_lane(finalist) >> threadIdx.x / 32 & 1) && own.leads;
-        if (is_pivot) {
-#pragma unroll
-            for (int j = 0; j < LIVE; j++) board.top[j] = x[j];
-            board.place = own.place;
+        bool is_pivot = own.size == max(board.high[step], 0);
+        if (is_pivot) publish<LIVE>(board, x, own.place);
+        if (__syncthreads_count(is_pivot) > 1) {
+            is_pivot = wins_tie(is_pivot, x[0], own.place, board, step);
+            if (is_pivot) publish<LIVE>(board, x, own.place);
+            __syncthreads();
         }
-        __syncthreads();
         int vacated = board.place;
+
+        bool is_below = own.size >= 0 && !is_pivot && !is_zero(x[0]);
+        scalar factor = fraction_of(x[0], board.top[0], SINGLE || is_below);
+        if (!is_below) factor = 0;
         if (threadIdx.x == step) own.exchanged = vacated;
         own.place = is_pivot ? k : own.place == k ? vacated : own.place;
-        bool is_below = own.place > k && !is_zero(x[0]);
-        scalar factor = fraction_of(x[0], board.top[0], is_below);
         own.out.put(is_below ? factor : x[0]);
+        scalar top[LIVE];
+        read_shared(top, board.top);
 #pragma unroll
-        for (int j = 1; j < LIVE; j++) x[j - 1] = fma(-factor, board.top[j], x[j]);
-        nominate(own, board, x[0], k + 1);
+        for (int j = 1; j < LIVE; j++) x[j - 1] = fma(-factor, top[j], x[j]);
+        nominate(own, board.high[step + 1], x[0], k + 1);
     }
     if constexpr (LIVE > STAGE) factor_stages<LIVE - STAGE>(x, own, board, first, width);
 }
@@ -146,9 +158,13 @@ ND_INLINE void factor_panel(scalar (&x)[PANEL], const matrix &a, const operand &
                             int first) {
     __shared__ pivot_board shared;
     pivot_board &board = pinned(shared);
-    panel_row own = {row, a.rows, false, 0, {&a(row, first), a.column_stride, row < a.rows}};
+    panel_row own = {row, a.rows, -1, 0, {&a(row, first), a.column_stride, row < a.rows}};
     int width = min(PANEL, a.columns - first), column = first + threadIdx.x;
-    nominate(own, board, x[0], first);
+    if (int step = threadIdx.x; step < PANEL)
+        board.high[step] = board.high[PANEL] = board.low[step] = board.negated_place[step] =
+            LEAST_INT;
+    __syncthreads();
+    nominate(own, board.high[0], x[0], first);
     factor_stages<PANEL>(x, own, board, first, width);
     if (threadIdx.x < width && column < a.rows)
         entry_of<long long>(pivots, column) = own.exchanged + 1;

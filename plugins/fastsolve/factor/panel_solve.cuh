@@ -4,29 +4,36 @@
 
 #include "panels.cuh"
 
-/* The thread's row in a matrix that may have been reversed. */
-ND_INLINE int row_in(const matrix &a, bool reversed) {
-    int row = threadIdx.x;
+/* A sweep keeps one warp much busier than the others. Blocks that share a multiprocessor start
+ * their rows at different warps, so that those do not all queue for one scheduler. */
+ND_INLINE int own_row() {
+    if (SIDES == 1) return threadIdx.x;
+    return (threadIdx.x + 32 * (blockIdx.y + blockIdx.x / 128)) % blockDim.x;
+}
+
+/* The same row in a matrix that may have been reversed. */
+ND_INLINE int row_in(const matrix &a, int row, bool reversed) {
     return reversed && row < a.rows ? a.rows - 1 - row : row;
 }
 
 /* These two solve with the lower triangle of `a`, in which x is zero above `start`. */
-ND_INLINE void sweep(scalar (&x)[PANEL], const matrix &a, bool reversed, bool unit, int start) {
+ND_INLINE void sweep(scalar (&x)[PANEL], const matrix &a, int row, bool reversed, bool unit,
+                     int start) {
 #pragma unroll 1
     for (int first = start; first < a.rows; first += PANEL)
-        eliminate_panel(x, a, row_in(a, reversed), first, unit);
+        eliminate_panel(x, a, row_in(a, row, reversed), first, unit);
 }
 
 /* A panel's triangle is solved by shuffles, so the rows change threads if they are reversed. */
-ND_INLINE void sweep(scalar (&side)[1], const matrix &a, bool reversed, bool unit, int) {
+ND_INLINE void sweep(scalar (&side)[1], const matrix &a, int row, bool reversed, bool unit, int) {
     __shared__ __align__(16) scalar solved[THREADS];
-    int row = threadIdx.x, n = a.rows;
+    int n = a.rows;
     scalar x = side[0], pivot = !unit && row < n ? a(row, row) : scalar(1), own[PANEL];
     load_row(own, a, row, 0, row < n ? row : 0);
     if (reversed) {
         solved[row] = x;
         __syncthreads();
-        x = solved[row_in(a, true)];
+        x = solved[row_in(a, row, true)];
         __syncthreads();
     }
     divisor diagonal = divisor_for(pivot);
@@ -53,7 +60,7 @@ ND_INLINE void sweep(scalar (&side)[1], const matrix &a, bool reversed, bool uni
         if (row >= first + PANEL)
             load_row(own, a, row, first + PANEL, row < n ? row - first - PANEL : 0);
     }
-    side[0] = solved[row_in(a, reversed)];
+    side[0] = solved[row_in(a, row, reversed)];
     __syncthreads();
 }
 
@@ -102,7 +109,7 @@ ND_INLINE void solve_panels(const parameters &p) {
     __shared__ int restoring[SIDES], columns[SIDES];
     const operand &pivots = p.operands[1], &shifts = p.operands[4], &info = p.operands[5];
     matrix factors = matrix_of(p.operands[0]), solution = matrix_of(p.operands[3]);
-    int n = factors.rows, row = threadIdx.x, first = blockIdx.y * SIDES, flags = p.integers[2];
+    int n = factors.rows, row = own_row(), first = blockIdx.y * SIDES, flags = p.integers[2];
     int count = count_in<SIDES>(solution, row, first);
     int source = pivots.data ? source_row(pivots, 0, n, n, row) : row;
     int shift = shifts.data && row < n ? entry_of<int>(shifts, source) : 0;
@@ -140,7 +147,8 @@ ND_INLINE void solve_panels(const parameters &p) {
         int kind = p.integers[i];
         matrix a = swept(factors, kind);
         if (kind & ND_SWEEP_CONJUGATED) conjugate_all(x);
-        sweep(x, a, kind & ND_SWEEP_UPPER, kind & ND_SWEEP_UNIT, inverts && i == 0 ? first : 0);
+        sweep(x, a, row, kind & ND_SWEEP_UPPER, kind & ND_SWEEP_UNIT,
+              inverts && i == 0 ? first : 0);
         if (kind & ND_SWEEP_CONJUGATED) conjugate_all(x);
     }
 

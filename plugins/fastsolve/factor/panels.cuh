@@ -24,8 +24,7 @@ ND_INLINE scalar &along(scalar *start, int stride, int j) {
  * anew from a slow special register, in each step of a loop that is all latency. */
 template <class T> ND_INLINE T &pinned(T &shared) {
     unsigned address = unsigned(__cvta_generic_to_shared(&shared));
-    void *same = __cvta_shared_to_generic(__shfl_sync(WARP, address, 0));
-    return *(T *)__builtin_assume_aligned(same, alignof(T));
+    return *(T *)__cvta_shared_to_generic(__shfl_sync(WARP, address, 0));
 }
 
 #endif
@@ -88,6 +87,21 @@ ND_INLINE void store_row(const matrix &a, int row, int first, int count, const s
     for (int j = 0; j < K - 1; j++) {
         if (j % 8 == 0 && j >= count) break;
         if (j < count) along(start, a.column_stride, j) = x[j];
+    }
+}
+
+/* The compiler cannot tell that what is pinned is aligned, so rows move as these. */
+struct __align__(16) packet {
+    static constexpr int COUNT = 16 / sizeof(scalar);
+    scalar values[COUNT];
+};
+
+template <int K> ND_INLINE void read_shared(scalar (&x)[K], const scalar *source) {
+#pragma unroll
+    for (int j = 0; j < K; j += packet::COUNT) {
+        packet some = *(const packet *)(source + j);
+#pragma unroll
+        for (int i = 0; i < packet::COUNT; i++) x[j + i] = some.values[i];
     }
 }
 
@@ -174,13 +188,8 @@ struct multipliers {
     ND_INLINE void open(const matrix &a, int row, int first) {
         next = &a(row, first);
         stride = a.column_stride;
-        fetch();
-    }
-
-    ND_INLINE void fetch() {
 #pragma unroll
         for (int i = 0; i < AHEAD; i++) ahead[i] = along(next, stride, i);
-        next = &along(next, stride, AHEAD);
     }
 
     /* x -= the row times `known`, if it was opened. */
@@ -188,14 +197,14 @@ struct multipliers {
         if (!next) return;
 #pragma unroll 1
         for (int k = 0; k < PANEL; k += AHEAD) {
-            scalar factors[AHEAD];
+            /* The last turn reads its own elements again, which spares it a branch. */
+            next = &along(next, stride, k + AHEAD < PANEL ? AHEAD : 0);
 #pragma unroll
-            for (int i = 0; i < AHEAD; i++) factors[i] = -ahead[i];
-            if (k + AHEAD < PANEL) fetch();
+            for (int i = 0; i < AHEAD; i++) {
 #pragma unroll
-            for (int i = 0; i < AHEAD; i++)
-#pragma unroll
-                for (int j = 0; j < PANEL; j++) x[j] = fma(factors[i], known.at[k + i][j], x[j]);
+                for (int j = 0; j < PANEL; j++) x[j] = fma(-ahead[i], known.at[k + i][j], x[j]);
+                ahead[i] = along(next, stride, i);
+            }
         }
     }
 };

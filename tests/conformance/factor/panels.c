@@ -108,6 +108,21 @@ static void any_shape_and_rank_has_lu_factors(void **state) {
         run_dtypes(*state, check_factors, (trial){.m = 70, .n = 70, .kind = kinds[i]});
 }
 
+/* In the first column, rows 37 and 50 are larger than the others by a bit or two. */
+static void check_ties(trial *t) {
+    sample a = trial_input(t, GENERAL);
+    for (int64_t i = 0; i < t->m; i++) *dense_at(a, i, 0) = i % 2 ? 1 : -1;
+    *dense_at(a, 37, 0) = *dense_at(a, 50, 0) =
+        real_dtype(t->dtype) == ND_F32 ? 1 + 0x1p-22 : 1 + 0x1p-51;
+    nd_array *lu, *pivots;
+    require_ok(nd_lu_factor(trial_upload(t, a), &lu, &pivots));
+    trial_expect(t, "the first pivot", 0, integer_at(dense_read(pivots), 0) == 38);
+}
+
+static void the_pivot_is_the_first_of_the_largest(void **state) {
+    run_dtypes(*state, check_ties, (trial){.m = 70, .n = 2});
+}
+
 /* The rows are 2 to the -100 up to 2 to the 120 times those of an ordinary system, or for f64 seven
  * times as far apart. */
 static void check_scaled_rows(trial *t) {
@@ -240,6 +255,7 @@ static void long_batches_run_in_chunks(void **state) {
 static const struct CMUnitTest tests[] = {
     runtime_test(systems_are_solved),
     runtime_test(any_shape_and_rank_has_lu_factors),
+    runtime_test(the_pivot_is_the_first_of_the_largest),
     runtime_test(rows_may_span_the_whole_range),
     runtime_test(cholesky_factors_solve_systems),
     runtime_test(triangles_take_many_sides),
