@@ -2,10 +2,10 @@
 core_deps = [system_deps, dependency('inih')]
 core_layers = []
 core_includes = [public_includes]
-core_args = ['-DND_VERSION="@0@"'.format(meson.project_version())]
 # A small operation is mostly calls and short struct copies, for which string instructions are slow.
-core_args += cc.get_supported_arguments('-fno-plt', '-fno-semantic-interposition',
+small_call_args = cc.get_supported_arguments('-fno-plt', '-fno-semantic-interposition',
   '-mstringop-strategy=libcall')
+core_args = ['-DND_VERSION="@0@"'.format(meson.project_version()), small_call_args]
 core_link_args = []
 if cc.get_id() == 'gcc' and get_option('optimization') in ['2', '3']
   core_args += '-flto=auto'

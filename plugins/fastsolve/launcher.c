@@ -32,8 +32,12 @@ nd_status nd_launcher_open(const nd_services *services, nd_launcher **launcher) 
 }
 
 bool nd_launcher_has(const nd_launcher *launcher, int device, nd_kernel_name name) {
-    return nd_kernel_exists(name) && nd_kernel_form_of(name).shared_bytes <=
-                                         launcher->devices[device].info.block_shared_bytes;
+    const struct nd_device_kernels *own = &launcher->devices[device];
+    int type = nd_kernel_dtype_index(name.dtype);
+    if (type >= 0 && name.variant < ND_MOST_VARIANTS && own->functions[name.id][type][name.variant])
+        return true; /* it has been loaded, which is the quicker test */
+    return nd_kernel_exists(name) &&
+           nd_kernel_form_of(name).shared_bytes <= own->info.block_shared_bytes;
 }
 
 static bool is_short(int64_t count) { return count >= -INT32_MAX && count <= INT32_MAX; }

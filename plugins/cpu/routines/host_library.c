@@ -129,11 +129,16 @@ static bool reaches_too_far(const nd_operand *operand) {
                  (operand->columns - 1) * operand->column_stride) > INT_MAX;
 }
 
+static bool is_small(const nd_operand *operand) {
+    return (uint64_t)(operand->rows | operand->columns | operand->row_stride |
+                      operand->column_stride) <= INT16_MAX;
+}
+
 /* An argument that LAPACK finds wrong would make it print, or even end the process. */
 static nd_status check_narrowing(const nd_host_library *library, const nd_call *call) {
     for (int i = 0; i < ND_MAX_OPERANDS; i++) {
         const nd_operand *operand = &call->operands[i];
-        if (operand->dtype == ND_DTYPE_NONE) continue;
+        if (operand->dtype == ND_DTYPE_NONE || is_small(operand)) continue;
         if (operand->rows > INT_MAX || operand->columns > INT_MAX ||
             nd_column_pitch(operand) > INT_MAX || nd_row_pitch(operand) > INT_MAX ||
             reaches_too_far(operand))

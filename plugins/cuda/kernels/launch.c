@@ -35,7 +35,7 @@ static uint32_t rank_of(const nd_launch *launch, int space) {
     return launch->grid.ranks[space] > 0 ? launch->grid.ranks[space] : 1;
 }
 
-static unsigned char *put_space(unsigned char *at, const nd_launch *launch,
+static unsigned char *put_space(unsigned char *restrict at, const nd_launch *launch,
                                 const nd_kernel_call *call, int space) {
     const nd_kernel_grid *grid = &launch->grid;
     const uint8_t *order = grid->order + (space == 1 ? grid->ranks[0] : 0);
@@ -56,7 +56,7 @@ static unsigned char *put_space(unsigned char *at, const nd_launch *launch,
                     (sizeof(nd_divisor) + sizeof(int64_t) * (size_t)(call->input_count + 1));
 }
 
-static void pack_argument(const nd_launch *launch, const nd_kernel_call *call,
+static void pack_argument(const nd_launch *restrict launch, const nd_kernel_call *restrict call,
                           kernel_argument *argument) {
     unsigned char *at = argument->rest;
     for (int k = 0; k <= call->input_count; k++) {
