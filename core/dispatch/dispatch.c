@@ -136,6 +136,11 @@ static nd_status submit(call_task *self, const nd_invocation *given) {
             offset * nd_dtype_bytes(given->call.operands[i].dtype);
         self->uses[self->task.use_count++] = use_of(given, i, place);
     }
+    if (self->host_context && nd_recorder_of(&rt->engine))
+        return nd_fail(ND_ERROR_UNSUPPORTED,
+                       "%s: it cannot be recorded, because no provider of '%s' takes it and so it "
+                       "runs on the host",
+                       given->operation, rt->engine.backend->name);
     /* A task on the host has no lease to plan with. */
     if (self->host_context) ND_TRY(nd_fail_in(given->operation, plan_call(&self->task)));
     return nd_queue_run_task(rt, &self->task);

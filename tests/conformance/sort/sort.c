@@ -115,6 +115,8 @@ static void a_late_failure_passes_through(void **state) {
     assert_int_equal(nd_check(nd_argsort(nd_inv(zeros))), ND_ERROR_SINGULAR);
 }
 
+static nd_status sort_in_place(void *array) { return nd_assign(array, nd_sort_ex(array, 0)); }
+
 static void what_no_provider_takes_runs_on_the_host(void **state) {
     (void)state;
     if (strcmp(backend_name(), "cpu") == 0) skip();
@@ -122,10 +124,10 @@ static void what_no_provider_takes_runs_on_the_host(void **state) {
     nd_array *pending = nd_negative(counting(rt, SHAPE(4)));
     require_values(nd_add(nd_sort(pending), nd_scalar(rt, 1)), -2, -1, 0, 1);
     assert_int_equal(counter(rt, "calls.host"), 1);
+    assert_null(nd_record(rt, sort_in_place, pending));
+    assert_non_null(strstr(nd_error_message(), "runs on the host"));
     close_runtime(rt);
 }
-
-static nd_status sort_in_place(void *array) { return nd_assign(array, nd_sort_ex(array, 0)); }
 
 static void a_sort_replays(void **state) {
     if (strcmp(backend_name(), "sim") == 0) skip(); /* it sorts on the host */
