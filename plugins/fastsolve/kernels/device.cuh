@@ -24,6 +24,14 @@ ND_INLINE float estimate_reciprocal(float x) {
     return nd_flush_subnormal(nd_estimate(1 / nd_flush_subnormal(x)));
 }
 
+/* The hardware looks only at the high word, and gives only that. */
+ND_INLINE double high_word_of(double x) {
+    return fabs(x) < 0x1p-1022 ? copysign(0.0, x) : __hiloint2double(__double2hiint(x), 0);
+}
+
+ND_INLINE double estimate_inverse_root(double x) { return high_word_of(rsqrt(high_word_of(x))); }
+ND_INLINE double estimate_reciprocal(double x) { return high_word_of(1 / high_word_of(x)); }
+
 #else
 
 /* The bytes that the kernel's row in the table asks for. */
@@ -38,7 +46,7 @@ template <class T> ND_INLINE T *element(T *start, int stride, int index) {
     return start;
 }
 
-/* These two take subnormal numbers for 0. */
+/* The estimates take subnormal numbers for 0, and have about 23 bits in f32 and 20 in f64. */
 ND_INLINE float estimate_inverse_root(float x) {
     asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
     return x;
@@ -46,6 +54,16 @@ ND_INLINE float estimate_inverse_root(float x) {
 
 ND_INLINE float estimate_reciprocal(float x) {
     asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+ND_INLINE double estimate_inverse_root(double x) {
+    asm("rsqrt.approx.ftz.f64 %0, %0;" : "+d"(x));
+    return x;
+}
+
+ND_INLINE double estimate_reciprocal(double x) {
+    asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(x));
     return x;
 }
 

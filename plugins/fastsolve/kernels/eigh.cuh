@@ -44,12 +44,13 @@ ND_INLINE tridiagonal reduce_to_tridiagonal(const lane_group &g, line &column, r
 }
 
 /* Chases the bulge up the block of rows `top` to `bottom`. Every lane follows the whole recurrence
- * on the copy in `all`, and keeps its own part. Groups may diverge here. */
-ND_INLINE void ql_step(int lane, tridiagonal &mine, line &z, const tridiagonal *all, int top,
+ * on the copy in `all`, and one writes the new block to `next`. Groups may diverge here. */
+ND_INLINE void ql_step(bool writes, line &z, const tridiagonal *all, tridiagonal *next, int top,
                        int bottom) {
     real corner = all[top].diagonal, square = all[top].below * all[top].below;
     real gap = (all[top + 1].diagonal - corner) / 2;
-    real shift = fma(-square, reciprocal(gap + copysign(root(fma(gap, gap, square)), gap)), corner);
+    real shift = fma(
+        -square, rough_reciprocal(gap + copysign(rough_root(fma(gap, gap, square)), gap)), corner);
     real previous = all[bottom].diagonal, lead = previous - shift, sine = 1, cosine = 1, moved = 0;
     unsigned block = (1u << bottom) - (1u << top);
 #pragma unroll
@@ -67,30 +68,34 @@ ND_INLINE void ql_step(int lane, tridiagonal &mine, line &z, const tridiagonal *
         moved = sine * mixed;
         lead = fma(cosine, mixed, -rest);
         previous = here.diagonal;
-        if (lane == i + 1) mine = {lower + moved, length_square * inverse};
+        if (writes) next[i + 1] = {lower + moved, length_square * inverse};
         if (!VECTORS) continue;
-        scalar next = z[i + 1];
-        z[i + 1] = fma(sine, z[i], next * cosine);
-        z[i] = fma(cosine, z[i], next * -sine);
+        scalar after = z[i + 1];
+        z[i + 1] = fma(sine, z[i], after * cosine);
+        z[i] = fma(cosine, z[i], after * -sine);
     }
-    if (lane == top) mine = {corner - moved, lead};
-    if (lane == bottom) mine.below = 0;
+    if (writes) next[top] = {corner - moved, lead};
 }
 
 /* Returns whether it converged. The matrix is scaled to about 1. */
 ND_INLINE bool diagonalise(const lane_group &g, tridiagonal &mine, line &z) {
-    tridiagonal *all = reinterpret_cast<tridiagonal *>(g.tile);
+    tridiagonal *all = reinterpret_cast<tridiagonal *>(g.tile), *next = all + N;
+    __syncwarp();
     for (int step = 0;; step++) {
         real near = fabs(mine.diagonal) + fabs(g.from(g.lane + 1, mine.diagonal));
         if (fabs(mine.below) <= ROUNDOFF * (near + real(0x1p-6))) mine.below = 0;
         unsigned coupled = g.vote(mine.below != 0);
         if (!any_in_warp(coupled) || step == MOST_QL_STEPS) return !coupled;
-        __syncwarp();
         if (g.has_line()) all[g.lane] = mine;
         __syncwarp();
-        if (!coupled) continue;
-        int top = __ffs(coupled) - 1;
-        ql_step(g.lane, mine, z, all, top, top + __ffs(~(coupled >> top)) - 1);
+        int top = __ffs(coupled) - 1, bottom = -1;
+        if (coupled) {
+            bottom = top + __ffs(~(coupled >> top)) - 1;
+            ql_step(g.lane == 0, z, all, next, top, bottom);
+        }
+        __syncwarp();
+        if (g.lane >= top && g.lane <= bottom) mine = next[g.lane];
+        if (g.lane == bottom) mine.below = 0;
     }
 }
 

@@ -54,7 +54,8 @@ ND_INLINE bool rotate_pair(const lane_group &g, int partner, bool active, line &
     if (!(WIDE ? any_in_warp(active) : active)) return false;
 
     real gap = (other_square - square) / 2;
-    scalar tangent = conjugate(product) * reciprocal(fabs(gap) + root(fma(gap, gap, overlap)));
+    scalar tangent =
+        conjugate(product) * rough_reciprocal(fabs(gap) + rough_root(fma(gap, gap, overlap)));
     if (gap < 0 || (gap == 0 && partner < g.lane)) tangent = -tangent;
     if (!active) tangent = 0;
     real cosine = inverse_root(add_square(1, tangent));

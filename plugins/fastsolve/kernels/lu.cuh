@@ -66,8 +66,8 @@ ND_INLINE int choose_pivot(const lane_group &g, elimination &e, int k, int m) {
 }
 
 /* Rows get scales of their own unless the factors themselves are wanted. */
-template <bool ORDERED, bool FOR_FACTORS = false>
-ND_INLINE void eliminate(const lane_group &g, elimination &e, const operand &a) {
+template <bool FOR_FACTORS = false>
+ND_INLINE void load_scaled(const lane_group &g, elimination &e, const operand &a) {
     load(g, e.row, rows_of(g, a));
     int largest = magnitude(e.row);
     e.has_nan = g.vote(largest > NOT_FINITE);
@@ -75,6 +75,12 @@ ND_INLINE void eliminate(const lane_group &g, elimination &e, const operand &a) 
                  : g.lane < a.rows ? row_exponent(e.row, largest)
                                    : 0;
     multiply(e.row, power_of_two(e.exponent));
+}
+
+/* The lane's element of a right-hand side, if there is one, is eliminated with its row. */
+template <bool ORDERED>
+ND_INLINE void eliminate(const lane_group &g, elimination &e, const operand &a,
+                         scalar *side = nullptr) {
     e.place = ORDERED || g.lane >= a.rows ? g.lane : LANES;
     e.exchanged = g.lane;
     int steps = min(a.rows, a.columns);
@@ -82,11 +88,15 @@ ND_INLINE void eliminate(const lane_group &g, elimination &e, const operand &a) 
     for (int k = 0; k < N; k++) {
         if (k >= steps) break;
         line top;
-        g.fetch(top, choose_pivot<ORDERED>(g, e, k, a.rows), e.row, k);
+        int source = choose_pivot<ORDERED>(g, e, k, a.rows);
+        g.fetch(top, source, e.row, k);
         bool below = e.place > k && !is_zero(e.row[k]);
         scalar factor = fraction_of(e.row[k], top[k], below);
         e.row[k] = below ? factor : e.row[k];
         add_multiple(e.row, -factor, top, k + 1);
+        if (!side) continue;
+        scalar known = g.from(source, *side);
+        if (below) *side = fma(-factor, known, *side);
     }
     e.pivot = e.place < steps ? pick(e.row, e.place) : 1;
     int from_end = g.largest(is_zero(e.pivot) ? LANES - e.place : 0);
@@ -98,7 +108,8 @@ ND_INLINE void lu(const parameters &p) {
     const operand &a = p.operands[0], &factors = p.operands[1], &pivots = p.operands[2];
     lane_group g(p.batch);
     elimination e;
-    eliminate<true, true>(g, e, a);
+    load_scaled<true>(g, e, a);
+    eliminate<true>(g, e, a);
     bool spoilt = e.has_nan || (e.info && p.integers[0]);
     real unit = spoilt ? not_a_number() : power_of_two(-e.exponent);
     int first = spoilt ? 0 : e.place;
@@ -115,6 +126,7 @@ ND_INLINE void determinant(const parameters &p) {
     const operand &a = p.operands[0];
     lane_group g(p.batch);
     elimination e;
+    load_scaled(g, e, a);
     eliminate<true>(g, e, a);
     int exponent, carry;
     scalar fraction = fraction_part(e.exchanged == g.lane ? e.pivot : -e.pivot, exponent);
@@ -137,17 +149,13 @@ ND_INLINE void solve_one(const parameters &p) {
     const operand &a = p.operands[0], &b = p.operands[1], &solution = p.operands[2];
     lane_group g(p.batch);
     elimination e;
-    eliminate<false>(g, e, a);
     scalar x[1];
     load_line(x, rows_of(g, b), g.lane);
+    load_scaled(g, e, a);
     multiply(x, power_of_two(e.exponent));
     int exponent = exact_rescue_exponent(g, x);
     multiply(x, power_of_two(exponent));
-#pragma unroll
-    for (int k = 0; k < N - 1; k++) {
-        scalar known = g.from(g.last_lane(e.place == k), x[0]);
-        if (e.place > k) x[0] = fma(-e.row[k], known, x[0]);
-    }
+    eliminate<false>(g, e, a, x);
     divisor d = divisor_for(e.pivot);
 #pragma unroll
     for (int k = N - 1; k > 0; k--) {
@@ -185,6 +193,7 @@ ND_INLINE void solve(const parameters &p) {
     const operand &a = p.operands[0], &b = p.operands[1], &solution = p.operands[2];
     lane_group g(p.batch);
     elimination e;
+    load_scaled(g, e, a);
     eliminate<false>(g, e, a);
     __syncwarp();
 #pragma unroll

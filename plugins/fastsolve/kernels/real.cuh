@@ -18,9 +18,18 @@ ND_INLINE int magnitude(real x) {
     return (SINGLE ? __float_as_int(x) : __double2hiint(x)) & 0x7fffffff;
 }
 
-ND_INLINE real power_of_two(int exponent) {
-    int word = (exponent + BIAS) << FRACTION_BITS;
+ND_INLINE real from_high_word(int word) {
     return SINGLE ? real(__int_as_float(word)) : real(__hiloint2double(word, 0));
+}
+
+ND_INLINE real power_of_two(int exponent) {
+    return from_high_word((exponent + BIAS) << FRACTION_BITS);
+}
+
+/* Nearly scaling(magnitude).in(), in fewer instructions. */
+ND_INLINE real scale_to_one(int magnitude) {
+    return from_high_word(
+        max((2 * BIAS << FRACTION_BITS) - (magnitude & NOT_FINITE), 1 << FRACTION_BITS));
 }
 
 ND_INLINE real not_a_number() { return __int_as_float(0x7fc00000); }
@@ -64,7 +73,27 @@ ND_INLINE float reciprocal(float x) {
     return fma(fma(-x, y, 1.0f), y, y);
 }
 
-ND_INLINE double inverse_root(double x) { return rsqrt(x); }
+/* The shorter estimates of f64 take a step of the third order. */
+ND_INLINE double inverse_root(double x) {
+    double y = estimate_inverse_root(x), error = fma(-x, y * y, 1.0);
+    return fma(fma(0.375, error, 0.5), y * error, y);
+}
+
 ND_INLINE double any_inverse_root(double x) { return rsqrt(x); }
-ND_INLINE double root(double x) { return sqrt(x); }
-ND_INLINE double reciprocal(double x) { return 1 / x; }
+
+ND_INLINE double root(double x) {
+    double y = inverse_root(x), r = x * y;
+    return fma(fma(-r, r, x), 0.5 * y, r);
+}
+
+ND_INLINE double reciprocal(double x) {
+    double y = estimate_reciprocal(x), error = fma(-x, y, 1.0);
+    return fma(fma(error, error, error), y, y);
+}
+
+/* These are good to a few ulps. */
+ND_INLINE real rough_reciprocal(real x) { return SINGLE ? estimate_reciprocal(x) : reciprocal(x); }
+
+ND_INLINE real rough_root(real x) {
+    return x * (SINGLE ? estimate_inverse_root(x) : inverse_root(x));
+}

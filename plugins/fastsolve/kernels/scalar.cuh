@@ -95,17 +95,16 @@ ND_INLINE real refined_quotient(real x, real divisor, real inverse) {
     return fma(fma(-guess, divisor, x), inverse, guess);
 }
 
-/* x / pivot if it is wanted, and else 0, where x is no larger than about the pivot. In f32 it takes
+/* x / pivot if it is wanted, and else 0, where x is no larger than about the pivot. It takes
  * no branch, as a division would. */
 ND_INLINE real fraction_of(real x, real pivot, bool wanted) {
-    if (!SINGLE) return wanted ? x / pivot : 0;
-    real scale = scaling(magnitude(pivot)).in();
+    real scale = scale_to_one(magnitude(pivot));
     pivot *= scale;
-    return wanted ? refined_quotient(x * scale, pivot, estimate_reciprocal(pivot)) : 0;
+    return wanted ? refined_quotient(x * scale, pivot, rough_reciprocal(pivot)) : 0;
 }
 
 ND_INLINE complex fraction_of(complex x, complex pivot, bool wanted) {
-    real scale = scaling(magnitude(pivot)).in();
+    real scale = scale_to_one(magnitude(pivot));
     x = x * scale;
     pivot = pivot * scale;
     real square = square_of(pivot), inverse = reciprocal(square);
