@@ -20,6 +20,7 @@ typedef enum nd_extent_rule {
 typedef enum nd_type_rule {
     ND_TYPE_SAME = 0,
     ND_TYPE_REAL,
+    ND_TYPE_COMPLEX,
     ND_TYPE_INDEX, /* i64 */
     ND_TYPE_INFO   /* i32, and 0 for a matrix that did not fail */
 } nd_type_rule;

@@ -10,6 +10,7 @@
 static nd_dtype dtype_by_rule(const nd_invocation *self, int index) {
     nd_dtype first = nd_invocation_shape(self, 0)->dtype;
     nd_type_rule rule = self->primitive->parameters[index].type;
+    if (rule == ND_TYPE_COMPLEX) return nd_dtype_promote(first, ND_C64);
     return rule == ND_TYPE_INFO    ? ND_I32
            : rule == ND_TYPE_INDEX ? ND_I64
            : rule == ND_TYPE_REAL  ? nd_dtype_real(first)

@@ -78,6 +78,9 @@ static const nd_primitive primitives[] = {
     {ND_LAPACK_SYEVD, "syevd",
      {MATRIX(a, READ_WRITE, M, M, 0), VECTOR(w, WRITE, REAL, M), INFO},
      .flags = ND_LAPACK_UPPER | ND_LAPACK_VALUES_ONLY},
+    {ND_LAPACK_GEEV, "geev", .parameters =
+     {MATRIX(a, READ_WRITE, M, M, 0), VECTOR(w, WRITE, COMPLEX, M), MATRIX(v, WRITE, M, M, 0),
+      INFO}},
 
     {ND_LAPACK_SOLVE, "solve",
      {MATRIX(a, READ, M, M, 0), MATRIX(b, READ, M, R, 0), MATRIX(x, WRITE, M, R, 0), INFO},
@@ -101,6 +104,10 @@ static const nd_primitive primitives[] = {
      {MATRIX(a, READ, M, M, 0), VECTOR(w, WRITE, REAL, M), MATRIX(v, WRITE, M, M, 0), INFO},
      .failure = ND_ERROR_NO_CONVERGENCE, .decompose = nd_decompose_eigh,
      .fix_signs = nd_fix_eigh_signs},
+    {ND_LAPACK_EIG, "eig",
+     {MATRIX(a, READ, M, M, 0), VECTOR(w, WRITE, COMPLEX, M),
+      OPERAND(v, WRITE, MATRIX, COMPLEX, M, M, 0), INFO},
+     .failure = ND_ERROR_NO_CONVERGENCE, .decompose = nd_decompose_eig},
     {ND_LAPACK_SVD, "svd",
      {MATRIX(a, READ, M, N, 0), MATRIX(u, WRITE, M, K_OR_M, 0), VECTOR(s, WRITE, REAL, N),
       MATRIX(vh, WRITE, N, N, 0), INFO},

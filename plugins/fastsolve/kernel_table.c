@@ -67,6 +67,25 @@ static nd_kernel_form lane_groups(const kernel_row *row, nd_kernel_name name) {
                                           {"VECTORS", row->vectors}}};
 }
 
+/* Its loops stop at the true order, so padding only leaves lanes idle, and few sizes will do. */
+static const int eig_orders[] = {4, 8, 32};
+
+int nd_eig_variant(int64_t order) {
+    int variant = 0;
+    while (variant < (int)ND_COUNT(eig_orders) && order > eig_orders[variant]) variant++;
+    return variant;
+}
+
+static nd_kernel_form eig_teams(const kernel_row *row, nd_kernel_name name) {
+    (void)row;
+    int order = eig_orders[name.variant];
+    return (nd_kernel_form){
+        .threads = 32,
+        .matrices = (unsigned)(32 / order),
+        .columns = 1,
+        .constants = {{"N", order}, {"LANES", order}, {"VECTORS", true}}};
+}
+
 /* Shared memory and registers run out at the same number of blocks. */
 static nd_kernel_form product(const kernel_row *row, nd_kernel_name name) {
     (void)row;
@@ -149,6 +168,7 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_FIT_ONE] = {"least_squares", "least_squares", ANY, PADDINGS,
                            .describe = lane_groups},
     [ND_KERNEL_FIT] = {"least_squares", "least_squares", ANY, PADDINGS, lane_groups, .width = 4},
+    [ND_KERNEL_EIG] = {"eig", "eig", ANY, ND_COUNT(eig_orders), .describe = eig_teams},
     [ND_KERNEL_PRODUCT] = {"product", "product", ANY, ND_PRODUCT_VARIANTS, .describe = product},
     [ND_KERNEL_PACKED_PRODUCT] = {"product_packed", "packed_product", ANY, 1, .describe = product},
     [ND_KERNEL_REDUCE_VECTORS] = {"vectors", "reduce_vectors", ANY, 1, .describe = vectors},

@@ -24,6 +24,9 @@ typedef enum nd_kernel_id {
     ND_KERNEL_FIT_ONE,
     ND_KERNEL_FIT,
 
+    /* The general eigenproblem. The variant is what nd_eig_variant gives. */
+    ND_KERNEL_EIG,
+
     /* BLAS. Only the product has variants, which product_parameters.h names. */
     ND_KERNEL_PRODUCT,
     ND_KERNEL_PACKED_PRODUCT,
@@ -105,6 +108,7 @@ bool nd_kernel_source_of(nd_kernel_name name, nd_kernel_source *source);
 
 /* The variant of a lane group's kernel for matrices of up to this order; past 32 it has none. */
 int nd_padded_variant(int64_t order);
+int nd_eig_variant(int64_t order);
 
 /* The source of each kernel that a release builds ahead, as above. False past the last. */
 bool nd_kernel_list(int index, nd_kernel_source *source);

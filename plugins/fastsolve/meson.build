@@ -1,5 +1,9 @@
 fastsolve_headers = custom_target('fastsolve_headers',
   input: files(
+    'eig/balancing.cuh',
+    'eig/eig.cuh',
+    'eig/schur.cuh',
+    'eig/team.cuh',
     'factor/panel_cholesky.cuh',
     'factor/panel_flags.h',
     'factor/panel_lu.cuh',

@@ -21,8 +21,10 @@ try:
 except ImportError as missing:
     skip_all(f"{sys.executable} lacks {missing.name}; tools/check installs it")
 
-BACKEND = sys.argv[1]
-INI = ndrt.SOURCE / ("tests/conformance/ini" if BACKEND == "sim" else "config") / f"{BACKEND}.ini"
+CONFIGURATION = sys.argv[1]
+BACKEND = CONFIGURATION.split("-")[0]
+INI_FOLDER = ndrt.SOURCE / ("tests/conformance/ini" if BACKEND == "sim" else "config")
+INI = INI_FOLDER / f"{CONFIGURATION}.ini"
 special = scipy.special
 
 # The most cases that one test runs: on a GPU nearly every case compiles a kernel.

@@ -7,4 +7,9 @@ if get_option('b_sanitize') == 'none'
         env: test_env, depends: [libndrt, built_modules], timeout: 300)
     endforeach
   endforeach
+  foreach backend : ['cpu', 'sim-fastsolve', 'cuda']
+    test('numpy/eig-' + backend, find_program('env'),
+      args: ['python3', files('test_eig.py'), backend], suite: ['numpy', backend],
+      env: test_env, depends: [libndrt, built_modules], timeout: 300)
+  endforeach
 endif

@@ -82,6 +82,31 @@ ND_API nd_status nd_eigh_ex(const nd_array *a, bool upper, nd_array **values, nd
 ND_API nd_array *nd_eigvalsh(const nd_array *a);
 ND_API nd_array *nd_eigvalsh_ex(const nd_array *a, bool upper);
 
+/* The same for a v = w b v, where b is positive definite, as scipy.linalg.eigh(a, b). Only the
+ * lower triangles are used, and the vectors are scaled so that v^H b v is the identity. The batches
+ * of a and b broadcast, and a failure's index counts that common batch. It is
+ * ND_ERROR_NOT_POSITIVE_DEFINITE where b is not. */
+ND_API nd_status nd_eigh_generalized(const nd_array *a, const nd_array *b, nd_array **values,
+                                     nd_array **vectors);
+ND_API nd_array *nd_eigvalsh_generalized(const nd_array *a, const nd_array *b);
+
+/* Only the eigenvalues from `first` to `last`, both included and counted from 0, as by SciPy's
+ * subset_by_index. These take about as long as finding them all. */
+ND_API nd_status nd_eigh_subset(const nd_array *a, int64_t first, int64_t last, nd_array **values,
+                                nd_array **vectors);
+ND_API nd_array *nd_eigvalsh_subset(const nd_array *a, int64_t first, int64_t last);
+ND_API nd_status nd_eigh_generalized_subset(const nd_array *a, const nd_array *b, int64_t first,
+                                            int64_t last, nd_array **values, nd_array **vectors);
+ND_API nd_array *nd_eigvalsh_generalized_subset(const nd_array *a, const nd_array *b, int64_t first,
+                                                int64_t last);
+
+/* The eigenvalues of any square matrix, in no set order, and its right eigenvectors as columns.
+ * Both are always complex. The vectors have length 1 and the phases of nd_eigh's. A real matrix
+ * gives values and vectors that are exactly real or exactly conjugate; a pair is adjacent, with the
+ * positive imaginary part first. A matrix that is not finite is ND_ERROR_NO_CONVERGENCE. */
+ND_API nd_status nd_eig(const nd_array *a, nd_array **values, nd_array **vectors);
+ND_API nd_array *nd_eigvals(const nd_array *a);
+
 /* a = u diag(s) vh, with s descending. With `full_matrices`, as in the plain form, u and vh are
  * square; without, they are m x k and k x n. The rows of vh, or for a wide matrix the columns of u,
  * have their signs as eigenvectors do. */

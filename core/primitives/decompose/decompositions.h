@@ -11,4 +11,6 @@ nd_decomposition nd_decompose_solve, nd_decompose_inv, nd_decompose_det, nd_deco
     nd_decompose_cholesky, nd_decompose_qr, nd_decompose_eigh, nd_decompose_svd, nd_decompose_lstsq;
 nd_status nd_decompose_softmax(const nd_invocation *whole);
 
+nd_decomposition nd_decompose_eig;
+
 #endif

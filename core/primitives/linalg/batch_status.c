@@ -33,8 +33,10 @@ static nd_array *status_of(const char *name, const nd_array *result) {
         nd_set_error(ND_ERROR_ARGUMENT, "the array is not the result of a solver that can fail");
         return NULL;
     }
-    nd_array *failed = nd_not_equal(codes_of(rt, kept), nd_scalar_int(rt, 0));
+    nd_array *codes = codes_of(rt, kept), *failed = nd_not_equal(codes, nd_scalar_int(rt, 0));
     nd_array *status = nd_mul(nd_convert(name, failed, ND_I32), nd_scalar_int(rt, kept->failure));
+    /* A solver that can fail in two ways gives the other status as a negative code. */
+    status = nd_where(nd_less(codes, nd_scalar_int(rt, 0)), nd_negative(codes), status);
     /* At once, since a replay writes the codes again, and gives them its failures. */
     if (nd_eval(status) != ND_OK) return NULL;
     nd_failures_clear(status->view.buffer);

@@ -9,6 +9,7 @@
 
 enum {
     SMALL_ELEMENTS = 64 * 64,
+    SMALL_GEEV_ORDER = 400, /* up to here it is mostly an iteration that takes one thread */
     /* Up to these, OpenBLAS keeps a gemm or a gemv on one thread. */
     REAL_PRODUCT_TERMS = 64 * 64 * 64,
     COMPLEX_PRODUCT_TERMS = 32 * 32 - 1,
@@ -30,6 +31,7 @@ typedef struct host_call {
 } host_call;
 
 bool nd_host_call_is_small(const nd_call *call) {
+    if (call->routine == ND_LAPACK_GEEV) return call->operands[0].rows <= SMALL_GEEV_ORDER;
     for (int i = 0; i < ND_MAX_OPERANDS; i++)
         if (call->operands[i].rows * call->operands[i].columns > SMALL_ELEMENTS) return false;
     return true;

@@ -18,6 +18,7 @@ static const nd_host_symbols symbols[] = {
     {"sormqr_", "dormqr_", "cunmqr_", "zunmqr_"},
     ND_HOST_SYMBOLS("gesdd"),
     {"ssyevd_", "dsyevd_", "cheevd_", "zheevd_"},
+    ND_HOST_SYMBOLS("geev"),
     [ND_HELPER_GEMM] = ND_HOST_SYMBOLS("gemm"),
     [ND_HELPER_TRSM] = ND_HOST_SYMBOLS("trsm"),
     [ND_HELPER_LASWP] = ND_HOST_SYMBOLS("laswp"),
@@ -34,6 +35,7 @@ static const nd_routine_row rows[] = {
     {ND_LAPACK_ORMQR, ND_LAPACK_ADJOINT | ND_LAPACK_RIGHT, nd_host_plan_ormqr, nd_host_ormqr},
     {ND_LAPACK_GESVD, 0, nd_host_plan_gesvd, nd_host_gesvd},
     {ND_LAPACK_SYEVD, ND_LAPACK_UPPER | ND_LAPACK_VALUES_ONLY, nd_host_plan_syevd, nd_host_syevd},
+    {ND_LAPACK_GEEV, 0, nd_host_plan_geev, nd_host_geev},
 };
 
 nd_status nd_host_check_work(const nd_host_library *library, const nd_call *call, double elements) {

@@ -16,9 +16,9 @@ typedef nd_status nd_host_run(void *library, const nd_call *call, const nd_plan 
 
 nd_host_plan nd_host_plan_getrf, nd_host_plan_getrs, nd_host_plan_getri, nd_host_plan_cholesky,
     nd_host_plan_geqrf, nd_host_plan_orgqr, nd_host_plan_ormqr, nd_host_plan_gesvd,
-    nd_host_plan_syevd;
+    nd_host_plan_syevd, nd_host_plan_geev;
 nd_host_run nd_host_getrf, nd_host_getrs, nd_host_getri, nd_host_potrf, nd_host_potrs,
-    nd_host_geqrf, nd_host_orgqr, nd_host_ormqr, nd_host_gesvd, nd_host_syevd;
+    nd_host_geqrf, nd_host_orgqr, nd_host_ormqr, nd_host_gesvd, nd_host_syevd, nd_host_geev;
 
 /* The symbol that serves the call's routine and dtype. */
 static inline nd_host_function nd_lapack_symbol(const nd_host_library *library,
@@ -30,7 +30,7 @@ static inline nd_host_function nd_lapack_symbol(const nd_host_library *library,
 /* What the careful LU is made of. All but the first follow the steps in the table of symbols. */
 enum {
     ND_HELPER_GETRF = ND_LAPACK_GETRF - ND_LAPACK_FIRST_STEP,
-    ND_HELPER_GEMM = ND_LAPACK_SYEVD - ND_LAPACK_FIRST_STEP + 1,
+    ND_HELPER_GEMM = ND_LAPACK_GEEV - ND_LAPACK_FIRST_STEP + 1,
     ND_HELPER_TRSM,
     ND_HELPER_LASWP
 };

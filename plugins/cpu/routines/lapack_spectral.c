@@ -21,6 +21,14 @@ typedef void heevd_function(const char *job, const char *triangle, const int *n,
                             const int *lda, void *w, void *work, const int *lwork, void *rwork,
                             const int *lrwork, int *iwork, const int *liwork, int *info,
                             size_t job_length, size_t triangle_length);
+typedef void real_geev(const char *left_job, const char *right_job, const int *n, void *a,
+                       const int *lda, void *wr, void *wi, void *vl, const int *ldvl, void *vr,
+                       const int *ldvr, void *work, const int *lwork, int *info, size_t left_length,
+                       size_t right_length);
+typedef void complex_geev(const char *left_job, const char *right_job, const int *n, void *a,
+                          const int *lda, void *w, void *vl, const int *ldvl, void *vr,
+                          const int *ldvr, void *work, const int *lwork, void *rwork, int *info,
+                          size_t left_length, size_t right_length);
 
 enum { NOTE_RWORK = ND_FIRST_HOST_NOTE, NOTE_IWORK, NOTE_UNWANTED, NOTE_STAGED };
 
@@ -68,15 +76,19 @@ static void fill_with_nan(const nd_operand *result, int64_t matrix) {
                (size_t)result->rows * bytes);
 }
 
+static size_t complex_bytes(const nd_operand *a) {
+    return nd_element_bytes(a) * (nd_is_complex(a) ? 1 : 2);
+}
+
 /* These routines make OpenBLAS 0.3.21 read a column past the end of a complex matrix, where nothing
  * may be mapped. So they work on copies in the workspace, followed by a column to spare. */
 static void reserve_staging(const nd_call *call, nd_plan *plan) {
     const nd_operand *a = &call->operands[0];
-    if (!nd_is_complex(a)) return;
+    if (!nd_is_complex(a) && call->routine != ND_LAPACK_GEEV) return;
     int64_t elements = a->rows + a->columns;
     for (const nd_operand *each = a; each < a + ND_MAX_OPERANDS; each++)
         if (nd_is_complex(each)) elements += each->rows * each->columns;
-    plan->notes[NOTE_STAGED] = nd_reserve(plan, (size_t)elements * nd_element_bytes(a));
+    plan->notes[NOTE_STAGED] = nd_reserve(plan, (size_t)elements * complex_bytes(a));
 }
 
 /* The call for one matrix of the batch, with its complex operands staged. */
@@ -238,6 +250,59 @@ nd_status nd_host_syevd(void *library, const nd_call *call, const nd_plan *plan,
         *info = 1;
         fill_with_nan(&call->operands[ND_SYEVD_W], matrix);
         if (wants_vectors(call)) fill_with_nan(&call->operands[ND_SYEVD_A], matrix);
+    }
+    return ND_OK;
+}
+
+/* The real form leaves the values' real parts in `space.reals`, followed by the imaginary ones. */
+static int call_geev(void *library, const nd_call *call, work space) {
+    const nd_operand *a = &call->operands[ND_GEEV_A], *v = &call->operands[ND_GEEV_V];
+    const char *job = v->dtype ? "V" : "N";
+    int n = (int)a->rows, lda = nd_host_pitch(a), ldvl = 1, info;
+    int ldvr = v->dtype ? nd_host_pitch(v) : 1;
+    char *parts = space.reals;
+    nd_host_function symbol = nd_lapack_symbol(library, call);
+    if (nd_is_complex(a))
+        ((complex_geev *)symbol)("N", job, &n, a->data, &lda, call->operands[ND_GEEV_W].data, NULL,
+                                 &ldvl, v->data, &ldvr, space.main, &space.length, parts, &info, 1,
+                                 1);
+    else
+        ((real_geev *)symbol)("N", job, &n, a->data, &lda, parts,
+                              parts ? parts + (size_t)n * nd_element_bytes(a) : NULL, NULL, &ldvl,
+                              v->data, &ldvr, space.main, &space.length, &info, 1, 1);
+    return info;
+}
+
+static void interleave(const nd_operand *values, const char *parts) {
+    size_t bytes = nd_element_bytes(values) / 2, n = (size_t)values->rows;
+    for (size_t i = 0; i < 2 * n; i++)
+        memcpy((char *)values->data + i * bytes, parts + (i % 2 * n + i / 2) * bytes, bytes);
+}
+
+nd_status nd_host_plan_geev(void *library, const nd_call *call, nd_plan *plan) {
+    if (!nd_lapack_ask_layouts(call, plan)) return ND_OK;
+    const nd_operand *a = &call->operands[ND_GEEV_A];
+    nd_work_answer answer = {{0}}, reals;
+    call_geev(library, call,
+              (work){.main = &answer, .reals = nd_is_complex(a) ? &reals : NULL, .length = -1});
+    ND_TRY(nd_host_reserve_work(library, call, answer, plan));
+    plan->notes[NOTE_RWORK] = nd_reserve(plan, (size_t)a->rows * complex_bytes(a));
+    reserve_staging(call, plan);
+    return ND_OK;
+}
+
+nd_status nd_host_geev(void *library, const nd_call *call, const nd_plan *plan,
+                       const nd_workspace *workspace) {
+    work space = work_in(plan, workspace);
+    for (int64_t matrix = 0; matrix < call->batch; matrix++) {
+        int *info = nd_operand_matrix(&call->operands[ND_GEEV_INFO], matrix);
+        *info = 1;
+        if (!input_is_finite(call, matrix)) continue;
+        nd_call one = stage(call, matrix, plan, workspace);
+        *info = call_geev(library, &one, space);
+        if (!nd_is_complex(&one.operands[ND_GEEV_A]))
+            interleave(&one.operands[ND_GEEV_W], space.reals);
+        unstage(call, matrix, &one);
     }
     return ND_OK;
 }

@@ -7,6 +7,7 @@
 enum {
     CALL_ELEMENTS = 64,        /* what a call costs by itself */
     THREAD_ELEMENTS = 1 << 14, /* what pays for waking a thread */
+    GEEV_WEIGHT = 16,          /* how much more it does with an element than the others do */
     MAX_THREADS = 32,          /* more only contend for OpenBLAS's lock on its buffers */
     CHUNKS_PER_THREAD = 4
 };
@@ -17,6 +18,7 @@ static int thread_count(const nd_host_library *library, const nd_call *call, con
     int64_t elements = CALL_ELEMENTS;
     for (int i = 0; i < ND_MAX_OPERANDS; i++)
         elements += call->operands[i].rows * call->operands[i].columns;
+    if (call->routine == ND_LAPACK_GEEV) elements *= GEEV_WEIGHT;
     int64_t wanted = call->batch / (THREAD_ELEMENTS / elements + 1);
     return wanted < 2 ? 1
                       : (int)nd_smaller(nd_smaller(wanted, MAX_THREADS), library->batch_threads);

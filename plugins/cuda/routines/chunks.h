@@ -19,12 +19,15 @@ typedef nd_status nd_chunk_run(void *handles, const nd_call *chunk, const nd_pla
                                const nd_workspace *workspace);
 
 nd_chunk_plan nd_plan_getrf, nd_plan_getrs, nd_plan_getri, nd_plan_potrf, nd_plan_potrs,
-    nd_plan_geqrf, nd_plan_orgqr, nd_plan_ormqr, nd_plan_gesvd, nd_plan_syevd;
+    nd_plan_geqrf, nd_plan_orgqr, nd_plan_ormqr, nd_plan_gesvd, nd_plan_syevd, nd_plan_geev;
 nd_chunk_run nd_run_getrf, nd_run_getrs, nd_run_getri, nd_run_potrf, nd_run_potrs, nd_run_geqrf,
-    nd_run_orgqr, nd_run_ormqr, nd_run_gesvd, nd_run_syevd;
+    nd_run_orgqr, nd_run_ormqr, nd_run_gesvd, nd_run_syevd, nd_run_geev;
 
 /* Whether a call of GETRF needs none of the vendor's libraries. */
 bool nd_getrf_stays_on_chip(const nd_call *call);
+
+/* Whether the host's threads would finish a call of GEEV sooner. */
+bool nd_geev_suits_host(const nd_call *call);
 
 enum {
     ND_NOTE_CHUNK,       /* matrices in a chunk, or 0 for a routine that takes only one */

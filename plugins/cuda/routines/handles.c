@@ -34,6 +34,8 @@ static const nd_cuda_symbol cusolver_symbols[] = {
     ND_CUSOLVER_TYPED_FUNCTIONS(CUSOLVER_FORMS)
 };
 static const nd_cuda_symbol optional_cusolver_symbols[] = {
+    CUSOLVER_SYMBOL(cusolverDnXgeev)
+    CUSOLVER_SYMBOL(cusolverDnXgeev_bufferSize)
     CUSOLVER_SYMBOL(cusolverDnXsyevBatched)
     CUSOLVER_SYMBOL(cusolverDnXsyevBatched_bufferSize)
 };

@@ -18,6 +18,7 @@ static const nd_routine_row rows[] = {
     {ND_LAPACK_ORMQR, ND_LAPACK_ADJOINT | ND_LAPACK_RIGHT, nd_plan_ormqr, nd_run_ormqr},
     {ND_LAPACK_GESVD, 0, nd_plan_gesvd, nd_run_gesvd},
     {ND_LAPACK_SYEVD, ND_LAPACK_UPPER | ND_LAPACK_VALUES_ONLY, nd_plan_syevd, nd_run_syevd},
+    {ND_LAPACK_GEEV, 0, nd_plan_geev, nd_run_geev},
 };
 
 /* Asking cuSOLVER for a workspace's size is slow beside a small factorisation. */
@@ -84,6 +85,7 @@ static nd_status prepare(void *state, nd_preparation *preparation, const nd_call
                          nd_plan *plan) {
     (void)preparation, (void)plan;
     if (call->routine == ND_LAPACK_GETRF && nd_getrf_stays_on_chip(call)) return ND_OK;
+    if (call->routine == ND_LAPACK_GEEV && nd_geev_suits_host(call)) return ND_DECLINED;
     const nd_services *services = ((const nd_cuda_routines *)state)->services;
     ND_TRY(nd_load_cublas(services));
     return nd_load_cusolver(services);

@@ -109,6 +109,19 @@ typedef cusolverStatus_t nd_cusolver_syev_batched_size(
     cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t, cublasFillMode_t, int64_t n,
     cudaDataType a_type, const void *a, int64_t lda, cudaDataType w_type, const void *w,
     cudaDataType compute_type, size_t *device_bytes, size_t *host_bytes, int64_t batch);
+typedef cusolverStatus_t nd_cusolver_geev(cusolverDnHandle_t, cusolverDnParams_t,
+                                          cusolverEigMode_t left, cusolverEigMode_t right,
+                                          int64_t n, cudaDataType a_type, void *a, int64_t lda,
+                                          cudaDataType w_type, void *w, cudaDataType vl_type,
+                                          void *vl, int64_t ldvl, cudaDataType vr_type, void *vr,
+                                          int64_t ldvr, cudaDataType compute_type,
+                                          void *device_work, size_t device_bytes, void *host_work,
+                                          size_t host_bytes, int *info);
+typedef cusolverStatus_t nd_cusolver_geev_size(
+    cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t left, cusolverEigMode_t right,
+    int64_t n, cudaDataType a_type, const void *a, int64_t lda, cudaDataType w_type, const void *w,
+    cudaDataType vl_type, const void *vl, int64_t ldvl, cudaDataType vr_type, const void *vr,
+    int64_t ldvr, cudaDataType compute_type, size_t *device_bytes, size_t *host_bytes);
 
 #define ND_FUNCTION_FIELD(function) __typeof__(function) *(function);
 #define ND_CUBLAS_TYPED_FIELD(name, symbol) nd_cublas_##name *(name)[ND_PRECISIONS];
@@ -123,6 +136,8 @@ typedef struct nd_cusolver_functions {
     ND_CUSOLVER_FUNCTIONS(ND_FUNCTION_FIELD)
     ND_CUSOLVER_TYPED_FUNCTIONS(ND_CUSOLVER_TYPED_FIELD)
     /* NULL where the library that is found at run time is older. */
+    nd_cusolver_geev *cusolverDnXgeev;
+    nd_cusolver_geev_size *cusolverDnXgeev_bufferSize;
     nd_cusolver_syev_batched *cusolverDnXsyevBatched;
     nd_cusolver_syev_batched_size *cusolverDnXsyevBatched_bufferSize;
 } nd_cusolver_functions;

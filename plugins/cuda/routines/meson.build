@@ -8,7 +8,7 @@ endforeach
 cuda_routines_dep = declare_dependency(
   link_with: static_library('nd_cuda_routines', 'blas.c', 'handles.c', 'idle_handles.c',
     'lapack.c', 'lu.c',
-    'cholesky.c', 'preload.c', 'qr.c', 'solve_guard.c', 'spectra.c', cuda_routine_kernels,
+    'cholesky.c', 'geev.c', 'preload.c', 'qr.c', 'solve_guard.c', 'spectra.c', cuda_routine_kernels,
     dependencies: cuda_vendor_dep),
   include_directories: include_directories('.'),
   dependencies: cuda_vendor_dep)

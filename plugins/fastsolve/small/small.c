@@ -56,6 +56,7 @@ static nd_kernel_id choose_kernel(const nd_call *call) {
     case ND_LAPACK_QR: return wants(call, ND_QR_Q) ? ND_KERNEL_QR : ND_KERNEL_QR_R;
     case ND_LAPACK_EIGH:
         return wants(call, ND_EIGH_VECTORS) ? ND_KERNEL_EIGH : ND_KERNEL_EIGENVALUES;
+    case ND_LAPACK_EIG: return ND_KERNEL_EIG;
     case ND_LAPACK_SVD: return wants(call, ND_SVD_U) ? ND_KERNEL_SVD : ND_KERNEL_SINGULAR_VALUES;
     case ND_LAPACK_LSTSQ: return choose_fit(call);
     default: return NO_KERNEL;
@@ -73,6 +74,7 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     bool streams_rows = call->routine == ND_LAPACK_LSTSQ;
     int64_t order = streams_rows || a->columns > a->rows ? a->columns : a->rows;
     nd_kernel_name name = {choose_kernel(call), a->dtype, nd_padded_variant(order)};
+    if (name.id == ND_KERNEL_EIG) name.variant = nd_eig_variant(order);
     if (name.id == NO_KERNEL || !nd_launcher_has(launcher, device, name) ||
         !nd_launcher_can_address(call))
         return ND_DECLINED;

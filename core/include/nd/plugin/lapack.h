@@ -24,6 +24,7 @@ typedef enum nd_lapack_routine {
     ND_LAPACK_ORMQR = 263,
     ND_LAPACK_GESVD = 264,
     ND_LAPACK_SYEVD = 265,
+    ND_LAPACK_GEEV = 266,
 
     /* Whole operations leave their inputs alone. They are offered first, in the caller's
      * layout, and the core breaks one into steps when every provider has declined it. */
@@ -94,6 +95,17 @@ enum {
     ND_SYEVD_A = 0,   /* n x n, replaced by the vectors; without them the other triangle is kept */
     ND_SYEVD_W = 1,   /* n x 1, real, written */
     ND_SYEVD_INFO = 2 /* written, as by GESVD */
+};
+
+/* The eigenvalues of a general matrix, and its right eigenvectors, of length 1. The core gives it
+ * finite matrices whose largest elements have squares within the dtype's range. In a real matrix, a
+ * conjugate pair of values is adjacent, and the first has the positive imaginary part. Their two
+ * columns of V are then the real and imaginary parts of the first one's vector. */
+enum {
+    ND_GEEV_A = 0,   /* n x n, destroyed */
+    ND_GEEV_W = 1,   /* n x 1, complex, written */
+    ND_GEEV_V = 2,   /* n x n, of A's dtype, written; the call may do without it */
+    ND_GEEV_INFO = 3 /* written: positive if A did not converge */
 };
 
 /* Solves A X = B, as accurately as GETRF and GETRS do. */

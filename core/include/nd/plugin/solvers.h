@@ -31,7 +31,8 @@ typedef enum nd_solver_routine {
     ND_LAPACK_QR = 517,
     ND_LAPACK_EIGH = 518,
     ND_LAPACK_SVD = 519,
-    ND_LAPACK_LSTSQ = 520
+    ND_LAPACK_LSTSQ = 520,
+    ND_LAPACK_EIG = 521
 } nd_solver_routine;
 
 /* X is the inverse of A. */
@@ -79,6 +80,17 @@ enum {
     ND_EIGH_VALUES = 1,  /* n x 1, real, ascending */
     ND_EIGH_VECTORS = 2, /* n x n, optional: column i belongs to value i */
     ND_EIGH_INFO = 3     /* not 0 if A is not finite, or the iteration did not converge */
+};
+
+/* A V = V diag(W), for any A. The values come in any order. Those of a real matrix are exactly real
+ * or in exact conjugate pairs, as are their vectors; a pair is adjacent, with the positive
+ * imaginary part first. The vectors have length 1, and always the phases that EIGH's are asked for.
+ */
+enum {
+    ND_EIG_A = 0,       /* n x n */
+    ND_EIG_VALUES = 1,  /* n x 1, complex */
+    ND_EIG_VECTORS = 2, /* n x n, complex, optional: column i belongs to value i */
+    ND_EIG_INFO = 3     /* not 0 if A is not finite, or the iteration did not converge */
 };
 
 /* A = U diag(S) VH. Always m >= n, since a wide matrix arrives transposed. U and VH are wanted both

@@ -1,0 +1,95 @@
+/* The exact similarity that comes before the iteration. A permutation makes the matrix block upper
+ * triangular, and powers of two give the rows and columns of each block like norms. Lane i speaks
+ * for row and column i of the caller's matrix. */
+#pragma once
+
+#include "team.cuh"
+
+constexpr int MOST_BALANCING_SWEEPS = 256;
+
+struct own_row {
+    const scalar *start;
+    long long stride;
+
+    ND_INLINE scalar operator[](int j) const { return read_global(start + j * stride); }
+};
+
+struct placement {
+    int place;
+    unsigned block; /* a bit for each index that shares this one's diagonal block */
+};
+
+/* An index that leads to another, along elements that are not 0, reaches all that the other does.
+ * So sorting by how many each reaches leaves nothing below the blocks. */
+ND_INLINE placement find_blocks(const team &t, own_row a) {
+    unsigned reached = 1u << t.lane;
+    for (int j = 0; j < t.n && t.has_line(); j++) reached |= unsigned(!is_zero(a[j])) << j;
+    for (int k = 0; k < t.n; k++) {
+        unsigned theirs = t.from(k, reached);
+        if (reached >> k & 1) reached |= theirs;
+    }
+    placement mine = {};
+    for (int k = 0; k < t.n; k++) {
+        unsigned theirs = t.from(k, reached);
+        int more = __popc(theirs) - __popc(reached);
+        mine.place += more ? more > 0 : theirs != reached ? theirs < reached : k < t.lane;
+        mine.block |= unsigned(theirs == reached) << k;
+    }
+    return mine;
+}
+
+/* The power of two for a column with these norms, or 0 if it would gain little. Counting the
+ * diagonal in both keeps a nearly triangular matrix as it is, whose vectors would suffer. */
+ND_INLINE int balancing_step(real column, real row) {
+    if (column == 0 || row == 0) return 0;
+    int step = (magnitude(row) - magnitude(column) + (1 << FRACTION_BITS)) >> (FRACTION_BITS + 1);
+    real after = column * power_of_two(step) + row * power_of_two(-step);
+    return after < real(0.95) * (column + row) ? step : 0;
+}
+
+/* Element (i, j) is to be multiplied by 2 to the power of lane j's result less lane i's. */
+ND_INLINE int find_exponents(const team &t, square<real> &sizes, own_row a, unsigned block) {
+    int top = NO_EXPONENT, exponent = 0;
+    for (int j = 0; j < t.n && t.has_line(); j++) top = max(top, exponent_of(a[j]));
+    top = t.largest(top);
+    for (int j = 0; j < t.n && t.has_line(); j++)
+        sizes[t.lane][j] = block >> j & 1 ? part_sum(shifted(a[j], BIAS - 16 - top)) : 0;
+    t.sync();
+    bool changed = true;
+    for (int sweep = 0; changed && sweep < MOST_BALANCING_SWEEPS; sweep++) {
+        changed = false;
+        for (int i = 0; i < t.n; i++) {
+            real column = t.sum(t.has_line() ? sizes[t.lane][i] : 0);
+            int step = balancing_step(column, t.sum(t.has_line() ? sizes[i][t.lane] : 0));
+            if (step == 0) continue;
+            changed = true;
+            if (t.lane == i) exponent += step;
+            if (t.lane != i && t.has_line()) {
+                sizes[t.lane][i] *= power_of_two(step);
+                sizes[i][t.lane] *= power_of_two(-step);
+            }
+            t.sync();
+        }
+    }
+    return exponent;
+}
+
+/* Makes h the balanced matrix, with its largest element just under 1, and z the permutation.
+ * Returns the exponent that the eigenvalues then lack. */
+ND_INLINE int load_balanced(const team &t, eig_room &room, own_row a, int place, int exponent) {
+    int top = NO_EXPONENT;
+    for (int j = 0; j < t.n; j++) {
+        int shift = t.from(j, exponent) - exponent;
+        if (t.has_line()) top = max(top, exponent_of(a[j]) + shift);
+    }
+    top = t.largest(top);
+    t.sync();
+    for (int j = 0; j < t.n; j++) {
+        int shift = t.from(j, exponent) - exponent, column = t.from(j, place);
+        if (!t.has_line()) continue;
+        room.h[place][column] = shifted(a[j], shift - top);
+        room.z[t.lane][j] = real(j == place);
+    }
+    t.sync();
+    return top;
+}

@@ -1,0 +1,170 @@
+/* The general eigenproblem. After the Schur form, lane j finds value j and its vector by itself, in
+ * complex arithmetic. For a real matrix that gives exactly real and exactly conjugate results,
+ * since every step treats a number and its conjugate alike. */
+#pragma once
+
+#include "balancing.cuh"
+#include "phases.cuh"
+#include "schur.cuh"
+
+/* The rows of a diagonal block, which has one or two. */
+struct block_rows {
+    int first, last;
+};
+
+ND_INLINE block_rows block_around(const square<scalar> &h, int k, int n) {
+    return {k - (k > 0 && !is_zero(h[k][k - 1])), k + (k + 1 < n && !is_zero(h[k + 1][k]))};
+}
+
+/* Returns eigenvalue j, and puts its vector within its own block into x. */
+ND_INLINE complex start_vector(complex *x, const square<scalar> &h, block_rows own, int j) {
+    int k = own.first;
+    x[k] = 1;
+    if (k == own.last) return h[j][j];
+    block_spectrum block = spectrum_at(h, k);
+    x[k] = block.gap;
+    x[k + 1] = h[k + 1][k];
+    if (j == k) return block.first;
+    if (block.is_conjugate) {
+        x[k] = conjugate(block.gap);
+    } else if (!is_zero(block.gap) || !is_zero(h[k][k + 1])) {
+        x[k] = h[k][k + 1];
+        x[k + 1] = -block.gap;
+    }
+    return block.second;
+}
+
+/* Brings the elements of a block to about 1, and with them those after it, up to `last`. */
+ND_INLINE void rescale(complex *x, block_rows newest, int last, bool may_grow) {
+    scaling scale(max(magnitude(x[newest.first]), magnitude(x[newest.last])));
+    if (scale.exponent <= 0 && !may_grow) return;
+    for (int i = newest.first; i <= last; i++) x[i] = x[i] * scale.in();
+}
+
+ND_INLINE complex inverse_of_at_least(complex pivot, real least) {
+    return inverse_of(part_sum(pivot) < least ? complex(least) : pivot);
+}
+
+/* Solves with a block of order 2, less `value` on its diagonal, by complete pivoting. */
+ND_INLINE void solve_block(complex *x, const square<scalar> &h, int k, complex value, real least) {
+    auto at = [&](int i, int j) {
+        complex element = h[k + i][k + j];
+        return i == j ? element - value : element;
+    };
+    int row = 0, column = 0;
+    for (int i = 1; i < 4; i++)
+        if (part_sum(at(i / 2, i % 2)) > part_sum(at(row, column))) row = i / 2, column = i % 2;
+    complex inverse = inverse_of_at_least(at(row, column), least);
+    complex multiplier = at(1 - row, column) * inverse, beside = at(row, 1 - column);
+    complex side = x[k + row], other_side = x[k + 1 - row] - multiplier * side;
+    complex other =
+        other_side * inverse_of_at_least(at(1 - row, 1 - column) - multiplier * beside, least);
+    x[k + 1 - column] = other;
+    x[k + column] = side * inverse - beside * inverse * other;
+}
+
+/* No pivot is less than NEGLIGIBLE, and x is kept near 1, so nothing overflows. A pivot that is
+ * raised changes the matrix by no more than rounding, and gives a defective one its vectors. */
+ND_INLINE void substitute(complex *x, const square<scalar> &h, block_rows own, complex value) {
+    real least = fmax(EPSILON * part_sum(value), NEGLIGIBLE);
+    rescale(x, own, own.last, true);
+    for (block_rows rows = own; rows.first > 0;) {
+        int known = rows.first;
+        rows = block_around(h, known - 1, known);
+        for (int i = rows.first; i < known; i++) {
+            complex sum = 0;
+            for (int j = known; j <= own.last; j++) sum = fma(h[i][j], x[j], sum);
+            x[i] = -sum;
+        }
+        int k = rows.first;
+        if (k == rows.last)
+            x[k] = x[k] * inverse_of_at_least(complex(h[k][k]) - value, least);
+        else
+            solve_block(x, h, k, value, least);
+        rescale(x, rows, own.last, false);
+    }
+}
+
+/* Column j of `room.vectors` becomes z x with the balancing undone, of length 1 and in phase. */
+ND_INLINE void finish_vector(const team &t, eig_room &room, const complex *x, int last,
+                             int exponent) {
+    int top = NO_EXPONENT;
+    for (int i = 0; i < t.n; i++) {
+        complex sum = 0;
+        for (int j = 0; j <= last; j++) sum = fma(room.z[i][j], x[j], sum);
+        room.vectors[i][t.lane] = sum;
+        top = max(top, exponent_of(sum) + t.from(i, exponent));
+    }
+    real squares = 0;
+    complex weighted = 0;
+    for (int i = 0; i < t.n; i++) {
+        complex &element = room.vectors[i][t.lane];
+        element = shifted(element, t.from(i, exponent) - top);
+        squares = add_square(squares, element);
+        weighted = fma(phase_weight(i), element, weighted);
+    }
+    complex phase = square_of(weighted) > LEAST_SQUARE ? conjugate(sign_of(weighted)) : complex(1);
+    complex factor = phase / sqrt(squares);
+    for (int i = 0; i < t.n; i++) room.vectors[i][t.lane] = room.vectors[i][t.lane] * factor;
+}
+
+template <class T> ND_INLINE T *element_of(const operand &x, long long matrix, int i, int j) {
+    return (T *)x.data + matrix * x.batch_stride + (long long)i * x.row_stride +
+           (long long)j * x.column_stride;
+}
+
+ND_INLINE void write_result(const operand &x, long long matrix, int i, int j, complex value) {
+    complex no_minus_zero = value + complex(0, 0);
+    write_global(element_of<complex>(x, matrix, i, j), no_minus_zero);
+}
+
+/* False if the matrix is not finite or did not converge, and then it has written nothing. */
+ND_INLINE bool find_eigenpairs(const team &t, eig_room &room, const parameters &p,
+                               long long matrix) {
+    const operand &a = p.operands[0], &values = p.operands[1], &vectors = p.operands[2];
+    own_row row = {element_of<const scalar>(a, matrix, min(t.lane, t.n - 1), 0), a.column_stride};
+    int largest = 0;
+    for (int j = 0; j < t.n; j++) largest = max(largest, magnitude(row[j]));
+    if (t.vote(largest >= NOT_FINITE)) return false;
+
+    placement mine = find_blocks(t, row);
+    int exponent = find_exponents(t, room.sizes, row, mine.block);
+    int unit = load_balanced(t, room, row, mine.place, exponent);
+    reduce_to_hessenberg(t, room, vectors.data);
+    if (!reduce_to_schur(t, room, vectors.data)) return false;
+
+    complex x[N], value = 0;
+    block_rows own = {0, -1};
+    if (t.has_line()) {
+        own = block_around(room.h, t.lane, t.n);
+        value = start_vector(x, room.h, own, t.lane);
+        if (vectors.data) substitute(x, room.h, own, value);
+    }
+    /* An element that is a block by itself is an eigenvalue, however small beside the others. */
+    value = shifted(t.from(mine.place, value), unit);
+    if (t.has_line())
+        write_result(values, matrix, mine.place, 0,
+                     __popc(mine.block) == 1 ? complex(row[t.lane]) : value);
+    if (!vectors.data) return true;
+    t.sync();
+    finish_vector(t, room, x, own.last, exponent);
+    t.sync();
+    for (int j = 0; j < t.n && t.has_line(); j++)
+        write_result(vectors, matrix, t.lane, j, room.vectors[t.lane][j]);
+    return true;
+}
+
+/* The operands are those of ND_LAPACK_EIG. */
+ND_INLINE void eig(const parameters &p) {
+    __shared__ eig_room rooms[THREADS / N];
+    const operand &values = p.operands[1], &vectors = p.operands[2];
+    team t(p.operands[0].rows);
+    long long matrix = (long long)blockIdx.x * (THREADS / N) + threadIdx.x / N;
+    if (matrix >= p.batch) return;
+    bool found = find_eigenpairs(t, rooms[threadIdx.x / N], p, matrix);
+    if (t.lane == 0) *element_of<int>(p.operands[3], matrix, 0, 0) = !found;
+    if (found || !t.has_line()) return;
+    complex mark = {not_a_number(), not_a_number()};
+    write_result(values, matrix, t.lane, 0, mark);
+    for (int j = 0; j < t.n && vectors.data; j++) write_result(vectors, matrix, t.lane, j, mark);
+}

@@ -1,0 +1,1 @@
+conformance_groups += {'batched_eig': files('eig.c')}
