@@ -118,6 +118,8 @@ static const nd_primitive primitives[] = {
       VECTOR(residuals, WRITE, REAL, R), NUMBER(rank, INDEX), VECTOR(s, WRITE, REAL, K), INFO},
      .failure = ND_ERROR_NO_CONVERGENCE, .decompose = nd_decompose_lstsq},
 
+    /* fft.c makes the output, whose dtype and extents follow no rule of this table. */
+    {ND_PRIMITIVE_FFT, "fft", .parameters = {ARRAY(input, READ, SAME), ARRAY(output, WRITE, SAME)}},
     {ND_PRIMITIVE_SORT, "sort", .parameters =
      {ARRAY(input, READ, SAME), ARRAY(values, WRITE, SAME), ARRAY(indices, WRITE, INDEX)}},
     {ND_PRIMITIVE_SOFTMAX, "softmax", {ARRAY(input, READ, SAME), ARRAY(result, WRITE, SAME)},

@@ -37,7 +37,8 @@ elif cuda_libdir == ''
   cuda_problem = 'nvcc was found, but not the libcudart.so of its toolkit'
 else
   cuda_missing = []
-  foreach header : ['cuda.h', 'cuda_runtime_api.h', 'cublas_v2.h', 'cusolverDn.h', 'nvrtc.h']
+  foreach header : ['cuda.h', 'cuda_runtime_api.h', 'cublas_v2.h', 'cufftXt.h', 'cusolverDn.h',
+      'nvrtc.h']
     cuda_missing += fs.exists(cuda_includedir / header) ? [] : header
   endforeach
   foreach library : ['libcublas.so', 'libcusolver.so', 'libnvrtc.so.' + cuda_major]

@@ -26,7 +26,7 @@ static const nd_option rows[] = {
      .help = "BLAS providers; a call goes to the first that takes it."},
     {"cuda", "lapack", ND_OPTION_LIST, "fastsolve, cusolver",
      .help = "LAPACK providers; a call goes to the first that takes it."},
-    {"cuda", "primitives", ND_OPTION_LIST, "cub",
+    {"cuda", "primitives", ND_OPTION_LIST, "cub, cufft",
      .help = "Providers of sorting; what none takes runs on the host."},
     {"cuda", "tf32", ND_OPTION_BOOL, "false",
      .help = "Let f32 and c64 matrix products round their inputs to TF32, for speed."},
@@ -40,7 +40,7 @@ static const nd_provider *const providers[] = {
     &nd_cuda_kernels,
     &nd_cublas_provider,
     &nd_cusolver_provider,
-    &nd_cuda_primitives,
+    &nd_cuda_primitives, &nd_cufft_provider,
 };
 /* clang-format on */
 

@@ -17,6 +17,7 @@ subdir('eig')
 subdir('householder')
 subdir('factor')
 subdir('sort')
+subdir('fft')
 subdir('files')
 subdir('engine')
 subdir('aggregates')
@@ -42,11 +43,11 @@ conformance_inis = {
 
 # Groups go by the first word of their name. These check numbers, whatever the allocator, pool and
 # placement. ASan runs them on cpu, and on sim-direct, where it sees the bounds of each array.
-numeric_topics = ['accuracy', 'sort', 'aggregate', 'aggregates', 'batched', 'blas', 'chains', 'costs', 'finite',
+numeric_topics = ['fft', 'accuracy', 'sort', 'aggregate', 'aggregates', 'batched', 'blas', 'chains', 'costs', 'finite',
   'fusion', 'lapack', 'large', 'linalg', 'load', 'matmul', 'products', 'programs', 'random', 'range', 'save', 'shapes',
   'solve', 'tall']
 # Of those, TSan runs the ones that start threads or spread a call over the workers.
-threaded_groups = ['accuracy', 'sort', 'aggregate_rules', 'blas_threads', 'fusion', 'lapack_threads',
+threaded_groups = ['fft', 'accuracy', 'sort', 'aggregate_rules', 'blas_threads', 'fusion', 'lapack_threads',
   'matmul', 'shapes']
 # Only the linear algebra can tell whether fastsolve is listed.
 fastsolve_topics = ['batched', 'blas', 'lapack', 'linalg', 'matmul', 'products', 'solve', 'tall']

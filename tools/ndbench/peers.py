@@ -203,6 +203,13 @@ def softmax(peer: NumPy, rows: int, columns: int) -> Work:
     return Work(functools.partial(peer.compile(peer.softmax), peer.random((rows, columns), "f32")))
 
 
+def fft(peer: NumPy, count: int, function: str, rows: int, columns: int) -> Work:
+    x = peer.random((count, rows, columns), "f32")
+    if function != "rfft":
+        x = x + 1j * peer.random((count, rows, columns), "f32")
+    return Work(functools.partial(peer.compile(getattr(peer.xp.fft, function)), x))
+
+
 def cumsum(peer: NumPy, n: int) -> Work:
     function = peer.compile(lambda x: peer.xp.cumsum(x, 0))
     return Work(functools.partial(function, peer.random((n,), "f32")))
@@ -377,6 +384,14 @@ def workloads() -> Iterator[Case]:
     yield Case("softmax/wide", GPU, softmax, 8192, {"columns": 4096})
     yield Case("softmax/narrow", GPU, softmax, 1 << 20, {"columns": 32})
     yield Case("cumsum", GPU, cumsum, 1 << 25)
+    for function, count, rows, columns in (
+        ("fft", 4096, 1, 4096),
+        ("rfft", 32768, 1, 1000),
+        ("irfft", 8192, 1, 2049),
+        ("ifft2", 16, 1024, 1024),
+    ):
+        transform = {"function": function, "rows": rows, "columns": columns}
+        yield Case(f"fft/{function}", GPU, fft, count, transform)
     yield Case("kalman", GPU, kalman, 1 << 20)
     yield Case("mmse", GPU, mmse, 4096)
     for name, count, rows, columns in (

@@ -22,6 +22,11 @@ static void run_max(job *work) {
     work->results[0] = nd_max_ex(work->inputs[0], count_axes(work), &work->axis, false);
 }
 
+static void run_fft(job *work) {
+    work->results[0] = nd_fft_ex(work->inputs[0], ND_FFT_OWN_LENGTH,
+                                 work->has_axis ? work->axis : -1, ND_FFT_BACKWARD);
+}
+
 const operation operations[] = {
     {
         .name = "copy",
@@ -128,6 +133,14 @@ const operation operations[] = {
         .run = run_lu,
         .residual = lu_residual,
         .residual_formula = "|PLU-A| / (|A| n eps)",
+    },
+    {
+        .name = "fft",
+        .help = "the discrete Fourier transform along the last axis, or another",
+        .inputs = {"A"},
+        .results = {"fft"},
+        .takes_axis = true,
+        .run = run_fft,
     },
     {
         .name = "sum",

@@ -19,6 +19,7 @@
 #include <nd/dlpack.h>
 #include <nd/dtype.h>
 #include <nd/error.h>
+#include <nd/fft.h>
 #include <nd/index.h>
 #include <nd/inspect.h>
 #include <nd/io.h>

@@ -7,7 +7,7 @@
 extern "C" {
 #endif
 
-extern const nd_provider nd_cuda_primitives;
+extern const nd_provider nd_cuda_primitives, nd_cufft_provider;
 
 /* Their state is the nd_services. Some use CUB, which sizes its workspace by the current device, so
  * their `supports` is called as the provider's plan. */

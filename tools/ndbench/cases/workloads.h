@@ -27,6 +27,7 @@ typedef struct workload {
 } workload;
 
 extern const workload product_work, softmax_work, cumsum_work;
+extern const workload fft_work, rfft_work, ifft2_work, irfft_work;
 extern const workload kalman_work, mmse_work, svd_work, qr_work, eigh_work;
 
 /* |got - wanted| / |wanted| */

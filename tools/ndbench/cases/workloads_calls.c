@@ -49,6 +49,19 @@ static void softmax(work_arrays *arrays) {
     arrays->results[0] = nd_softmax_ex(arrays->batches[0], 1, (int[]){1});
 }
 
+static void make_complex(nd_runtime *rt, work_shape s, work_arrays *arrays) {
+    s.dtype = ND_C64;
+    make_matrices(rt, s, arrays);
+}
+
+static void fft(work_arrays *arrays) { arrays->results[0] = nd_fft(arrays->batches[0]); }
+static void rfft(work_arrays *arrays) { arrays->results[0] = nd_rfft(arrays->batches[0]); }
+static void irfft(work_arrays *arrays) { arrays->results[0] = nd_irfft(arrays->batches[0]); }
+
+static void ifft2(work_arrays *arrays) {
+    arrays->results[0] = nd_ifftn_ex(arrays->batches[0], 2, (int[]){1, 2}, NULL, ND_FFT_BACKWARD);
+}
+
 /* One vector, whose length is the case's size. */
 static void make_vector(nd_runtime *rt, work_shape s, work_arrays *arrays) {
     arrays->batches[0] = random_array(rt, s.dtype, SHAPE(1, s.count), 1);
@@ -166,6 +179,10 @@ static double judge_eigh(const work_arrays *arrays) {
 const workload product_work = {make_factors, multiply, NULL};
 const workload softmax_work = {make_rows, softmax, NULL};
 const workload cumsum_work = {make_vector, cumsum, NULL};
+const workload fft_work = {make_complex, fft, NULL};
+const workload rfft_work = {make_matrices, rfft, NULL};
+const workload irfft_work = {make_complex, irfft, NULL};
+const workload ifft2_work = {make_complex, ifft2, NULL};
 const workload kalman_work = {make_tracks, kalman_step, NULL};
 const workload mmse_work = {make_channels, detect, NULL};
 const workload svd_work = {make_matrices, thin_svd, judge_svd};

@@ -9,6 +9,7 @@ enum { ND_FIRST_PRIMITIVE = 1024 };
 
 typedef enum nd_primitive_routine {
     ND_PRIMITIVE_SORT = 1024,
+    ND_PRIMITIVE_FFT = 1056,
     ND_PRIMITIVE_SOFTMAX = 1025
 } nd_primitive_routine;
 
@@ -25,6 +26,21 @@ typedef struct nd_sort_attributes {
     size_t size;
     int axis;
 } nd_sort_attributes;
+
+/* The discrete Fourier transform over neighbouring axes, times `scale`. Both operands are dense, in
+ * C order, and of one precision, single or double. The axes are the last ones or, if both operands
+ * are complex, may be the first. A forward transform may have a real input, and an inverse one a
+ * real output. For its n points along the last axis the other operand has n / 2 + 1 terms, and the
+ * inverse ignores what in those is not Hermitian. */
+enum { ND_FFT_INPUT = 0, ND_FFT_OUTPUT = 1 };
+enum { ND_MOST_FFT_AXES = 3 };
+
+typedef struct nd_fft_attributes {
+    size_t size;
+    int first_axis, axis_count;
+    bool inverse; /* the exponent is positive */
+    double scale;
+} nd_fft_attributes;
 
 /* exp(x - max(x)) over its sum, for each line x along the last axis. Both operands are dense, in C
  * order, and of one real float dtype. Half types are computed in f32. */

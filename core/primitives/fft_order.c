@@ -1,0 +1,67 @@
+/* The frequencies of a transform's terms, and the shifts that sort the terms by them. */
+#include "reduce.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <nd/nd.h>
+
+/* With `back`, the middle moves to the front. */
+static nd_array *shift_axis(const nd_array *x, int axis, bool back) {
+    int64_t n = nd_array_extent(x, axis), by = back ? n - n / 2 : n / 2;
+    nd_array *y = nd_copy(x);
+    if (!y || nd_assign(nd_slice(y, axis, by, n, 1), nd_slice(x, axis, 0, n - by, 1)) != ND_OK)
+        return NULL;
+    return nd_result_if(nd_assign(nd_slice(y, axis, 0, by, 1), nd_slice(x, axis, n - by, n, 1)), y);
+}
+
+static nd_array *shift(const char *name, const nd_array *array, int count, const int *axes,
+                       bool back) {
+    uint32_t mask;
+    if (nd_axes_mask(name, array, count, axes, &mask) != ND_OK ||
+        nd_fail_in(name, nd_scope_begin(array->rt)) != ND_OK)
+        return NULL;
+    const nd_array *x = array;
+    for (int axis = 0; x && axis < array->view.shape->rank; axis++)
+        if (mask >> axis & 1) x = shift_axis(x, axis, back);
+    nd_array *result = nd_keep(x == array ? nd_copy(array) : (nd_array *)x);
+    (void)nd_scope_end(array->rt);
+    return result;
+}
+
+nd_array *nd_fftshift_ex(const nd_array *array, int axis_count, const int *axes) {
+    return shift("fftshift", array, axis_count, axes, false);
+}
+
+nd_array *nd_ifftshift_ex(const nd_array *array, int axis_count, const int *axes) {
+    return shift("ifftshift", array, axis_count, axes, true);
+}
+
+nd_array *nd_fftshift(const nd_array *array) { return nd_fftshift_ex(array, ND_ALL_AXES, NULL); }
+nd_array *nd_ifftshift(const nd_array *array) { return nd_ifftshift_ex(array, ND_ALL_AXES, NULL); }
+
+static nd_array *frequencies(const char *name, nd_runtime *rt, int64_t n, double spacing,
+                             bool halved) {
+    if (n < 1 || spacing == 0 || !isfinite(spacing)) {
+        (void)nd_fail(ND_ERROR_ARGUMENT,
+                      "%s: needs at least 1 point and a finite spacing other than 0, not %" PRId64
+                      " and %g",
+                      name, n, spacing);
+        return NULL;
+    }
+    if (nd_fail_in(name, nd_scope_begin(rt)) != ND_OK) return NULL;
+    int64_t count = halved ? n / 2 + 1 : n, positive = halved ? count : n - n / 2;
+    nd_array *terms = nd_arange(rt, ND_F64, 0, (double)count, 1);
+    terms = nd_where(nd_less(terms, nd_scalar_int(rt, positive)), terms,
+                     nd_sub(terms, nd_scalar_int(rt, n)));
+    nd_array *result = nd_keep(nd_mul(terms, nd_scalar(rt, 1 / ((double)n * spacing))));
+    (void)nd_scope_end(rt);
+    return result;
+}
+
+nd_array *nd_fftfreq(nd_runtime *rt, int64_t n, double spacing) {
+    return frequencies("fftfreq", rt, n, spacing, false);
+}
+
+nd_array *nd_rfftfreq(nd_runtime *rt, int64_t n, double spacing) {
+    return frequencies("rfftfreq", rt, n, spacing, true);
+}

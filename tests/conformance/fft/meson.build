@@ -1,0 +1,1 @@
+conformance_groups += {'fft': files('fft.c')}
