@@ -16,8 +16,10 @@ void nd_owners_init(nd_owners *owners) {
 }
 
 static inline nd_owner_shard *lock_own_shard(nd_owners *owners) {
-    nd_owner_shard *shard = &owners->shards[nd_thread_id() % ND_COUNT(owners->shards)];
+    uint64_t thread = nd_thread_id();
+    nd_owner_shard *shard = &owners->shards[thread % ND_COUNT(owners->shards)];
     nd_lock_take(&shard->lock);
+    shard->holder = thread;
     return shard;
 }
 
@@ -26,7 +28,7 @@ nd_owner_shard *nd_owners_lock_shard(nd_owners *owners) { return lock_own_shard(
 /* The list entry of the calling thread's innermost scope; it holds NULL if there is none. */
 static nd_scope **innermost(nd_owner_shard *shard) {
     nd_scope **entry = &shard->open;
-    while (*entry && (*entry)->thread != nd_thread_id()) entry = &(*entry)->next;
+    while (*entry && (*entry)->thread != shard->holder) entry = &(*entry)->next;
     return entry;
 }
 
@@ -116,7 +118,7 @@ nd_status nd_scope_begin(nd_runtime *rt) {
     if (!scope) return nd_fail_in("scope_begin", nd_fail_no_memory());
     nd_owner_shard *shard = lock_own_shard(&rt->owners);
     *scope =
-        (nd_scope){.thread = nd_thread_id(), .outer = current_scope(shard), .next = shard->open};
+        (nd_scope){.thread = shard->holder, .outer = current_scope(shard), .next = shard->open};
     nd_list_init(&scope->handles);
     shard->open = scope;
     nd_lock_give(&shard->lock);

@@ -18,6 +18,7 @@ typedef struct nd_scope {
 
 typedef struct nd_owner_shard {
     _Alignas(64) nd_lock lock;
+    uint64_t holder; /* the thread that last locked it as its own */
     nd_slots slots;
     nd_scope *open;
     nd_scope root;

@@ -118,10 +118,13 @@ static nd_status try_interpreter(kernels *self, int device, const nd_kernel_call
 static nd_status hold_chain(kernels *self, int device, const nd_kernel_call *call,
                             const nd_kernel_form *form, nd_kernel_plan *plan, nd_kernel **kernel) {
     size_t program_bytes = (size_t)call->instruction_count * sizeof(nd_instruction);
-    unsigned char name[sizeof *form + sizeof call->instructions];
+    /* Whole words are quicker to hash. */
+    uint64_t name[(sizeof *form + sizeof call->instructions) / sizeof(uint64_t) + 1];
+    size_t last = (sizeof *form + program_bytes) / sizeof *name;
+    name[last] = 0;
     memcpy(name, form, sizeof *form);
-    memcpy(name + sizeof *form, call->instructions, program_bytes);
-    nd_kernel_key key = {device, name, sizeof *form + program_bytes};
+    memcpy((char *)name + sizeof *form, call->instructions, program_bytes);
+    nd_kernel_key key = {device, name, (last + 1) * sizeof *name};
     *kernel = nd_kernel_cache_find(self->cache, key);
     if (*kernel) return ND_OK;
     if (ND_HAS(plan, wait_for_work) && plan->wait_for_work)
