@@ -117,6 +117,12 @@ static nd_kernel_form tiny_triangles(const kernel_row *row, nd_kernel_name name)
     return (nd_kernel_form){.threads = 64, .constants = {{"PANEL", 16}, {"SIDES", 1}}};
 }
 
+/* Threads for a matrix of order 32. */
+static nd_kernel_form patches(const kernel_row *row, nd_kernel_name name) {
+    (void)row;
+    return (nd_kernel_form){.threads = 256, .least_blocks = name.dtype == ND_C128 ? 1 : 3};
+}
+
 /* A warp keeps a square. */
 static nd_kernel_form square_tiles(const kernel_row *row, nd_kernel_name name) {
     (void)row;
@@ -173,6 +179,7 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_PACKED_PRODUCT] = {"product_packed", "packed_product", ANY, 1, .describe = product},
     [ND_KERNEL_REDUCE_VECTORS] = {"vectors", "reduce_vectors", ANY, 1, .describe = vectors},
     [ND_KERNEL_UPDATE_VECTORS] = {"vectors", "update_vectors", ANY, 1, .describe = vectors},
+    [ND_KERNEL_EXPONENTIAL] = {"exponential", "exponential", ANY, 1, .describe = patches},
     [ND_KERNEL_SURVEY_ROWS] = {"panel_lu", "survey_rows", ANY, 1, .describe = square_tiles},
     [ND_KERNEL_LU_STEP] = {"panel_lu", "lu_step", ANY, 2, .describe = row_panels},
     [ND_KERNEL_LU_FINISH] = {"panel_lu", "lu_finish", ANY, 2, .describe = row_panels},

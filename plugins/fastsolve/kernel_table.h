@@ -33,6 +33,8 @@ typedef enum nd_kernel_id {
     ND_KERNEL_REDUCE_VECTORS,
     ND_KERNEL_UPDATE_VECTORS,
 
+    ND_KERNEL_EXPONENTIAL,
+
     /* Blocked LU, Cholesky and triangular solves. A second variant has twice the threads. */
     ND_KERNEL_SURVEY_ROWS,
     ND_KERNEL_LU_STEP,

@@ -36,6 +36,9 @@ nd_status nd_spectral_plan(const nd_launcher *launcher, int device, const nd_cal
 /* QR, its steps and least squares, on tiles of columns in registers. */
 extern const nd_route nd_householder_route;
 
+/* Exponentials of matrices of up to order 32. */
+extern const nd_route nd_exponential_route;
+
 /* LU, Cholesky and triangular solves by panels, in a few launches for the whole batch. */
 extern const nd_route nd_factor_route;
 

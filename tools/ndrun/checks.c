@@ -101,7 +101,7 @@ static bool refuse_not_finite(const operation *op, const job *work, const char *
 }
 
 bool check_results(const operation *op, const job *work) {
-    if (!op->residual && op->run != run_det) return true;
+    if (!op->residual && op->run != run_det && op->run != run_expm) return true;
     /* What comes with a first result that suffices, such as a sum of squares, may overflow. */
     int count = op->first_result_suffices ? 1 : count_results(op);
     for (int i = 0; i < count; i++) {

@@ -77,6 +77,14 @@ const operation operations[] = {
         .residual_formula = "|AX-I| / (|A| |X| n eps)",
     },
     {
+        .name = "expm",
+        .help = "the matrix exponential",
+        .inputs = {"A"},
+        .results = {"exponential"},
+        .uses_blas = true,
+        .run = run_expm,
+    },
+    {
         .name = "det",
         .help = "the determinant",
         .inputs = {"A"},

@@ -12,6 +12,8 @@ void run_lstsq(job *work) {
 
 void run_inv(job *work) { work->results[0] = nd_inv(work->inputs[0]); }
 
+void run_expm(job *work) { work->results[0] = nd_expm(work->inputs[0]); }
+
 void run_det(job *work) { work->results[0] = nd_det(work->inputs[0]); }
 
 void run_cholesky(job *work) { work->results[0] = nd_cholesky(work->inputs[0]); }

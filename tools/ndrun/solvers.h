@@ -7,6 +7,7 @@
 void run_solve(job *work);
 void run_lstsq(job *work);
 void run_inv(job *work);
+void run_expm(job *work);
 void run_det(job *work);
 void run_cholesky(job *work);
 void run_qr(job *work);

@@ -133,6 +133,19 @@ ND_API nd_array *nd_pinv_ex(const nd_array *a, double rcond);
 ND_API nd_array *nd_matrix_rank(const nd_array *a);
 ND_API nd_array *nd_matrix_rank_ex(const nd_array *a, double tolerance, double rcond);
 
+/* The matrix exponential, which is all NaN for a matrix that is not finite. It waits for the device
+ * once, and so cannot be recorded, unless fastsolve takes it, which it does up to order 32. */
+ND_API nd_array *nd_expm(const nd_array *a);
+
+/* The product of `exponent` copies of a, in a's dtype, as by nd_matmul. A negative exponent takes
+ * those of the inverse, which fails as in nd_inv. */
+ND_API nd_array *nd_matrix_power(const nd_array *a, int64_t exponent);
+
+/* Any real power of a Hermitian positive definite matrix, of which only the lower triangle counts.
+ * With a positive exponent, the matrix may be semidefinite: an eigenvalue that is below 0 by at
+ * most n epsilons times the largest counts as 0. Any other matrix is a late failure. */
+ND_API nd_array *nd_hermitian_power(const nd_array *a, double exponent);
+
 /* NumPy's `ord` for matrices. */
 typedef enum nd_matrix_norm_kind {
     ND_NORM_FROBENIUS = 0,

@@ -13,6 +13,10 @@ static nd_dtype inexact(nd_dtype dtype) {
 static nd_status choose_dtype(nd_solver *self) {
     static const char advice[] = "cast a half type to f32 first";
     const nd_shape *a = self->a->view.shape, *b = self->has_b ? self->b->view.shape : a;
+    if (self->keeps_dtype) {
+        self->dtype = a->dtype;
+        return ND_OK;
+    }
     self->dtype = nd_dtype_promote(inexact(a->dtype), inexact(b->dtype));
     self->real = nd_dtype_real(self->dtype);
     if (!nd_dtype_is_half(a->dtype) && !nd_dtype_is_half(b->dtype)) return ND_OK;
@@ -73,6 +77,7 @@ static nd_status watch_codes(const nd_solver *self) {
         kind.problem = "the matrix is not finite, or the iteration did not converge";
         kind.code_name = NULL;
     }
+    if (self->codes_are_flags) kind.code_name = NULL;
     for (int i = 0; i < self->result_count; i++)
         ND_TRY(nd_solver_attach_codes(self, self->results[i]));
     if (self->codes->view.shape->size == 0) return ND_OK;

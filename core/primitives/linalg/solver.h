@@ -21,6 +21,9 @@ typedef struct nd_solver {
     bool shows_vectors; /* singular vectors are results, so their signs matter */
     double rcond, tolerance;
     nd_matrix_norm_kind norm;
+    int64_t count; /* an integer power */
+    double power;
+    bool keeps_dtype; /* a stays as it is, even if integers or halves */
 
     /* For the method, which finds a and b cast to `dtype`, and a vector b made a column. */
     nd_runtime *rt;
@@ -34,6 +37,7 @@ typedef struct nd_solver {
     nd_array *results[ND_MAX_SOLVER_RESULTS];
     const nd_array *codes;
     nd_status failure;
+    bool codes_are_flags; /* and so say nothing of where a matrix failed */
 } nd_solver;
 
 typedef nd_status nd_method(nd_solver *self);

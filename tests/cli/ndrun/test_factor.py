@@ -38,6 +38,10 @@ class Factor(Case):
         self.assert_close(*self.results("inv", 1, a), np.linalg.inv(a))
         self.assert_close(*self.results("det", 1, a), np.linalg.det(a))
 
+    def test_expm_of_a_quarter_turn(self):
+        turn = np.array([[0.0, -1], [1, 0]])
+        self.assert_close(*self.results("expm", 1, turn * np.pi / 2), turn)
+
     def test_lu(self):
         a = random_matrices(2, 6, 4)
         for found, expected in zip(self.results("lu", 3, a), scipy.linalg.lu(a), strict=True):

@@ -32,7 +32,8 @@ typedef enum nd_solver_routine {
     ND_LAPACK_EIGH = 518,
     ND_LAPACK_SVD = 519,
     ND_LAPACK_LSTSQ = 520,
-    ND_LAPACK_EIG = 521
+    ND_LAPACK_EIG = 521,
+    ND_LAPACK_EXPM = 522
 } nd_solver_routine;
 
 /* X is the inverse of A. */
@@ -40,6 +41,12 @@ enum {
     ND_INV_A = 0,   /* n x n */
     ND_INV_X = 1,   /* n x n */
     ND_INV_INFO = 2 /* as by GETRF */
+};
+
+/* X is the exponential of A, or all NaN if A is not finite. */
+enum {
+    ND_EXPM_A = 0, /* n x n */
+    ND_EXPM_X = 1  /* n x n, row-major */
 };
 
 /* Either VALUE is wanted, or SIGN and LOG are. A singular matrix is no failure: it gives 0, 0 and
