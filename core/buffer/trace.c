@@ -6,12 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct nd_trace {
+typedef struct nd_tracing {
     const nd_bound_provider *tracer;
     nd_stopwatch *watch; /* NULL for NVTX alone, whose profiler times the device itself */
     bool follows_memory;
     _Atomic uint64_t last_work;
-} nd_trace;
+} nd_tracing;
 
 /* The span of the task that this thread is running. */
 static _Thread_local nd_span *task_span;
@@ -23,7 +23,7 @@ nd_status nd_trace_open(nd_engine *engine) {
     nd_option_value file = {.size = sizeof file}, summary = file;
     ND_TRY(nd_config_get(backend->config, "trace.file", &file));
     ND_TRY(nd_config_get(backend->config, "trace.summary", &summary));
-    nd_trace *trace = engine->trace = calloc(1, sizeof *trace);
+    nd_tracing *trace = engine->trace = calloc(1, sizeof *trace);
     if (!trace) return nd_fail_no_memory();
     trace->tracer = backend->tracer;
     trace->follows_memory = file.text[0];
@@ -47,7 +47,7 @@ static void sample_memory(nd_engine *engine, int place) {
 }
 
 void nd_trace_flush(nd_engine *engine) {
-    const nd_trace *trace = engine->trace;
+    const nd_tracing *trace = engine->trace;
     if (trace->watch)
         nd_visit_counter(trace->tracer->tracer.counter, trace->tracer->state, "trace.untimed",
                          nd_stopwatch_finish(trace->watch));
@@ -61,21 +61,21 @@ void nd_label_provider(nd_label *label, const nd_bound_provider *provider) {
              provider->provider.name);
 }
 
-static nd_lap *start_work(nd_trace *trace, nd_stream *stream, nd_span *span) {
+static nd_lap *start_work(nd_tracing *trace, nd_stream *stream, nd_span *span) {
     span->work = ++trace->last_work;
     span->device = stream->device;
     span->stream = (int)stream->index;
     return trace->watch ? nd_stopwatch_start(trace->watch, stream) : NULL;
 }
 
-static void stop_work(const nd_trace *trace, nd_lap *lap, nd_span *span, nd_status status) {
+static void stop_work(const nd_tracing *trace, nd_lap *lap, nd_span *span, nd_status status) {
     span->status = status;
     if (trace->watch) nd_stopwatch_stop(trace->watch, lap, span);
 }
 
 nd_status nd_trace_task(nd_engine *engine, nd_task *task,
                         nd_status (*run)(nd_engine *engine, nd_task *task)) {
-    const nd_trace *trace = engine->trace;
+    const nd_tracing *trace = engine->trace;
     nd_label label;
     label.name[0] = label.provider[0] = label.detail[0] = '\0';
     if (task->describe) task->describe(task, &label);
@@ -114,7 +114,7 @@ static const char *direction_of(const nd_copy_call *copy) {
 }
 
 nd_status nd_trace_copy(nd_stream *stream, const nd_copy_call *copy) {
-    nd_trace *trace = stream->engine->trace;
+    nd_tracing *trace = stream->engine->trace;
     const nd_bound_provider *handler = stream->engine->memory;
     bool pageable = copy->source_device == ND_PAGEABLE || copy->target_device == ND_PAGEABLE;
     nd_span span = {.kind = ND_SPAN_TRANSFER,

@@ -3,6 +3,7 @@ layer_sources += files('fft.c', 'fft_order.c')
 layer_sources += files('blas/check.c', 'blas/functions.c', 'blas/submit.c')
 layer_sources += files('products/integer_product.c', 'products/matmul.c', 'products/oversize.c',
   'products/tiling.c')
+layer_sources += files('spatial.c', 'tensor/contraction.c', 'tensor/einsum.c', 'tensor/functions.c')
 
 # The solvers of nd/linalg.h, and how their primitives break into LAPACK's steps.
 layer_sources += files('linalg/batch_status.c', 'linalg/cholesky.c', 'linalg/least_squares.c',

@@ -123,6 +123,10 @@ static const nd_primitive primitives[] = {
 
     /* fft.c makes the output, whose dtype and extents follow no rule of this table. */
     {ND_PRIMITIVE_FFT, "fft", .parameters = {ARRAY(input, READ, SAME), ARRAY(output, WRITE, SAME)}},
+    {ND_PRIMITIVE_NEAREST, "nearest",
+     {MATRIX(points, READ, ANY, ANY, 0), MATRIX(queries, READ, ANY, ANY, 0),
+      MATRIX(distances, WRITE, ANY, ANY, 0), OPERAND(indices, WRITE, MATRIX, INDEX, ANY, ANY, 0)},
+     .independent_rows = 1 << ND_NEAREST_QUERIES | 1 << ND_NEAREST_DISTANCES | 1 << ND_NEAREST_INDICES},
     {ND_PRIMITIVE_SORT, "sort", .parameters =
      {ARRAY(input, READ, SAME), ARRAY(values, WRITE, SAME), ARRAY(indices, WRITE, INDEX)}},
     {ND_PRIMITIVE_SOFTMAX, "softmax", {ARRAY(input, READ, SAME), ARRAY(result, WRITE, SAME)},

@@ -240,6 +240,21 @@ def mmse(peer: NumPy, channels: int) -> Work:
     return Work(functools.partial(peer.compile(detect), h, y, peer.identity(16) / 4))
 
 
+def nearest(peer: NumPy, n: int) -> Work:
+    """PyTorch stores the distances, so it takes the queries in chunks. JAX fuses them."""
+    xp = peer.xp
+
+    def in_chunks(points: Array, queries: Array) -> Array:
+        return xp.cat([xp.cdist(chunk, points).argmin(1) for chunk in queries.split(4096)])
+
+    def fused(points: Array, queries: Array) -> Array:
+        x, y, z = ((queries[:, i, None] - points[:, i]) ** 2 for i in range(3))
+        return (x + y + z).argmin(1)
+
+    function = in_chunks if isinstance(peer, Torch) else peer.compile(fused)
+    return Work(functools.partial(function, peer.random((n, 3), "f32"), peer.random((n, 3), "f32")))
+
+
 def shapes(peer: NumPy, count: int, op: str, rows: int, columns: int) -> Work:
     """A slow peer gets a share of the batch, which grows until it keeps the device busy."""
     linalg = peer.xp.linalg
@@ -394,6 +409,7 @@ def workloads() -> Iterator[Case]:
         yield Case(f"fft/{function}", GPU, fft, count, transform)
     yield Case("kalman", GPU, kalman, 1 << 20)
     yield Case("mmse", GPU, mmse, 4096)
+    yield Case("nearest", ("torch", "jax"), nearest, 100000)
     for name, count, rows, columns in (
         ("svd-60x3", 1000, 60, 3),
         ("svd-900x100", 300, 900, 100),

@@ -34,10 +34,18 @@ ND_API nd_array *nd_matvec(const nd_array *a, const nd_array *x);
 ND_API nd_array *nd_vecmat(const nd_array *x, const nd_array *a);
 ND_API nd_array *nd_vecdot(const nd_array *x, const nd_array *y);
 
+/* The conjugate transpose of the last two axes; of a real array, a view. nd_matmul and the three
+ * above read it from `a` with no copy, as they do any nd_conj that has not been computed yet. */
+ND_API nd_array *nd_adjoint(const nd_array *a);
+
 /* Solves a x = b by LU with partial pivoting. In these, a pivot or a diagonal element of exactly 0
  * is ND_ERROR_SINGULAR. */
 ND_API nd_array *nd_solve(const nd_array *a, const nd_array *b);
 ND_API nd_array *nd_inv(const nd_array *a);
+
+/* nd_solve for a batch of vectors, which it would take for a matrix: b's last axis is the vector.
+ */
+ND_API nd_array *nd_solve_vectors(const nd_array *a, const nd_array *b);
 
 /* Uses one triangle of `a`, the upper in the plain form. */
 ND_API nd_array *nd_solve_triangular(const nd_array *a, const nd_array *b);

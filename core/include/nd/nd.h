@@ -33,7 +33,9 @@
 #include <nd/runtime.h>
 #include <nd/scope.h>
 #include <nd/sort.h>
+#include <nd/spatial.h>
 #include <nd/tables.h>
+#include <nd/tensor.h>
 #include <nd/transfer.h>
 #include <nd/view.h>
 #include <nd/wrap.h>

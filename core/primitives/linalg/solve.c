@@ -20,6 +20,12 @@ nd_array *nd_solve(const nd_array *a, const nd_array *b) {
     return nd_solver_result(&self, solve);
 }
 
+nd_array *nd_solve_vectors(const nd_array *a, const nd_array *b) {
+    nd_solver self = system_of("solve_vectors", a, b);
+    self.b_is_vector = true;
+    return nd_solver_result(&self, solve);
+}
+
 static nd_status inv(nd_solver *self) {
     nd_invocation call = {.arrays = {self->a}};
     ND_TRY(nd_solver_attempt(self, ND_LAPACK_INV, &call, 0));

@@ -45,7 +45,7 @@ static nd_status measure_a(nd_solver *self) {
 
 static nd_status measure_b(nd_solver *self) {
     const nd_shape *b = self->b->view.shape;
-    self->b_is_vector = b->rank == 1;
+    self->b_is_vector |= b->rank == 1;
     nd_form form = self->b_is_vector ? ND_AS_COLUMN : ND_AS_MATRIX;
     if (b->rank == 0 || nd_matrix_of(b, form).rows != self->m)
         return nd_refuse_shapes(self->name, self->a, self->b,

@@ -30,7 +30,7 @@ typedef struct nd_solver {
     int device, result_count;
     nd_dtype dtype, real;
     int64_t m, n, k;
-    bool b_is_vector;
+    bool b_is_vector; /* the caller may set it, for a batch of them */
 
     /* From the method. A NULL result stands for a failure of the call. The results get `failure`,
      * late, for each matrix whose code is not 0. */

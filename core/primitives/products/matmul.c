@@ -1,3 +1,4 @@
+#include "conjugates.h"
 #include "integer_product.h"
 #include "oversize.h"
 #include "table.h"
@@ -5,6 +6,7 @@
 #include <nd/linalg.h>
 #include <nd/ops.h>
 #include <nd/plugin/blas.h>
+#include <nd/view.h>
 
 /* Fills in the result's form and extents. */
 static nd_status check_shapes(nd_invocation *gemm, nd_geometry *result) {
@@ -36,6 +38,32 @@ static bool suits_dot(const nd_invocation *gemm, nd_dtype dtype) {
            y->size / y->extents[y->rank - 1] == results;
 }
 
+/* Reads factors that are pending conjugates from what they conjugate. If another thread has written
+ * to that meanwhile, the conjugate has been computed, and the product is made again from it. */
+static nd_status invoke_complex(nd_invocation *gemm) {
+    nd_invocation direct = *gemm;
+    nd_array *sources[ND_GEMM_B + 1];
+    for (int i = ND_GEMM_A; i <= ND_GEMM_B; i++) {
+        if (!(sources[i] = nd_queue_unconjugated(gemm->arrays[i]))) continue;
+        direct.arrays[i] = sources[i];
+        direct.call.flags |= i == ND_GEMM_A ? ND_BLAS_CONJUGATE_A : ND_BLAS_CONJUGATE_B;
+    }
+    nd_status status = nd_invoke(&direct);
+    bool is_stale = false;
+    for (int i = ND_GEMM_A; i <= ND_GEMM_B; i++) {
+        is_stale |= sources[i] && !nd_queue_is_pending_conjugate(gemm->arrays[i]);
+        nd_release(sources[i]);
+    }
+    return status == ND_OK && is_stale ? nd_invoke(gemm) : status;
+}
+
+static nd_status invoke(nd_invocation *gemm, nd_dtype dtype) {
+    unsigned kind = nd_dtype_kind(dtype);
+    if (kind & ND_KINDS_BITS) return nd_integer_product(gemm);
+    return kind & ND_KIND_COMPLEX && gemm->primitive->routine == ND_BLAS_GEMM ? invoke_complex(gemm)
+                                                                              : nd_invoke(gemm);
+}
+
 /* With `adjoint`, the first factor is a batch of vectors that stand for their conjugates. */
 static nd_status multiply(nd_invocation *gemm, bool adjoint, nd_dtype dtype) {
     const nd_array *a = gemm->arrays[ND_GEMM_A];
@@ -56,8 +84,7 @@ static nd_status multiply(nd_invocation *gemm, bool adjoint, nd_dtype dtype) {
     for (int i = ND_GEMM_A; i <= ND_GEMM_B && status == ND_OK; i++)
         status =
             nd_matrices_cast(gemm->operation, dtype, gemm->device, &gemm->arrays[i], &casts[i]);
-    bool is_exact = nd_dtype_kind(dtype) & ND_KINDS_BITS;
-    if (status == ND_OK) status = is_exact ? nd_integer_product(gemm) : nd_invoke(gemm);
+    if (status == ND_OK) status = invoke(gemm, dtype);
     nd_release(conjugate);
     nd_release(casts[ND_GEMM_A]);
     nd_release(casts[ND_GEMM_B]);
@@ -116,4 +143,12 @@ nd_array *nd_vecmat(const nd_array *x, const nd_array *a) {
 
 nd_array *nd_vecdot(const nd_array *x, const nd_array *y) {
     return product("vecdot", x, ND_AS_ROW, true, y, ND_AS_COLUMN);
+}
+
+nd_array *nd_adjoint(const nd_array *a) {
+    nd_array *transpose = nd_result_of("adjoint", nd_matrix_transpose(a));
+    if (!transpose || !(nd_dtype_kind(a->view.shape->dtype) & ND_KIND_COMPLEX)) return transpose;
+    nd_array *adjoint = nd_conj(transpose);
+    nd_release(transpose);
+    return nd_result_of("adjoint", adjoint);
 }

@@ -1,7 +1,8 @@
 /* The cuda module's primitives. */
 #include "cuda_primitives.h"
 
-static const nd_primitive_row *const rows[] = {&nd_cuda_softmax, &nd_cuda_sort, NULL};
+static const nd_primitive_row *const rows[] = {&nd_cuda_nearest, &nd_cuda_softmax, &nd_cuda_sort,
+                                               NULL};
 
 static nd_status supports(void *services, int device, const nd_call *call, nd_plan *plan) {
     (void)services, (void)device;

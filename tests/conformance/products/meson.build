@@ -1,1 +1,1 @@
-conformance_groups += {'products': files('products.c')}
+conformance_groups += {'products': files('products.c'), 'products_tensors': files('tensors.c')}

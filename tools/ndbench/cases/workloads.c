@@ -23,7 +23,8 @@ typedef struct state {
     work_arrays ours, vendors;
     nd_runtime *vendor_runtime;
     int64_t vendor_count;
-    char *copy; /* the source, then the target */
+    const workload *baseline_work; /* if it is not the case's own */
+    char *copy;                    /* the source, then the target */
     size_t copied_bytes;
 } state;
 
@@ -57,11 +58,13 @@ static void make_inputs(const bench *b, nd_runtime *rt, int64_t count, work_arra
 
 /* Returns the seconds that the calls took. */
 static double repeat(const bench *b, nd_runtime *rt, work_arrays *arrays, int64_t calls) {
+    const workload *other = ((const state *)b->state)->baseline_work;
+    const workload *work = rt != b->rt && other ? other : case_of(b)->work;
     double start = seconds_now();
     for (int64_t i = 0; i < calls; i++) {
         release_all(arrays->results, MOST_RESULTS);
         need_ok(nd_scope_begin(rt));
-        case_of(b)->work->compute(arrays);
+        work->compute(arrays);
         need_ok(nd_error_code());
         keep_all(arrays->results, MOST_RESULTS);
         need_ok(nd_scope_end(rt));
@@ -124,6 +127,11 @@ static void set_up_vendor(bench *b) {
     bench_figure(b, "baseline_share", (double)s->vendor_count / (double)b->size);
 }
 
+static void set_up_argmin(bench *b) {
+    ((state *)b->state)->baseline_work = &argmin_work;
+    set_up_vendor(b);
+}
+
 static void vendor(bench *b, int64_t calls) {
     state *s = b->state;
     b->own_seconds = repeat(b, s->vendor_runtime, &s->vendors, calls) * (double)b->size /
@@ -155,6 +163,7 @@ static void check(bench *b) {
     int64_t count = nd_array_shape(all->batches[0])[0];
     int64_t checked = 1 + CHECKED_ELEMENTS / (nd_array_size(all->batches[0]) / count);
     int64_t first = checked < count ? count - checked : 0;
+    bench_figure(b, "peak_live_bytes", (double)bench_memory_counters(b, 0).peak_live);
     nd_runtime *rt = open_other(b, (const char *const[]){"runtime.backend=cpu"}, 1);
     work_arrays got = {0};
     move_all(all->batches, MOST_BATCHES, first, rt, got.batches);
@@ -187,6 +196,7 @@ static void tear_down(bench *b) {
 
 static const bench_steps against_copy = STEPS(set_up_copy, copy);
 static const bench_steps against_vendor = STEPS(set_up_vendor, vendor);
+static const bench_steps against_argmin = STEPS(set_up_argmin, vendor);
 
 #define STREAMED(name, target, count)                                                              \
     {                                                                                              \
@@ -211,6 +221,12 @@ static const workload_case cases[] = {
     {STREAMED("fft/ifft2", 0, 16), &ifft2_work, 1024, 1024, 1e-6},
     {SOLVED("kalman", 1 << 20, ND_F32), &kalman_work, 6, 3, 1e-4},
     {SOLVED("mmse", 4096, ND_C64), &mmse_work, 64, 16, 1e-5},
+    {{"nearest", "nd_argmin of fused squared distances, scaled from a share of the queries", 0,
+      "cuda", &against_argmin, 100000, .dtype = ND_F32},
+     &nearest_work,
+     100000,
+     3,
+     1e-6},
     {SOLVED("shapes/svd-60x3", 1000, ND_F32), &svd_work, 60, 3, 1e-5},
     {SOLVED("shapes/svd-900x100", 300, ND_F32), &svd_work, 900, 100, 1e-4},
     {SOLVED("shapes/qr-256x32", 10000, ND_F32), &qr_work, 256, 32, 1e-5},

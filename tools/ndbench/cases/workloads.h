@@ -29,6 +29,7 @@ typedef struct workload {
 extern const workload product_work, softmax_work, cumsum_work;
 extern const workload fft_work, rfft_work, ifft2_work, irfft_work;
 extern const workload kalman_work, mmse_work, svd_work, qr_work, eigh_work;
+extern const workload nearest_work, argmin_work;
 
 /* |got - wanted| / |wanted| */
 double work_difference(const nd_array *got, const nd_array *wanted);

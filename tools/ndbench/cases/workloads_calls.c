@@ -176,6 +176,39 @@ static double judge_eigh(const work_arrays *arrays) {
                           nd_matrix_transpose(vectors));
 }
 
+/* The batch is the queries, and there are `rows` points. */
+static void make_clouds(nd_runtime *rt, work_shape s, work_arrays *arrays) {
+    make_rows(rt, s, arrays);
+    arrays->constants[0] = random_array(rt, s.dtype, SHAPE(s.rows, s.columns), 2);
+}
+
+static void nearest(work_arrays *arrays) {
+    nd_array **results = arrays->results;
+    need_ok(nd_nearest(arrays->constants[0], arrays->batches[0], 1, &results[0], &results[1]));
+}
+
+static void argmin_of_squares(work_arrays *arrays) {
+    const nd_array *points = arrays->constants[0];
+    nd_array *squares = NULL;
+    for (int64_t i = 0; i < nd_array_shape(points)[1]; i++) {
+        nd_array *own = nd_slice(arrays->batches[0], 1, i, i + 1, 1);
+        nd_array *square = nd_square(nd_sub(own, nd_select(points, 1, i)));
+        squares = i == 0 ? square : nd_add(squares, square);
+    }
+    arrays->results[0] = nd_argmin_ex(squares, 1, (int[]){1}, false);
+}
+
+static nd_array *last_rows(const nd_array *array) { return nd_slice(array, 0, -32, INT64_MAX, 1); }
+
+static double judge_nearest(const work_arrays *arrays) {
+    nd_array *every = nd_cdist(last_rows(arrays->batches[0]), arrays->constants[0]);
+    int axis = 1;
+    return work_difference(last_rows(arrays->results[0]), nd_min_ex(every, 1, &axis, true)) +
+           work_difference(last_rows(arrays->results[1]), nd_argmin_ex(every, 1, &axis, true));
+}
+
+const workload nearest_work = {make_clouds, nearest, judge_nearest};
+const workload argmin_work = {make_clouds, argmin_of_squares, NULL};
 const workload product_work = {make_factors, multiply, NULL};
 const workload softmax_work = {make_rows, softmax, NULL};
 const workload cumsum_work = {make_vector, cumsum, NULL};

@@ -10,6 +10,7 @@ enum { ND_FIRST_PRIMITIVE = 1024 };
 typedef enum nd_primitive_routine {
     ND_PRIMITIVE_SORT = 1024,
     ND_PRIMITIVE_FFT = 1056,
+    ND_PRIMITIVE_NEAREST = 1072,
     ND_PRIMITIVE_SOFTMAX = 1025
 } nd_primitive_routine;
 
@@ -45,5 +46,14 @@ typedef struct nd_fft_attributes {
 /* exp(x - max(x)) over its sum, for each line x along the last axis. Both operands are dense, in C
  * order, and of one real float dtype. Half types are computed in f32. */
 enum { ND_SOFTMAX_INPUT = 0, ND_SOFTMAX_RESULT = 1 };
+
+/* Finds each query's k nearest points, as nd_nearest does. Unlike the others, it takes batches of
+ * matrices, and has no `axes`. */
+enum {
+    ND_NEAREST_POINTS = 0,    /* m x d, f32 or f64 */
+    ND_NEAREST_QUERIES = 1,   /* n x d */
+    ND_NEAREST_DISTANCES = 2, /* n x k */
+    ND_NEAREST_INDICES = 3    /* n x k, i64 */
+};
 
 #endif
