@@ -1,4 +1,6 @@
-/* take and put. Both work on the indices as a vector, inside a scope. */
+/* take, take_along_axis and put. Each works inside a scope. */
+#include "gather.h"
+
 #include "elementwise.h"
 #include "reduce.h"
 
@@ -14,24 +16,31 @@ typedef struct picking {
     int axis;
     int64_t extent;     /* of the array along the axis */
     nd_geometry picked; /* the shape of array[..., indices, ...] */
-    nd_array *indices;  /* a vector, all within the extent */
+    nd_array *indices;  /* all within the extent; a vector for take and put */
     nd_array *code;     /* not 0 if one was out of range */
 } picking;
 
-static nd_status measure(picking *self, const nd_shape *shape, const nd_shape *indices) {
-    ND_TRY(nd_axis_resolve(shape->rank, &self->axis));
-    if (nd_dtype_kind(indices->dtype) != ND_KIND_INT)
-        return nd_fail(ND_ERROR_DTYPE, "the indices are %s, not integers",
-                       nd_dtype_name(indices->dtype));
-    self->extent = shape->extents[self->axis];
-    if (self->extent == 0 && indices->size > 0)
-        return nd_fail(ND_ERROR_INDEX, "axis %d of shape %s is empty", self->axis,
-                       nd_shape_text(shape).text);
-    nd_geometry *picked = &self->picked;
+nd_status nd_indices_check(const nd_shape *indices) {
+    if (nd_dtype_kind(indices->dtype) == ND_KIND_INT) return ND_OK;
+    return nd_fail(ND_ERROR_DTYPE, "the indices are %s, not integers",
+                   nd_dtype_name(indices->dtype));
+}
+
+static nd_status check_picking(const nd_shape *shape, int *axis, const nd_shape *indices) {
+    ND_TRY(nd_axis_resolve(shape->rank, axis));
+    ND_TRY(nd_indices_check(indices));
+    if (shape->extents[*axis] > 0 || indices->size == 0) return ND_OK;
+    return nd_fail(ND_ERROR_INDEX, "axis %d of shape %s is empty", *axis,
+                   nd_shape_text(shape).text);
+}
+
+nd_status nd_picked_extents(const nd_shape *shape, int *axis, const nd_shape *indices,
+                            nd_geometry *picked) {
+    ND_TRY(check_picking(shape, axis, indices));
     picked->rank = shape->rank - 1 + indices->rank;
     if (picked->rank > ND_MAX_RANK) return nd_extents_check(picked->rank, NULL);
     for (int i = 0; i < picked->rank; i++) {
-        int inner = i - self->axis;
+        int inner = i - *axis;
         picked->extents[i] = inner < 0               ? shape->extents[i]
                              : inner < indices->rank ? indices->extents[inner]
                                                      : shape->extents[i + 1 - indices->rank];
@@ -39,18 +48,26 @@ static nd_status measure(picking *self, const nd_shape *shape, const nd_shape *i
     return nd_extents_check(picked->rank, picked->extents);
 }
 
-static nd_status begin(picking *self, const nd_array *array, const nd_array *indices) {
+nd_array *nd_out_of_range(const nd_array *indices, int64_t extent) {
+    if (!indices) return NULL;
+    return nd_bitwise_or(nd_less(indices, nd_scalar_int(indices->rt, -extent)),
+                         nd_greater_equal(indices, nd_scalar_int(indices->rt, extent)));
+}
+
+static nd_status bring_into_range(picking *self, const nd_array *array, const nd_array *given) {
     const char *name = self->name;
-    nd_runtime *rt = array->rt;
-    ND_TRY(measure(self, array->view.shape, indices->view.shape));
-    nd_array *given = nd_reshape(indices, 1, &indices->view.shape->size);
-    nd_array *extent = nd_scalar_int(rt, self->extent);
-    nd_array *bad = nd_bitwise_or(nd_less(given, nd_scalar_int(rt, -self->extent)),
-                                  nd_greater_equal(given, extent));
-    nd_array *any_bad = nd_reduce(name, bad, ND_REDUCE_SUM, ND_BOOL, ~0U, false);
+    self->extent = array->view.shape->extents[self->axis];
+    nd_array *any_bad =
+        nd_reduce(name, nd_out_of_range(given, self->extent), ND_REDUCE_SUM, ND_BOOL, ~0U, false);
     self->code = nd_convert(name, any_bad, ND_I32);
-    self->indices = nd_binary(name, ND_OP_REMAINDER, nd_convert(name, given, ND_I64), extent);
+    self->indices = nd_binary(name, ND_OP_REMAINDER, nd_convert(name, given, ND_I64),
+                              nd_scalar_int(array->rt, self->extent));
     return self->code && self->indices ? ND_OK : nd_fail_null(name);
+}
+
+static nd_status begin(picking *self, const nd_array *array, const nd_array *indices) {
+    ND_TRY(nd_picked_extents(array->view.shape, &self->axis, indices->view.shape, &self->picked));
+    return bring_into_range(self, array, nd_reshape(indices, 1, &indices->view.shape->size));
 }
 
 /* The offsets of the indices along an axis, shaped to broadcast over the axes after it. */
@@ -64,15 +81,11 @@ static nd_array *offsets_along(const char *name, const nd_array *array, int axis
     return nd_reshape(offsets, shape->rank - axis, extents);
 }
 
-static nd_array *gather(const char *name, const nd_array *array, int axis,
-                        const nd_array *indices) {
-    if (!array || !indices) return NULL;
-    nd_geometry space = nd_shape_geometry(array->view.shape);
-    space.extents[axis] = nd_array_size(indices);
-    space.strides[axis] = 0;
-    nd_array *base = nd_array_view(array, &space, 0);
-    nd_array *offsets = base ? offsets_along(name, array, axis, indices) : NULL;
-    if (!offsets) return NULL;
+/* The offsets broadcast to the space, whose strides lead to where they count from. */
+static nd_array *gather_at(const char *name, const nd_array *array, nd_geometry space,
+                           const nd_array *offsets) {
+    nd_array *base = offsets ? nd_array_view(array, &space, 0) : NULL;
+    if (!base) return NULL;
     nd_dtype dtype = array->view.shape->dtype;
     nd_step step = {name,
                     ND_OP_GATHER,
@@ -83,9 +96,17 @@ static nd_array *gather(const char *name, const nd_array *array, int axis,
                      array->view.buffer->device);
 }
 
-static nd_status scatter(const char *name, nd_array *array, int axis, const nd_array *indices,
-                         const nd_array *values, nd_reduction reduction) {
-    if (!array || !values) return nd_fail_null(name);
+nd_array *nd_gather(const char *name, const nd_array *array, int axis, const nd_array *indices) {
+    if (!array || !indices) return NULL;
+    nd_geometry space = nd_shape_geometry(array->view.shape);
+    space.extents[axis] = nd_array_size(indices);
+    space.strides[axis] = 0;
+    return gather_at(name, array, space, offsets_along(name, array, axis, indices));
+}
+
+nd_status nd_scatter(const char *name, nd_array *array, int axis, const nd_array *indices,
+                     const nd_array *values, nd_reduction reduction) {
+    if (!array || !indices || !values) return nd_fail_null(name);
     nd_array *offsets = offsets_along(name, array, axis, indices);
     nd_array *base = offsets ? nd_slice(array, axis, 0, 1, 1) : NULL;
     if (!base) return nd_fail_null(name);
@@ -95,10 +116,14 @@ static nd_status scatter(const char *name, nd_array *array, int axis, const nd_a
                                         .offsets = nd_view_source(&offsets->view, ND_I64)});
 }
 
+nd_status nd_watch_indices(const char *name, nd_array *result, const nd_array *code) {
+    if (!result) return nd_fail_null(name);
+    const nd_check_kind kind = {name, ND_ERROR_INDEX, "an index is out of range", NULL};
+    return nd_queue_watch(&result, 1, code, &kind);
+}
+
 static nd_status watch(const picking *self, nd_array *result) {
-    if (!result) return nd_fail_null(self->name);
-    const nd_check_kind kind = {self->name, ND_ERROR_INDEX, "an index is out of range", NULL};
-    return nd_queue_watch(&result, 1, self->code, &kind);
+    return nd_watch_indices(self->name, result, self->code);
 }
 
 nd_array *nd_take(const nd_array *array, const nd_array *indices, int axis) {
@@ -106,11 +131,37 @@ nd_array *nd_take(const nd_array *array, const nd_array *indices, int axis) {
     picking self = {.name = "take", .axis = axis};
     nd_array *result = NULL;
     if (begin(&self, array, indices) == ND_OK) {
-        result = nd_reshape(gather("take", array, self.axis, self.indices), self.picked.rank,
+        result = nd_reshape(nd_gather("take", array, self.axis, self.indices), self.picked.rank,
                             self.picked.extents);
         if (watch(&self, result) != ND_OK) result = NULL;
     }
     return nd_compose_end("take", array->rt, result);
+}
+
+static nd_status take_along(picking *self, const nd_array *array, const nd_array *indices,
+                            nd_array **result) {
+    const nd_shape *shape = array->view.shape, *given = indices->view.shape;
+    ND_TRY(check_picking(shape, &self->axis, given));
+    nd_geometry space = nd_shape_geometry(shape);
+    space.extents[self->axis] = 1;
+    if (given->rank != shape->rank || !nd_geometry_broadcast(&space, given->rank, given->extents))
+        return nd_fail(ND_ERROR_SHAPE, "indices of shape %s do not match shape %s beside axis %d",
+                       nd_shape_text(given).text, nd_shape_text(shape).text, self->axis);
+    for (int i = 0; i < space.rank; i++)
+        space.strides[i] = i == self->axis ? 0 : nd_shape_broadcast_stride(shape, space.rank, i);
+    ND_TRY(bring_into_range(self, array, indices));
+    nd_array *stride = nd_scalar_int(array->rt, shape->strides[self->axis]);
+    *result = gather_at(self->name, array, space,
+                        nd_binary(self->name, ND_OP_MUL, self->indices, stride));
+    return watch(self, *result);
+}
+
+nd_array *nd_take_along_axis(const nd_array *array, const nd_array *indices, int axis) {
+    picking self = {.name = "take_along_axis", .axis = axis};
+    if (!nd_compose_begin(self.name, (const nd_array *[]){array, indices}, 2)) return NULL;
+    nd_array *result = NULL;
+    nd_status status = take_along(&self, array, indices, &result);
+    return nd_compose_end(self.name, array->rt, status == ND_OK ? result : NULL);
 }
 
 /* For each of the keys, which are less than `bound`, the position of its last occurrence. */
@@ -120,8 +171,8 @@ static nd_array *last_positions(const char *name, const nd_array *keys, int64_t 
     nd_array *table = nd_full_ex(rt, ND_I64, 1, &bound, nd_scalar_int(rt, 0), ND_ORDER_C, device);
     nd_array *positions =
         nd_offsets(name, rt, &(nd_geometry){1, {nd_array_size(keys)}, {1}}, device);
-    nd_array *last = scatter(name, table, 0, keys, positions, ND_REDUCE_MAX) == ND_OK
-                         ? gather(name, table, 0, keys)
+    nd_array *last = nd_scatter(name, table, 0, keys, positions, ND_REDUCE_MAX) == ND_OK
+                         ? nd_gather(name, table, 0, keys)
                          : NULL;
     nd_status status = last ? nd_eval(last) : nd_fail_null(name);
     nd_release(table);
@@ -155,6 +206,12 @@ static nd_array *last_occurrences(const picking *self, int device) {
     return last;
 }
 
+nd_array *nd_spread_values(const nd_array *values, const nd_geometry *to) {
+    while (nd_array_rank(values) > to->rank && nd_array_shape(values)[0] == 1)
+        values = nd_select(values, 0, 0);
+    return nd_broadcast_to(values, to->rank, to->extents);
+}
+
 static nd_status put(picking *self, nd_array *array, const nd_array *indices,
                      const nd_array *values) {
     const char *name = self->name;
@@ -163,10 +220,7 @@ static nd_status put(picking *self, nd_array *array, const nd_array *indices,
     nd_geometry flat = nd_shape_geometry(array->view.shape);
     flat.extents[self->axis] = indices->view.shape->size;
     nd_array *cast = nd_convert(name, values, array->view.shape->dtype);
-    while (nd_array_rank(cast) > self->picked.rank && nd_array_shape(cast)[0] == 1)
-        cast = nd_select(cast, 0, 0); /* as nd_assign does */
-    nd_array *spread = nd_reshape(nd_broadcast_to(cast, self->picked.rank, self->picked.extents),
-                                  flat.rank, flat.extents);
+    nd_array *spread = nd_reshape(nd_spread_values(cast, &self->picked), flat.rank, flat.extents);
     if (!spread) return nd_fail_null(name);
     if (spread->view.shape->size == 0) return watch(self, array);
     /* The array gets the check from the scatter, so that no other thread's write can lose it. */
@@ -175,10 +229,10 @@ static nd_status put(picking *self, nd_array *array, const nd_array *indices,
     /* Points that meet then store the same value, so the order of the stores does not matter. */
     if (indices->view.shape->size > 1)
         spread =
-            gather(name, spread, self->axis, last_occurrences(self, array->view.buffer->device));
+            nd_gather(name, spread, self->axis, last_occurrences(self, array->view.buffer->device));
     nd_array *stored =
-        nd_choose(name, self->code, gather(name, array, self->axis, self->indices), spread);
-    return scatter(name, array, self->axis, self->indices, stored, ND_REDUCE_NONE);
+        nd_choose(name, self->code, nd_gather(name, array, self->axis, self->indices), spread);
+    return nd_scatter(name, array, self->axis, self->indices, stored, ND_REDUCE_NONE);
 }
 
 nd_status nd_put(nd_array *array, const nd_array *indices, const nd_array *values, int axis) {

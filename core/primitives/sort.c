@@ -1,6 +1,9 @@
 /* The functions of nd/sort.h. */
+#include "selection/operands.h"
 #include "table.h"
 
+#include <inttypes.h>
+#include <nd/create.h>
 #include <nd/plugin/primitives.h>
 #include <nd/sort.h>
 
@@ -36,3 +39,76 @@ nd_array *nd_argsort_ex(const nd_array *array, int axis) {
 }
 
 nd_array *nd_argsort(const nd_array *array) { return nd_argsort_ex(array, -1); }
+
+static nd_status topk(const nd_array *array, int64_t k, nd_topk_attributes attributes,
+                      nd_array **values, nd_array **indices) {
+    const nd_shape *shape = array->view.shape;
+    ND_TRY(check_input(shape, &attributes.axis));
+    if (k < 0 || k > shape->extents[attributes.axis])
+        return nd_fail(ND_ERROR_ARGUMENT, "k is %" PRId64 ", but axis %d of shape %s has %" PRId64,
+                       k, attributes.axis, nd_shape_text(shape).text,
+                       shape->extents[attributes.axis]);
+    nd_geometry kept = nd_shape_geometry(shape);
+    kept.extents[attributes.axis] = k;
+    int device = nd_arrays_device(&array, 1);
+    *values = nd_empty_ex(array->rt, shape->dtype, kept.rank, kept.extents, ND_ORDER_C, device);
+    *indices = nd_empty_ex(array->rt, ND_I64, kept.rank, kept.extents, ND_ORDER_C, device);
+    if (!*values || !*indices) return nd_fail_null("topk");
+    return nd_invoke(&(nd_invocation){nd_primitive_of(ND_PRIMITIVE_TOPK),
+                                      "topk",
+                                      device,
+                                      {array, *values, *indices},
+                                      .call.attributes = &attributes});
+}
+
+nd_status nd_topk_ex(const nd_array *array, int64_t k, int axis, bool largest, nd_array **values,
+                     nd_array **indices) {
+    nd_array **results[] = {values, indices};
+    ND_TRY(nd_results_begin("topk", array, results, ND_COUNT(results)));
+    nd_topk_attributes attributes = {sizeof attributes, axis, largest};
+    return nd_results_end("topk", array->rt, topk(array, k, attributes, values, indices), results,
+                          ND_COUNT(results));
+}
+
+nd_status nd_topk(const nd_array *array, int64_t k, nd_array **values, nd_array **indices) {
+    return nd_topk_ex(array, k, -1, true, values, indices);
+}
+
+static nd_status search(const nd_array *sorted, const nd_array *values, bool right,
+                        nd_array **places) {
+    const char *name = "searchsorted";
+    const nd_shape *shape = values->view.shape;
+    nd_runtime *rt = sorted->rt;
+    if (sorted->view.shape->rank != 1)
+        return nd_fail(ND_ERROR_SHAPE, "the sorted array has shape %s, and is no vector",
+                       nd_shape_text(sorted->view.shape).text);
+    /* As in NumPy, a weak scalar does not give way: 0.1 lies below the f32 that is nearest it. */
+    nd_dtype dtype = nd_dtype_promote(sorted->view.shape->dtype, shape->dtype);
+    if (nd_dtype_kind(dtype) & ND_KIND_COMPLEX)
+        return nd_fail(ND_ERROR_DTYPE, "complex numbers have no order");
+    int device = nd_arrays_device(&sorted, 1);
+    *places = sorted->view.shape->size == 0
+                  ? nd_full_ex(rt, ND_I64, shape->rank, shape->extents, nd_scalar_int(rt, 0),
+                               ND_ORDER_C, device)
+                  : nd_empty_ex(rt, ND_I64, shape->rank, shape->extents, ND_ORDER_C, device);
+    sorted = nd_dense(sorted, dtype);
+    values = nd_dense(values, dtype);
+    if (!*places || !sorted || !values) return nd_fail_null(name);
+    nd_search_attributes attributes = {sizeof attributes, right};
+    return nd_invoke(&(nd_invocation){nd_primitive_of(ND_PRIMITIVE_SEARCH),
+                                      name,
+                                      device,
+                                      {sorted, values, *places},
+                                      .call.attributes = &attributes});
+}
+
+nd_array *nd_searchsorted_ex(const nd_array *sorted, const nd_array *values, bool right) {
+    if (!nd_compose_begin("searchsorted", (const nd_array *[]){sorted, values}, 2)) return NULL;
+    nd_array *places = NULL;
+    nd_status status = search(sorted, values, right, &places);
+    return nd_compose_end("searchsorted", sorted->rt, status == ND_OK ? places : NULL);
+}
+
+nd_array *nd_searchsorted(const nd_array *sorted, const nd_array *values) {
+    return nd_searchsorted_ex(sorted, values, false);
+}

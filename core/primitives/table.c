@@ -127,6 +127,13 @@ static const nd_primitive primitives[] = {
      {MATRIX(points, READ, ANY, ANY, 0), MATRIX(queries, READ, ANY, ANY, 0),
       MATRIX(distances, WRITE, ANY, ANY, 0), OPERAND(indices, WRITE, MATRIX, INDEX, ANY, ANY, 0)},
      .independent_rows = 1 << ND_NEAREST_QUERIES | 1 << ND_NEAREST_DISTANCES | 1 << ND_NEAREST_INDICES},
+    {ND_PRIMITIVE_TOPK, "topk", .parameters =
+     {ARRAY(input, READ, SAME), ARRAY(values, WRITE, SAME), ARRAY(indices, WRITE, INDEX)}},
+    {ND_PRIMITIVE_SEARCH, "search", .parameters =
+     {ARRAY(sorted, READ, SAME), ARRAY(values, READ, SAME), ARRAY(places, WRITE, INDEX)}},
+    {ND_PRIMITIVE_SCATTER_ADD, "scatter_add", .parameters =
+     {ARRAY(target, READ_WRITE, SAME), ARRAY(indices, READ, INDEX), ARRAY(values, READ, SAME),
+      OPERAND(info, WRITE, ARRAY, INFO, ANY, ANY, 0)}},
     {ND_PRIMITIVE_SORT, "sort", .parameters =
      {ARRAY(input, READ, SAME), ARRAY(values, WRITE, SAME), ARRAY(indices, WRITE, INDEX)}},
     {ND_PRIMITIVE_SOFTMAX, "softmax", {ARRAY(input, READ, SAME), ARRAY(result, WRITE, SAME)},

@@ -18,6 +18,7 @@ subdir('householder')
 subdir('factor')
 subdir('sort')
 subdir('fft')
+subdir('select')
 subdir('files')
 subdir('engine')
 subdir('aggregates')
@@ -45,7 +46,7 @@ conformance_inis = {
 # placement. ASan runs them on cpu, and on sim-direct, where it sees the bounds of each array.
 numeric_topics = ['fft', 'accuracy', 'sort', 'aggregate', 'aggregates', 'batched', 'blas', 'chains', 'costs', 'finite',
   'fusion', 'lapack', 'large', 'linalg', 'load', 'matmul', 'products', 'programs', 'random', 'range', 'save', 'shapes',
-  'solve', 'tall']
+  'select', 'solve', 'tall']
 # Of those, TSan runs the ones that start threads or spread a call over the workers.
 threaded_groups = ['fft', 'accuracy', 'sort', 'aggregate_rules', 'blas_threads', 'fusion', 'lapack_threads',
   'matmul', 'shapes']

@@ -32,6 +32,7 @@
 #include <nd/reduce.h>
 #include <nd/runtime.h>
 #include <nd/scope.h>
+#include <nd/select.h>
 #include <nd/sort.h>
 #include <nd/spatial.h>
 #include <nd/tables.h>

@@ -4,6 +4,13 @@
 
 #include <nd/plugin/primitives.h>
 
+/* For arithmetic that the back ends share. */
+#ifdef __CUDACC__
+#define ND_HOST_AND_DEVICE static inline __host__ __device__
+#else
+#define ND_HOST_AND_DEVICE static inline
+#endif
+
 /* The functions are those of nd_routine_vtable, and get the provider's state. */
 typedef struct nd_primitive_row {
     uint32_t routine;

@@ -25,28 +25,46 @@ static void add_axis(nd_sort_lines *lines, int64_t extent, int64_t input_stride,
     lines->count *= extent;
 }
 
-bool nd_sort_lines_describe(const nd_call *call, nd_sort_lines *lines) {
-    nd_dtype dtype = call->operands[ND_SORT_INPUT].dtype;
+static bool describe_order(nd_dtype dtype, bool descends, nd_sort_order *order) {
     const nd_dtype_facts *facts = nd_dtype_describe(dtype);
     if (!(facts->kind & (ND_KINDS_REAL | ND_KIND_BOOL))) return false;
-    int output = call->operands[ND_SORT_INDICES].dtype ? ND_SORT_INDICES : ND_SORT_VALUES;
-    const nd_axes *from = &call->axes[ND_SORT_INPUT], *to = &call->axes[output];
-    int along = ((const nd_sort_attributes *)call->attributes)->axis;
     bool is_signed = facts->kind == ND_KIND_FLOAT || (dtype >= ND_I8 && dtype <= ND_I64);
+    uint64_t top = (uint64_t)1 << (8 * facts->bytes - 1);
+    *order = (nd_sort_order){(int)facts->bytes, is_signed ? top : 0, infinity_of(dtype),
+                             descends ? top | (top - 1) : 0};
+    return true;
+}
+
+bool nd_search_describe(const nd_call *call, nd_search *search) {
+    const nd_operand *operands = call->operands;
+    *search = (nd_search){.length = operands[ND_SEARCH_SORTED].rows,
+                          .count = operands[ND_SEARCH_VALUES].rows,
+                          .right = ((const nd_search_attributes *)call->attributes)->right,
+                          .sorted = operands[ND_SEARCH_SORTED].data,
+                          .values = operands[ND_SEARCH_VALUES].data,
+                          .places = operands[ND_SEARCH_PLACES].data};
+    return describe_order(operands[ND_SEARCH_SORTED].dtype, false, &search->order);
+}
+
+bool nd_sort_lines_describe(const nd_call *call, nd_sort_lines *lines) {
+    const nd_operand *operands = call->operands;
+    const nd_topk_attributes *topk = call->routine == ND_PRIMITIVE_TOPK ? call->attributes : NULL;
+    int along = topk ? topk->axis : ((const nd_sort_attributes *)call->attributes)->axis;
+    int output = operands[ND_SORT_INDICES].dtype ? ND_SORT_INDICES : ND_SORT_VALUES;
+    const nd_axes *from = &call->axes[ND_SORT_INPUT], *to = &call->axes[output];
     *lines = (nd_sort_lines){.count = 1,
                              .length = from->extents[along],
+                             .kept = to->extents[along],
                              .input_step = from->strides[along],
                              .output_step = to->strides[along],
                              .rank = 1,
                              .extents = {1},
-                             .bytes = (int)facts->bytes,
                              .wants_indices = output == ND_SORT_INDICES,
-                             .sign = is_signed ? (uint64_t)1 << (8 * facts->bytes - 1) : 0,
-                             .infinity = infinity_of(dtype),
-                             .input = call->operands[ND_SORT_INPUT].data,
-                             .output = call->operands[output].data};
+                             .input = operands[ND_SORT_INPUT].data,
+                             .values = operands[ND_SORT_VALUES].data,
+                             .indices = operands[ND_SORT_INDICES].data};
     for (int axis = 0; axis < from->rank; axis++)
         if (axis != along && from->extents[axis] > 1)
             add_axis(lines, from->extents[axis], from->strides[axis], to->strides[axis]);
-    return true;
+    return describe_order(operands[ND_SORT_INPUT].dtype, topk && topk->largest, &lines->order);
 }

@@ -4,7 +4,9 @@
 #include "provider.h"
 #include "thread_pool.h"
 
-static const nd_primitive_row *const rows[] = {&nd_cpu_fft, &nd_cpu_nearest, &nd_cpu_sort, NULL};
+static const nd_primitive_row *const rows[] = {&nd_cpu_fft,  &nd_cpu_nearest, &nd_cpu_sort,
+                                               &nd_cpu_topk, &nd_cpu_search,  &nd_cpu_scatter_add,
+                                               NULL};
 
 static nd_status supports(void *pool, int device, const nd_call *call, nd_plan *plan) {
     const nd_primitive_row *row = nd_primitive_row_find(rows, call);

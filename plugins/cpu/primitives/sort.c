@@ -9,6 +9,7 @@
 
 enum {
     INSERTION_LENGTH = 24,
+    LEAST_CANDIDATES = 16,
     MAX_DIGIT_BITS = 9,
     THREAD_ELEMENTS = 1 << 13, /* what pays for waking a thread */
     CHUNKS_PER_THREAD = 4
@@ -63,22 +64,44 @@ static void sort_entries(entry *entries, entry *spare, entry *target, int64_t co
 
 typedef struct sorting {
     nd_sort_lines lines;
-    entry *workspace; /* two lines' worth for each thread */
+    entry *workspace; /* twice a line's capacity for each thread */
     int64_t chunk_lines;
 } sorting;
+
+/* How many entries of a line are held at once. */
+static int64_t capacity_for(const nd_sort_lines *lines) {
+    int64_t enough = 2 * lines->kept + LEAST_CANDIDATES;
+    return enough < lines->length ? enough : lines->length;
+}
+
+/* Whenever the entries fill up, only the best stay, and the worst of those bars what follows. */
+static void sort_line(const nd_sort_lines *lines, int64_t start, entry *entries) {
+    const nd_sort_order order = lines->order;
+    int64_t capacity = capacity_for(lines), count = 0, i = 0;
+    for (; i < capacity; i++)
+        entries[count++] =
+            (entry){nd_sort_key_at(&order, lines->input, start + i * lines->input_step), i};
+    for (;;) {
+        sort_entries(entries, entries + capacity, entries, count);
+        if (i == lines->length) return;
+        uint64_t bar = entries[lines->kept - 1].key;
+        for (count = lines->kept; i < lines->length && count < capacity; i++) {
+            uint64_t key = nd_sort_key_at(&order, lines->input, start + i * lines->input_step);
+            if (key < bar) entries[count++] = (entry){key, i};
+        }
+    }
+}
 
 static void sort_chunk(void *shared, int slot, int64_t chunk) {
     const sorting *self = shared;
     const nd_sort_lines lines = self->lines;
-    entry *entries = self->workspace + 2 * lines.length * slot;
+    entry *entries = self->workspace + 2 * capacity_for(&lines) * slot;
     int64_t first = chunk * self->chunk_lines;
     for (int64_t line = first; line < first + self->chunk_lines && line < lines.count; line++) {
         int64_t from = nd_sort_line_start(&lines, lines.input_strides, line);
         int64_t to = nd_sort_line_start(&lines, lines.output_strides, line);
-        for (int64_t i = 0; i < lines.length; i++)
-            entries[i] = (entry){nd_sort_key(&lines, from, i), i};
-        sort_entries(entries, entries + lines.length, entries, lines.length);
-        for (int64_t i = 0; i < lines.length; i++)
+        sort_line(&lines, from, entries);
+        for (int64_t i = 0; i < lines.kept; i++)
             nd_sort_store(&lines, from, to, i, entries[i].index);
     }
 }
@@ -91,8 +114,8 @@ static nd_status supports(void *pool, int device, const nd_call *call, nd_plan *
     if (threads > lines.count) threads = lines.count;
     if (threads > nd_thread_pool_limit(pool)) threads = nd_thread_pool_limit(pool);
     plan->notes[NOTE_THREADS] = (uint64_t)threads;
-    bool overflows =
-        __builtin_mul_overflow(threads * lines.length, 2 * sizeof(entry), &plan->workspace_bytes);
+    bool overflows = __builtin_mul_overflow(threads * capacity_for(&lines), 2 * sizeof(entry),
+                                            &plan->workspace_bytes);
     return overflows ? ND_DECLINED : ND_OK;
 }
 
@@ -109,3 +132,4 @@ static nd_status run(void *pool, nd_context *context, const nd_call *call, const
 }
 
 const nd_primitive_row nd_cpu_sort = {ND_PRIMITIVE_SORT, supports, run};
+const nd_primitive_row nd_cpu_topk = {ND_PRIMITIVE_TOPK, supports, run};

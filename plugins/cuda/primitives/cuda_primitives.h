@@ -13,6 +13,7 @@ extern const nd_provider nd_cuda_primitives, nd_cufft_provider;
  * their `supports` is called as the provider's plan. */
 extern const nd_primitive_row nd_cuda_softmax, nd_cuda_sort;
 extern const nd_primitive_row nd_cuda_nearest;
+extern const nd_primitive_row nd_cuda_topk, nd_cuda_search, nd_cuda_scatter_add;
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,5 @@
 cuda_primitive_objects = []
-foreach name : ['fft_steps', 'nearest', 'softmax', 'sort']
+foreach name : ['fft_steps', 'nearest', 'scatter_add', 'search', 'softmax', 'sort']
   cuda_primitive_objects += custom_target('cuda_' + name, input: name + '.cu', output: name + '.o',
     depfile: name + '.d', command: [nvcc_command, '-DCCCL_DISABLE_NVTX', '-DNVTX_DISABLE'])
 endforeach

@@ -1,8 +1,9 @@
 /* The cuda module's primitives. */
 #include "cuda_primitives.h"
 
-static const nd_primitive_row *const rows[] = {&nd_cuda_nearest, &nd_cuda_softmax, &nd_cuda_sort,
-                                               NULL};
+static const nd_primitive_row *const rows[] = {
+    &nd_cuda_nearest, &nd_cuda_softmax,     &nd_cuda_sort, &nd_cuda_topk,
+    &nd_cuda_search,  &nd_cuda_scatter_add, NULL};
 
 static nd_status supports(void *services, int device, const nd_call *call, nd_plan *plan) {
     (void)services, (void)device;

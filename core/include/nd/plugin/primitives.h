@@ -11,7 +11,10 @@ typedef enum nd_primitive_routine {
     ND_PRIMITIVE_SORT = 1024,
     ND_PRIMITIVE_FFT = 1056,
     ND_PRIMITIVE_NEAREST = 1072,
-    ND_PRIMITIVE_SOFTMAX = 1025
+    ND_PRIMITIVE_SOFTMAX = 1025,
+    ND_PRIMITIVE_TOPK = 1040,
+    ND_PRIMITIVE_SEARCH = 1041,
+    ND_PRIMITIVE_SCATTER_ADD = 1042
 } nd_primitive_routine;
 
 /* Sorts each line along one axis into ascending order. Equal elements keep their order, -0 equals
@@ -42,6 +45,39 @@ typedef struct nd_fft_attributes {
     bool inverse; /* the exponent is positive */
     double scale;
 } nd_fft_attributes;
+
+/* Top-k gives the start of each sorted line. It has the operands of a sort, but both outputs are
+ * wanted. They have the same strides, and their extent along the axis is k. */
+typedef struct nd_topk_attributes {
+    size_t size;
+    int axis;
+    bool largest; /* the order descends, and equal elements still keep theirs */
+} nd_topk_attributes;
+
+/* Binary search in the order of a sort. All the operands are dense, in C order. */
+enum {
+    ND_SEARCH_SORTED = 0, /* a vector */
+    ND_SEARCH_VALUES = 1, /* of its dtype */
+    ND_SEARCH_PLACES = 2  /* i64: for each value, how many of the vector come before it */
+};
+
+typedef struct nd_search_attributes {
+    size_t size;
+    bool right; /* equal elements count too */
+} nd_search_attributes;
+
+/* Adds row i of the values to row indices[i] of the target. The result repeats bit for bit. */
+enum {
+    ND_SCATTER_ADD_TARGET = 0,  /* a dense matrix in C order: i64, f32, f64, c64 or c128 */
+    ND_SCATTER_ADD_INDICES = 1, /* an i64 vector */
+    ND_SCATTER_ADD_VALUES = 2,  /* a matrix of the target's dtype, dense in C order if complex */
+    ND_SCATTER_ADD_INFO = 3     /* one i32: 1 if an index is out of range, and nothing was added */
+};
+
+typedef struct nd_scatter_add_attributes {
+    size_t size;
+    bool wraps; /* a negative index counts from the end */
+} nd_scatter_add_attributes;
 
 /* exp(x - max(x)) over its sum, for each line x along the last axis. Both operands are dense, in C
  * order, and of one real float dtype. Half types are computed in f32. */

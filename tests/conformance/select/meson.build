@@ -1,0 +1,1 @@
+conformance_groups += {'select': files('select.c')}
