@@ -120,7 +120,7 @@ static nd_array *transform_axes(const transform *self, const nd_array *x, const 
 
     nd_fft_attributes attributes = {sizeof attributes, leads ? 0 : rank - count, count,
                                     self->kind & INVERSE, scale};
-    int64_t given[ND_MAX_RANK], made[ND_MAX_RANK];
+    int64_t given[ND_MAX_RANK] = {0}, made[ND_MAX_RANK];
     for (int i = 0; i < rank; i++) {
         bool is_own = i >= attributes.first_axis && i < attributes.first_axis + count;
         given[i] = made[i] = is_own ? self->lengths[order[i]] : x->view.shape->extents[order[i]];

@@ -105,6 +105,7 @@ static sweep sweep_along(const nd_fft_shape *shape, int axis, int most_threads) 
     }
     self.group = smaller(CACHED_POINTS / self.fourier.padded + (self.inner > 1 ? STRIDED_LINES : 1),
                          smaller(MOST_LINES, self.count));
+    if (self.group < 1) self.group = 1;
     int64_t groups = (self.count - 1) / self.group + 1;
     self.threads = (int)smaller(smaller(most_threads, groups), self.count * n / THREAD_POINTS + 1);
     return self;

@@ -36,12 +36,12 @@ static nd_status make_places(nd_walk *walk, hard_fits *fits) {
     nd_walk one = {.call = call, .device = walk->device, .limits = walk->limits};
     ND_TRY(lay_out(&one, 1, fits));
     size_t bound = MOST_WORKSPACE_RATIO * nd_view_bytes(call->operands[ND_LSTSQ_A], call->batch);
-    int64_t places = ((int64_t)bound - (int64_t)walk->used_bytes) / ((int64_t)one.used_bytes + 1);
+    int64_t places = (int64_t)(((double)bound - (double)walk->used_bytes) / (double)one.used_bytes);
     return lay_out(walk, places < 1 ? 1 : places < call->batch ? places : call->batch, fits);
 }
 
-static nd_operand side_by_side(nd_operand x, int64_t count) {
-    x.columns = x.batch_stride / x.column_stride * count;
+static nd_operand side_by_side(nd_operand x, int64_t columns) {
+    x.columns = columns;
     x.batch_stride = 0;
     return x;
 }
@@ -49,7 +49,7 @@ static nd_operand side_by_side(nd_operand x, int64_t count) {
 static nd_status solve_listed(const nd_walk *walk, const hard_fits *fits, nd_operand list) {
     const nd_operand *fit = fits->settle->operands, *x = fits->svd.operands;
     nd_call svd = fits->svd;
-    int64_t count = svd.batch = list.rows;
+    int64_t count = svd.batch = list.rows, k = x[ND_SVD_A].rows;
     nd_kernel_launch gather = {
         .name.id = ND_KERNEL_GATHER_TRIANGLES,
         .grid = {GATHER_BLOCKS, (unsigned)count},
@@ -57,13 +57,13 @@ static nd_status solve_listed(const nd_walk *walk, const hard_fits *fits, nd_ope
         .operands = {[ND_GATHER_FACTORS] = fit[ND_FIT_FACTORS],
                      [ND_GATHER_EXPONENTS] = fit[ND_FIT_EXPONENTS],
                      [ND_GATHER_LIST] = list,
-                     [ND_GATHER_TRIANGLES] = side_by_side(x[ND_SVD_A], count)}};
+                     [ND_GATHER_TRIANGLES] = side_by_side(x[ND_SVD_A], k * count)}};
     nd_kernel_launch apply = {
         .name.id = ND_KERNEL_APPLY_SVDS,
         .grid = {(unsigned)fit[ND_FIT_SIDES].columns, (unsigned)count},
         .numbers = {walk->call->alpha[0]},
         .operands = {[ND_SVDS_LIST] = list,
-                     [ND_SVDS_VECTORS] = side_by_side(x[ND_SVD_U], count),
+                     [ND_SVDS_VECTORS] = side_by_side(x[ND_SVD_U], 2 * k * count),
                      [ND_SVDS_VALUES] = side_by_side(x[ND_SVD_S], count),
                      [ND_SVDS_FAILURES] = nd_view_transposed(side_by_side(x[ND_SVD_INFO], count)),
                      [ND_SVDS_SIDES] = fit[ND_FIT_SIDES],

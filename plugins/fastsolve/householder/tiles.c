@@ -13,18 +13,24 @@ static const struct tile_shape {
 
 /* Two columns must fit every chip's shared memory. With THREADS_AT_ONCE on a multiprocessor, each
  * has 128 registers, half of which hold its part of the tile. */
-enum { MOST_COLUMN_BYTES = 16 << 10, THREAD_BYTES = 256, THREADS_AT_ONCE = 512, WARP_THREADS = 32 };
+enum {
+    MOST_COLUMN_BYTES = 16 << 10,
+    THREAD_BYTES = 256,
+    THREADS_AT_ONCE = 512,
+    WARP_THREADS = 32,
+    LEAST_LANES = 4
+};
 
 static int smaller(int a, int b) { return a < b ? a : b; }
 
 nd_kernel_form nd_tile_form(nd_kernel_name name) {
     struct tile_shape shape = shapes[name.variant];
     int bytes = (int)nd_dtype_describe(name.dtype)->bytes;
-    if (shape.rows * bytes > MOST_COLUMN_BYTES) return (nd_kernel_form){0};
+    if (bytes == 0 || shape.rows * bytes > MOST_COLUMN_BYTES) return (nd_kernel_form){0};
     int most_depth = name.dtype == ND_C128 ? 8 : 16;
-    int depth = smaller(most_depth, shape.rows / 4), lanes = shape.rows / depth;
+    int lanes = shape.rows / most_depth > LEAST_LANES ? shape.rows / most_depth : LEAST_LANES;
+    int depth = shape.rows / lanes;
     int width = smaller(THREAD_BYTES / bytes / most_depth, lanes * shape.columns / WARP_THREADS);
-    if (width == 0) return (nd_kernel_form){0};
     int threads = smaller(lanes * shape.columns / width, shape.most_threads);
     return (nd_kernel_form){.threads = (unsigned)threads,
                             .least_blocks = (unsigned)(THREADS_AT_ONCE / threads),
