@@ -43,7 +43,7 @@ nd_array *nd_cdist_ex(const nd_array *a, const nd_array *b, double order) {
 nd_array *nd_cdist(const nd_array *a, const nd_array *b) { return nd_cdist_ex(a, b, 2); }
 
 static nd_status find_nearest(nd_invocation *call, int64_t k) {
-    nd_geometry result;
+    nd_geometry result = {0};
     ND_TRY(take_sets(call->operation, call->arrays, &result));
     nd_operand points = nd_invocation_matrix(call, ND_NEAREST_POINTS);
     if (k < 0 || k > points.rows)
