@@ -2,6 +2,7 @@
 example_deps = {
   'cg': [],
   'kalman': [],
+  'kmeans': [],
   'pca': [],
   'service': dependency('threads'),
   'solve': [],

@@ -215,6 +215,35 @@ def cumsum(peer: NumPy, n: int) -> Work:
     return Work(functools.partial(function, peer.random((n,), "f32")))
 
 
+def sort(peer: NumPy, size: int, columns: int = 0, function: str = "sort") -> Work:
+    x = peer.random((size, columns) if columns else (size,), "f32")
+    return Work(functools.partial(peer.compile(getattr(peer.xp, function)), x))
+
+
+def topk(peer: NumPy, size: int, k: int, columns: int = 0) -> Work:
+    function = peer.jax.lax.top_k if isinstance(peer, Jax) else peer.xp.topk
+    x = peer.random((size, columns) if columns else (size,), "f32")
+    return Work(functools.partial(peer.compile(lambda x: function(x, k)), x))
+
+
+def scatter_add(peer: NumPy, count: int, bins: int, columns: int) -> Work:
+    """The peers add with floating-point atomics, so their results do not repeat."""
+
+    def add_at(start: Array, indices: Array, terms: Array) -> Array:
+        if isinstance(peer, Torch):
+            return start.scatter_add(0, indices[:, None].expand(-1, columns), terms)
+        if isinstance(peer, Jax):
+            return start.at[indices].add(terms)
+        sums = start.copy()
+        peer.xp.add.at(sums, indices, terms)
+        return sums
+
+    places = abs(peer.random((count,), "f64")) * bins % bins
+    indices = places.long() if isinstance(peer, Torch) else places.astype("int64")
+    start, terms = peer.random((bins, columns), "f32"), peer.random((count, columns), "f32")
+    return Work(functools.partial(peer.compile(add_at), start, indices, terms))
+
+
 def kalman(peer: NumPy, tracks: int) -> Work:
     def step(x: Array, p: Array, z: Array, model: tuple[Array, ...]) -> Array:
         f, process_noise, h, measurement_noise = model
@@ -407,6 +436,16 @@ def workloads() -> Iterator[Case]:
     ):
         transform = {"function": function, "rows": rows, "columns": columns}
         yield Case(f"fft/{function}", GPU, fft, count, transform)
+    yield Case("sort/long", GPU, sort, 4, {"columns": 1 << 22})
+    yield Case("sort/one", GPU, sort, 1 << 24)
+    yield Case("sort/rows", GPU, sort, 16384, {"columns": 1000})
+    yield Case("sort/indices", GPU, sort, 1 << 24, {"function": "argsort"})
+    with_topk = ("torch", "jax")
+    yield Case("topk/one", with_topk, topk, 1 << 24, {"k": 100})
+    yield Case("topk/rows", with_topk, topk, 512, {"columns": 50000, "k": 10})
+    yield Case("scatter-add/few", GPU, scatter_add, 1 << 24, {"bins": 16, "columns": 1})
+    yield Case("scatter-add/many", GPU, scatter_add, 1 << 24, {"bins": 1 << 20, "columns": 1})
+    yield Case("scatter-add/rows", GPU, scatter_add, 1 << 20, {"bins": 256, "columns": 32})
     yield Case("kalman", GPU, kalman, 1 << 20)
     yield Case("mmse", GPU, mmse, 4096)
     yield Case("nearest", ("torch", "jax"), nearest, 100000)

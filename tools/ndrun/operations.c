@@ -8,6 +8,8 @@ static void run_matmul(job *work) {
     work->results[0] = nd_matmul(work->inputs[0], work->inputs[1]);
 }
 
+static int axis_or_last(const job *work) { return work->has_axis ? work->axis : -1; }
+
 static int count_axes(const job *work) { return work->has_axis ? 1 : ND_ALL_AXES; }
 
 static void run_sum(job *work) {
@@ -23,8 +25,16 @@ static void run_max(job *work) {
 }
 
 static void run_fft(job *work) {
-    work->results[0] = nd_fft_ex(work->inputs[0], ND_FFT_OWN_LENGTH,
-                                 work->has_axis ? work->axis : -1, ND_FFT_BACKWARD);
+    work->results[0] =
+        nd_fft_ex(work->inputs[0], ND_FFT_OWN_LENGTH, axis_or_last(work), ND_FFT_BACKWARD);
+}
+
+static void run_sort(job *work) {
+    work->results[0] = nd_sort_ex(work->inputs[0], axis_or_last(work));
+}
+
+static void run_argsort(job *work) {
+    work->results[0] = nd_argsort_ex(work->inputs[0], axis_or_last(work));
 }
 
 const operation operations[] = {
@@ -173,6 +183,22 @@ const operation operations[] = {
         .results = {"max"},
         .takes_axis = true,
         .run = run_max,
+    },
+    {
+        .name = "sort",
+        .help = "sorted along the last axis or another, with NaN last",
+        .inputs = {"A"},
+        .results = {"sorted"},
+        .takes_axis = true,
+        .run = run_sort,
+    },
+    {
+        .name = "argsort",
+        .help = "the indices that sort the last axis or another, stably",
+        .inputs = {"A"},
+        .results = {"indices"},
+        .takes_axis = true,
+        .run = run_argsort,
     },
 };
 const size_t operation_count = sizeof operations / sizeof operations[0];

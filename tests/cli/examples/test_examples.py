@@ -46,6 +46,33 @@ class Pca(Program):
             self.assert_close(scores / scale, data, 1e-14)
 
 
+class Kmeans(Program):
+    def test_it_finds_separate_clusters(self):
+        labels = self.rng.integers(0, 5, 2000)
+        points = 100 * self.rng.normal(size=(5, 3))[labels] + self.rng.normal(size=(2000, 3))
+        means = np.array([points[labels == i].mean(0) for i in range(5)])
+        centres, report = self.answer(points, 5)
+        self.assert_close(centres[centres[:, 0].argsort()], means[means[:, 0].argsort()], 1e-13)
+        distances = np.linalg.norm(points - means[labels], axis=1)
+        self.assertAlmostEqual(float(report["mean distance"]), distances.mean(), 10)
+
+    def test_each_centre_ends_as_the_mean_of_its_points(self):
+        points = self.rng.integers(0, 1000, (100, 2), np.int16)
+        centres, _ = self.answer(points, 4)
+        labels = np.linalg.norm(points[:, None] - centres, axis=2).argmin(1)
+        self.assert_close(centres, np.array([points[labels == i].mean(0) for i in range(4)]), 1e-14)
+
+    def test_a_centre_without_points_stays(self):
+        self.assert_close(self.answer(np.ones((4, 2)), 3)[0], np.ones((3, 2)), 0)
+
+    def test_bad_input(self):
+        self.assert_refused("usage", np.eye(3), 0)
+        self.assert_refused("absent.npy", "absent.npy", 1)
+        self.assert_refused("real matrix", np.ones(3), 1)
+        self.assert_refused("fewer points", np.eye(3), 4)
+        self.assert_refused("NaN", np.diag([1, np.nan, 2]), 2)
+
+
 def information_filter(measured):
     """One point's states, from the inverse of the covariance, which needs no gain."""
     one = np.eye(measured.shape[1])

@@ -60,6 +60,16 @@ class Calls(Case):
                 )
                 np.testing.assert_array_equal(result, getattr(np, name)(array, axis), strict=True)
 
+    def test_sorting(self):
+        array = np.random.default_rng(1).choice([2, -1, 0.5, np.nan], (3, 4, 5)).copy("F")
+        np.save("b.npy", array)
+        for name in ["sort", "argsort"]:
+            for axis, option in (-1, []), (0, ["--axis", 0]), (-2, ["--axis", -2]):
+                result, _ = self.result_of(name, "b.npy", *option)
+                want = getattr(np, name)(array, axis, kind="stable")
+                np.testing.assert_array_equal(result, want, strict=True)
+            self.assert_fails(1, f"{name}: there is no axis 3", name, "b.npy", "--axis", "3")
+
     def test_a_reduction_that_has_no_result_fails(self):
         np.save("b.npy", np.zeros((0, 3)))
         self.assert_fails(1, "sum: there is no axis 2", "sum", "a.npy", "--axis", "2")

@@ -28,6 +28,7 @@ typedef struct workload {
 
 extern const workload product_work, softmax_work, cumsum_work;
 extern const workload fft_work, rfft_work, ifft2_work, irfft_work;
+extern const workload sort_work, argsort_work, topk_work, scatter_add_work;
 extern const workload kalman_work, mmse_work, svd_work, qr_work, eigh_work;
 extern const workload nearest_work, argmin_work;
 

@@ -71,6 +71,41 @@ static void cumsum(work_arrays *arrays) {
     arrays->results[0] = nd_cumsum_ex(arrays->batches[0], 1);
 }
 
+/* With no columns given, one line whose length is the case's size. */
+static void make_lines(nd_runtime *rt, work_shape s, work_arrays *arrays) {
+    (s.columns > 0 ? make_rows : make_vector)(rt, s, arrays);
+}
+
+static void sort(work_arrays *arrays) { arrays->results[0] = nd_sort(arrays->batches[0]); }
+
+static void argsort(work_arrays *arrays) { arrays->results[0] = nd_argsort(arrays->batches[0]); }
+
+/* The constant's length is k. */
+static void make_scores(nd_runtime *rt, work_shape s, work_arrays *arrays) {
+    make_lines(rt, s, arrays);
+    arrays->constants[0] = nd_zeros(rt, s.dtype, SHAPE(s.rows));
+}
+
+static void topk(work_arrays *arrays) {
+    need_ok(nd_topk(arrays->batches[0], nd_array_size(arrays->constants[0]), &arrays->results[0],
+                    &arrays->results[1]));
+}
+
+/* One batch of terms with `columns` columns, for `rows` bins. */
+static void make_terms(nd_runtime *rt, work_shape s, work_arrays *arrays) {
+    arrays->batches[0] = random_array(rt, s.dtype, SHAPE(1, s.count, s.columns), 1);
+    nd_array *unit = nd_uniform(rt, ND_F64, SHAPE(1, s.count), 2);
+    arrays->batches[1] = nd_astype(nd_mul(unit, nd_scalar_int(rt, s.rows)), ND_I64);
+    arrays->constants[0] = nd_zeros(rt, s.dtype, SHAPE(s.rows, s.columns));
+}
+
+static void scatter_add(work_arrays *arrays) {
+    const nd_array *indices = arrays->batches[1];
+    if (nd_array_dtype(indices) != ND_I64) indices = nd_astype(indices, ND_I64); /* when judged */
+    arrays->results[0] = nd_copy(arrays->constants[0]);
+    need_ok(nd_scatter_add(arrays->results[0], indices, arrays->batches[0], 0));
+}
+
 enum { STATES, COVARIANCES, MEASUREMENTS };
 enum { TRANSITION, PROCESS_NOISE, OBSERVATION, MEASUREMENT_NOISE };
 
@@ -216,6 +251,10 @@ const workload fft_work = {make_complex, fft, NULL};
 const workload rfft_work = {make_matrices, rfft, NULL};
 const workload irfft_work = {make_complex, irfft, NULL};
 const workload ifft2_work = {make_complex, ifft2, NULL};
+const workload sort_work = {make_lines, sort, NULL};
+const workload argsort_work = {make_lines, argsort, NULL};
+const workload topk_work = {make_scores, topk, NULL};
+const workload scatter_add_work = {make_terms, scatter_add, NULL};
 const workload kalman_work = {make_tracks, kalman_step, NULL};
 const workload mmse_work = {make_channels, detect, NULL};
 const workload svd_work = {make_matrices, thin_svd, judge_svd};
