@@ -12,6 +12,6 @@ nd_decomposition nd_decompose_solve, nd_decompose_inv, nd_decompose_det, nd_deco
 nd_status nd_decompose_softmax(const nd_invocation *whole);
 
 nd_decomposition nd_decompose_eig;
-nd_decomposition nd_decompose_expm;
+nd_decomposition nd_decompose_expm, nd_decompose_substitute;
 
 #endif

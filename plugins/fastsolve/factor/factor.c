@@ -86,7 +86,7 @@ static nd_substitution lu_substitution(const chunk *self, nd_operand b, nd_opera
 static nd_status solve_whole(chunk *self, nd_operand b, nd_operand x, nd_operand info) {
     nd_substitution solve = lu_substitution(self, b, x);
     solve.info = info;
-    solve.flags = nan_flag(self->call);
+    solve.flags = ND_PANELS_SCALE_SIDES | nan_flag(self->call);
     ND_TRY(factor_scaled_copy(self, true, &solve.lu));
     return nd_panels_substitute(self->panels, &solve);
 }
@@ -131,15 +131,37 @@ static nd_status run_getrs(chunk *self) {
     return nd_panels_substitute(self->panels, &solve);
 }
 
-static nd_status run_potrs(chunk *self) {
+static void set_cholesky_sweeps(nd_substitution *solve, bool upper) {
     enum { ADJOINT = ND_SWEEP_TRANSPOSED | ND_SWEEP_CONJUGATED };
-    bool upper = self->call->flags & ND_LAPACK_UPPER;
-    nd_substitution solve = {
-        .kernel = self->substitution,
-        .lu.factors = self->operands[ND_POTRS_FACTOR],
-        .b = self->operands[ND_POTRS_B],
-        .x = self->operands[ND_POTRS_B],
-        .sweeps = {ND_SWEEP_LOWER | (upper ? ADJOINT : 0), ND_SWEEP_UPPER | (upper ? 0 : ADJOINT)}};
+    solve->sweeps[0] = ND_SWEEP_LOWER | (upper ? ADJOINT : 0);
+    solve->sweeps[1] = ND_SWEEP_UPPER | (upper ? 0 : ADJOINT);
+}
+
+static nd_status run_potrs(chunk *self) {
+    const nd_operand *x = self->operands;
+    nd_substitution solve = {.kernel = self->substitution,
+                             .lu.factors = x[ND_POTRS_FACTOR],
+                             .b = x[ND_POTRS_B],
+                             .x = x[ND_POTRS_B]};
+    set_cholesky_sweeps(&solve, self->call->flags & ND_LAPACK_UPPER);
+    return nd_panels_substitute(self->panels, &solve);
+}
+
+static nd_status run_substitute(chunk *self) {
+    const nd_operand *x = self->operands;
+    uint32_t flags = self->call->flags;
+    nd_substitution solve = lu_substitution(self, x[ND_SUBSTITUTE_B], x[ND_SUBSTITUTE_X]);
+    solve.lu =
+        (nd_lu_operands){.factors = x[ND_SUBSTITUTE_FACTORS], .pivots = x[ND_SUBSTITUTE_PIVOTS]};
+    solve.info = x[ND_SUBSTITUTE_INFO];
+    solve.flags = ND_PANELS_SCALE_SIDES | nan_flag(self->call);
+    if (flags & ND_SUBSTITUTE_CHOLESKY) {
+        set_cholesky_sweeps(&solve, flags & ND_SUBSTITUTE_UPPER);
+    } else if (solve.lu.pivots.dtype == ND_DTYPE_NONE) {
+        solve.sweeps[0] = (flags & ND_SUBSTITUTE_UPPER ? ND_SWEEP_UPPER : ND_SWEEP_LOWER) |
+                          (flags & ND_SUBSTITUTE_UNIT_DIAGONAL ? ND_SWEEP_UNIT : 0);
+        solve.sweeps[1] = 0;
+    }
     return nd_panels_substitute(self->panels, &solve);
 }
 
@@ -194,6 +216,9 @@ static const struct method {
 } methods[] = {
     {ND_LAPACK_SOLVE, 0, run_solve, FACTORISES | SUBSTITUTES, ND_SOLVE_X, true, true},
     {ND_LAPACK_INV, 0, run_inv, FACTORISES | SUBSTITUTES, ND_INV_X, true, true},
+    {ND_LAPACK_SUBSTITUTE,
+     ND_SUBSTITUTE_CHOLESKY | ND_SUBSTITUTE_UPPER | ND_SUBSTITUTE_UNIT_DIAGONAL, run_substitute,
+     SUBSTITUTES, ND_SUBSTITUTE_X, .writes_nan = true},
     {ND_LAPACK_DET, 0, run_det, SURVEYS | ELIMINATES | MULTIPLIES, .copies = true},
     {ND_LAPACK_LU, 0, run_lu, .stages = FACTORISES},
     {ND_LAPACK_CHOLESKY, 0, run_cholesky, CHOLESKY, .writes_nan = true},
@@ -234,7 +259,8 @@ static nd_kernel_id choose_substitution(const struct method *method, const nd_ca
                                         const nd_device_info *device) {
     const nd_operand *a = &call->operands[0];
     int64_t sides = count_sides(method, call);
-    if (call->routine == ND_BLAS_TRSM && sides * call->batch <= INT32_MAX &&
+    bool has_tiny_form = call->routine == ND_BLAS_TRSM || call->routine == ND_LAPACK_SUBSTITUTE;
+    if (has_tiny_form && sides * call->batch <= INT32_MAX &&
         a->rows <= nd_crossover_on(&nd_most_tiny_triangle_order, device, a->dtype))
         return ND_KERNEL_SUBSTITUTE_TINY;
     return sides <= nd_crossover_on(&nd_most_separate_sides, device, a->dtype)
@@ -250,7 +276,9 @@ static bool is_too_large(const struct method *method, const nd_call *call,
     int64_t sides = count_sides(method, call), columns = sides > a->columns ? sides : a->columns;
     if (a->rows > nd_crossover_on(most, device, a->dtype) || columns > MOST_COLUMNS) return true;
     if (call->batch > 1) return false;
-    bool only_triangles = call->routine == ND_BLAS_TRSM || call->routine == ND_LAPACK_POTRS;
+    bool only_triangles = call->routine == ND_BLAS_TRSM || call->routine == ND_LAPACK_POTRS ||
+                          (call->routine == ND_LAPACK_SUBSTITUTE &&
+                           call->operands[ND_SUBSTITUTE_PIVOTS].dtype == ND_DTYPE_NONE);
     return columns > nd_crossover_on(&nd_most_sides_of_one_matrix, device, a->dtype) ||
            (only_triangles &&
             a->rows > nd_crossover_on(&nd_most_single_triangle_order, device, a->dtype));

@@ -16,7 +16,8 @@ enum {
     ND_PANELS_WRITE_ZEROS = 1 << 1,   /* above a Cholesky factor */
     ND_PANELS_ALL_AT_ONCE = 1 << 2,   /* one block makes the whole Cholesky factor */
     ND_PANELS_EXCHANGE_LAST = 1 << 3, /* the pivots apply to the solution, in reverse */
-    ND_PANELS_MULTIPLY = 1 << 4       /* the right-hand sides, by alpha */
+    ND_PANELS_MULTIPLY = 1 << 4,      /* the right-hand sides, by alpha */
+    ND_PANELS_SCALE_SIDES = 1 << 5    /* that are extreme, and the solution back */
 };
 
 #endif

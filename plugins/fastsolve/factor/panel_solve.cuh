@@ -130,7 +130,7 @@ ND_INLINE void solve_panels(const parameters &p) {
         for (int j = 0; j < SIDES; j++) x[j] = real(row == first + j);
         if (has_column) columns[row - first] = source, restoring[row - first] = shift;
         restores = __syncthreads_or(has_column && shift != 0);
-    } else if (shifts.data) {
+    } else if (flags & ND_PANELS_SCALE_SIDES) {
         restores = scale_sides(x, shift, restoring);
     } else if (flags & ND_PANELS_MULTIPLY) {
         scalar alpha = alpha_of(p);
@@ -162,27 +162,81 @@ ND_INLINE void solve_panels(const parameters &p) {
         if (j < count) solution(row, columns[j]) = x[j];
 }
 
-/* The same arguments, for one sweep in place with a triangle of up to order PANEL. Each thread of
- * the grid has one right-hand side. */
+/* Digit i, of four bits, is the row that the exchanges bring to row i. */
+ND_INLINE unsigned long long source_digits(const operand &pivots, unsigned member) {
+    unsigned long long digits = 0xfedcba9876543210;
+    if (!pivots.data) return digits;
+#pragma unroll 4
+    for (int k = 0; k < pivots.rows; k++) {
+        long long pivot = start_of<long long>(pivots, member)[(long long)k * pivots.row_stride];
+        int partner = pivot >= 1 && pivot <= pivots.rows ? int(pivot) - 1 : k;
+        unsigned long long change = (digits >> 4 * k ^ digits >> 4 * partner) & 15;
+        digits ^= change << 4 * k ^ change << 4 * partner;
+    }
+    return digits;
+}
+
+/* One thread's whole sweep. Returns the place from 1 of a zero that it divided by, or 0. */
+ND_INLINE int sweep_alone(scalar (&x)[PANEL], const matrix &factors, int kind) {
+    matrix a = swept(factors, kind);
+    int zero_place = 0;
+    if (kind & ND_SWEEP_CONJUGATED) conjugate_all(x);
+#pragma unroll
+    for (int i = 0; i < PANEL; i++) {
+        if (i >= a.rows) break;
+        scalar row[PANEL];
+        load_row(row, a, i, 0, i + 1);
+#pragma unroll
+        for (int k = 0; k < i; k++) x[i] = fma(-row[k], x[k], x[i]);
+        if (kind & ND_SWEEP_UNIT) continue;
+        x[i] = divisor_for(row[i]).divide(x[i]);
+        if (is_zero(row[i])) zero_place = kind & ND_SWEEP_UPPER ? a.rows - i : i + 1;
+    }
+    if (kind & ND_SWEEP_CONJUGATED) conjugate_all(x);
+    return zero_place;
+}
+
+/* The same arguments, but with a B, and neither shifts nor EXCHANGE_LAST, for factors of up to
+ * order
+ * 16. Each thread of the grid has one right-hand side, which waits in X between the sweeps, since
+ * they run in opposite directions. */
 ND_INLINE void solve_tiny_triangles(const parameters &p) {
     unsigned system = blockIdx.x * THREADS + threadIdx.x, sides = p.operands[3].columns;
     unsigned member = system / sides, side = system % sides;
     if (member >= p.batch) return;
-    int kind = p.integers[0];
-    matrix a = swept(matrix_of(p.operands[0], member), kind), b = matrix_of(p.operands[3], member);
-    if (kind & ND_SWEEP_UPPER) b = b.reversed();
-    scalar alpha = alpha_of(p), x[PANEL], row[PANEL];
-    load_row(x, b.transposed(), side, 0, a.rows);
+    matrix factors = matrix_of(p.operands[0], member), b = matrix_of(p.operands[2], member);
+    scalar *solution = &matrix_of(p.operands[3], member)(0, side), x[PANEL] = {};
+    int n = factors.rows, flags = p.integers[2], code = 0;
+    unsigned long long sources = source_digits(p.operands[1], member);
+    auto for_each_row = [&](bool reversed, auto act) {
 #pragma unroll
-    for (int i = 0; i < PANEL; i++) {
-        if (i >= a.rows) break;
-        load_row(row, a, i, 0, i + 1);
-        if (kind & ND_SWEEP_CONJUGATED) conjugate_all(row);
-        x[i] = x[i] * alpha;
-#pragma unroll
-        for (int k = 0; k < i; k++) x[i] = fma(-row[k], x[k], x[i]);
-        if (!(kind & ND_SWEEP_UNIT)) x[i] = divisor_for(row[i]).divide(x[i]);
-        if (is_zero(alpha)) x[i] = 0;
+        for (int i = 0; i < PANEL; i++) {
+            if (i % 4 == 0 && i >= n) break;
+            if (i < n) act(x[i], reversed ? n - 1 - i : i);
+        }
+    };
+    auto in_solution = [&](int row) -> scalar & {
+        return along(solution, p.operands[3].row_stride, row);
+    };
+
+    bool reversed = p.integers[0] & ND_SWEEP_UPPER;
+    for_each_row(reversed,
+                 [&](scalar &own, int row) { own = b(int(sources >> 4 * row & 15), side); });
+    int shift = flags & ND_PANELS_SCALE_SIDES ? shift_into(exponent_in(magnitude(x))) : 0;
+    scalar alpha = flags & ND_PANELS_MULTIPLY ? alpha_of(p) : scalar(1);
+    multiply(x, power_of_two(shift));
+    if (flags & ND_PANELS_MULTIPLY)
+        for_each_row(false, [&](scalar &own, int) { own = is_zero(alpha) ? alpha : own * alpha; });
+#pragma unroll 1
+    for (int i = 0; i < 2 && p.integers[i] && !is_zero(alpha); i++) {
+        if (i > 0) {
+            for_each_row(reversed, [&](scalar &own, int row) { in_solution(row) = own; });
+            reversed = !reversed;
+            for_each_row(reversed, [&](scalar &own, int row) { own = in_solution(row); });
+        }
+        code = sweep_alone(x, factors, p.integers[i]);
     }
-    store_row(b.transposed(), side, 0, a.rows, x);
+    multiply(x, code && flags & ND_PANELS_WRITE_NAN ? not_a_number() : power_of_two(-shift));
+    for_each_row(reversed, [&](scalar &own, int row) { in_solution(row) = own; });
+    if (p.operands[5].data && side == 0) *start_of<int>(p.operands[5], member) = code;
 }

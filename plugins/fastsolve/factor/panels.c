@@ -87,7 +87,7 @@ nd_status nd_panels_substitute(nd_panels self, const nd_substitution *solve) {
     nd_kernel_launch launch = {.numbers = {solve->number[0], solve->number[1]},
                                .integers = {solve->sweeps[0], solve->sweeps[1], solve->flags},
                                .operands = {for_reading(lu->factors), for_reading(lu->pivots),
-                                            for_reading(solve->b), solve->x,
+                                            for_reading(solve->b), for_update(solve->x),
                                             for_reading(lu->shifts), solve->info, solve->alpha}};
     if (solve->kernel == ND_KERNEL_SUBSTITUTE_TINY) {
         launch.grid[0] = nd_blocks_for(self.batch * solve->x.columns, form.threads);

@@ -23,7 +23,8 @@ static const nd_crossover nd_most_one_block_cholesky_order = {.sm_90 = {128, 128
                                                               .fast_f64 = {128, 128, 128, 128},
                                                               .slow_f64 = {128, 128, 128, 128}};
 
-/* Up to this order, which is at most 16, TRSM gives each right-hand side to one thread. */
+/* Up to this order, which is at most 16, a solve with triangles gives each right-hand side to one
+ * thread. */
 static const nd_crossover nd_most_tiny_triangle_order = {
     .sm_90 = {16, 16, 16, 16}, .fast_f64 = {16, 16, 16, 16}, .slow_f64 = {16, 16, 16, 16}};
 

@@ -64,6 +64,7 @@ static void check_systems(trial *t) {
     for (int64_t sides = FEW_SIDES; sides <= MANY_SIDES; sides += MANY_SIDES - FEW_SIDES) {
         sample b = sides_of(t, sides);
         judge_solution(t, "solve", a, nd_solve(matrices, trial_upload(t, b)), b);
+        judge_solution(t, "lu_solve", a, nd_lu_solve(lu, pivots, trial_upload(t, b)), b);
         nd_array *x = trial_upload(t, b);
         require_ok(nd_lapack_getrs(lu, pivots, x, ND_LAPACK_ADJOINT));
         judge_solution(t, "getrs", dense_adjoint(a), x, b);
@@ -77,6 +78,7 @@ static void check_systems(trial *t) {
 }
 
 static void systems_are_solved(void **state) {
+    run_dtypes(*state, check_systems, (trial){.m = 16, .n = 16, .count = 3});
     run_dtypes(*state, check_systems, (trial){.m = 64, .n = 64, .count = 2});
     static const flavour kinds[] = {FLAVOUR_ILL_CONDITIONED, FLAVOUR_TINY, FLAVOUR_SUBNORMAL,
                                     FLAVOUR_BRINK};
@@ -236,7 +238,8 @@ static void a_failed_matrix_leaves_its_neighbours_alone(void **state) {
 
 static void check_shared_matrix(trial *t) {
     sample a = dense_matrix(trial_input(t, GENERAL), 0), b = sides_of(t, 1);
-    sample solved = dense_read(nd_solve(trial_upload(t, a), trial_upload(t, b)));
+    nd_array *copies = nd_broadcast_to(trial_upload(t, a), SHAPE(t->count, t->n, t->n));
+    sample solved = dense_read(nd_solve(copies, trial_upload(t, b)));
     FOR_GOOD_MATRICES(t, i) {
         trial_judge(t, "solve", i, product_ratio(a, dense_matrix(solved, i), dense_matrix(b, i)));
     }

@@ -17,7 +17,7 @@
  * - The signs that `wants_signs` asks for: in QR, no element of R's diagonal is negative. In EIGH
  *   for each eigenvector v, and in SVD for each row v of VH, the sum of v[i] / (i + pi), with i
  *   from 0, is real and not negative; a column of U turns with its row of VH.
- * - k is min(m, n). No routine has flags so far. */
+ * - k is min(m, n). Only SUBSTITUTE has flags. */
 #ifndef ND_PLUGIN_SOLVERS_H
 #define ND_PLUGIN_SOLVERS_H
 
@@ -33,7 +33,8 @@ typedef enum nd_solver_routine {
     ND_LAPACK_SVD = 519,
     ND_LAPACK_LSTSQ = 520,
     ND_LAPACK_EIG = 521,
-    ND_LAPACK_EXPM = 522
+    ND_LAPACK_EXPM = 522,
+    ND_LAPACK_SUBSTITUTE = 523
 } nd_solver_routine;
 
 /* X is the inverse of A. */
@@ -41,6 +42,23 @@ enum {
     ND_INV_A = 0,   /* n x n */
     ND_INV_X = 1,   /* n x n */
     ND_INV_INFO = 2 /* as by GETRF */
+};
+
+/* Solves A X = B, given the factors of A. With pivots they are what GETRF made. Without, only one
+ * triangle is read, which is A itself or its Cholesky factor. */
+enum {
+    ND_SUBSTITUTE_FACTORS = 0, /* n x n */
+    ND_SUBSTITUTE_B = 1,       /* n x r */
+    ND_SUBSTITUTE_X = 2,       /* n x r */
+    ND_SUBSTITUTE_PIVOTS = 3,  /* n x 1, i64, optional, as for GETRS */
+    ND_SUBSTITUTE_INFO = 4     /* the place from 1 of a 0 on the diagonal; absent if that is unit */
+};
+
+/* Its flags. */
+enum {
+    ND_SUBSTITUTE_CHOLESKY = 1 << 0,
+    ND_SUBSTITUTE_UPPER = 1 << 1,
+    ND_SUBSTITUTE_UNIT_DIAGONAL = 1 << 2
 };
 
 /* X is the exponential of A, or all NaN if A is not finite. */
