@@ -36,7 +36,8 @@ static nd_array *find_asymmetry(const nd_array *given) {
                          nd_not_equal(nd_isfinite(a), nd_isfinite(image)));
 }
 
-static bool refuse_asymmetry(const operation *op, const nd_array *a, int64_t index) {
+static bool refuse_asymmetry(const operation *op, const char *name, const nd_array *a,
+                             int64_t index) {
     int64_t order = nd_array_shape(a)[nd_array_rank(a) - 1];
     int64_t row = index / order % order, column = index % order;
     bool is_complex = nd_array_dtype(a) == ND_C64 || nd_array_dtype(a) == ND_C128;
@@ -44,16 +45,15 @@ static bool refuse_asymmetry(const operation *op, const nd_array *a, int64_t ind
     if (nd_array_rank(a) > 2)
         snprintf(batch, sizeof batch, " at batch index %" PRId64, index / order / order);
     snprintf(message, sizeof message,
-             "%s: the matrix%s is not %s: element [%" PRId64 ", %" PRId64
-             "] differs from %s[%" PRId64 ", %" PRId64
-             "]; give --lower to use the lower triangle alone",
-             op->name, batch, is_complex ? "Hermitian (conjugate symmetric)" : "symmetric", row,
-             column, is_complex ? "the conjugate of " : "", column, row);
+             "%s: %s%s is not %s: element [%" PRId64 ", %" PRId64 "] differs from %s[%" PRId64
+             ", %" PRId64 "]; give --lower to use the lower triangle alone",
+             op->name, name, batch, is_complex ? "Hermitian (conjugate symmetric)" : "symmetric",
+             row, column, is_complex ? "the conjugate of " : "", column, row);
     (void)nd_error_set(ND_ERROR_FORMAT, message);
     return false;
 }
 
-static bool judge_symmetry(const operation *op, const nd_array *a) {
+static bool judge_symmetry(const operation *op, const char *name, const nd_array *a) {
     nd_array *asymmetry = find_asymmetry(a);
     bool is_asymmetric, has_upper, has_bad_diagonal;
     if (!read_flag(nd_any(asymmetry), &is_asymmetric)) return false;
@@ -64,30 +64,35 @@ static bool judge_symmetry(const operation *op, const nd_array *a) {
     int64_t index;
     if (has_upper || has_bad_diagonal)
         return nd_read(nd_argmax(asymmetry), &index, sizeof index) == ND_OK &&
-               refuse_asymmetry(op, a, index);
+               refuse_asymmetry(op, name, a, index);
     progress_hide();
     fprintf(stderr,
-            "ndrun: warning: %s: the matrix is not symmetric, but holds only a lower triangle, "
+            "ndrun: warning: %s: %s is not symmetric, but holds only a lower triangle, "
             "which is taken to stand for both; --lower says so\n",
-            op->name);
+            op->name, name);
     return true;
 }
 
-bool check_symmetry(const operation *op, const job *work) {
-    const nd_array *a = work->inputs[0];
+static bool check_input(const operation *op, const job *work, int input) {
+    const nd_array *a = work->inputs[input];
     int rank = nd_array_rank(a);
     /* The solver has its own message for a wrong shape. */
     if (rank < 2 || nd_array_shape(a)[rank - 1] != nd_array_shape(a)[rank - 2] ||
         nd_array_size(a) == 0)
         return true;
     if (nd_scope_begin(work->rt) != ND_OK) return false;
-    bool passed = judge_symmetry(op, a);
+    bool passed = judge_symmetry(op, work->inputs[1] ? op->inputs[input] : "the matrix", a);
     return nd_scope_end(work->rt) == ND_OK && passed;
+}
+
+bool check_symmetry(const operation *op, const job *work) {
+    return check_input(op, work, 0) && (!work->inputs[1] || check_input(op, work, 1));
 }
 
 static bool refuse_not_finite(const operation *op, const job *work, const char *result) {
     const char *culprit = NULL;
     for (int i = count_inputs(op) - 1; i >= 0; i--) {
+        if (!work->inputs[i]) continue;
         bool is_finite;
         if (!read_flag(nd_all(nd_isfinite(work->inputs[i])), &is_finite)) return false;
         if (!is_finite) culprit = op->inputs[i];

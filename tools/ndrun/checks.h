@@ -5,11 +5,11 @@
 
 #include "operations.h"
 
-/* Whether the OP reads only the lower triangle of A. */
+/* Whether the OP reads only the lower triangles of its inputs. */
 bool reads_lower_triangle(const operation *op);
 
-/* A must be symmetric or Hermitian, up to rounding. One that holds only zeros above its diagonal is
- * taken as a stored triangle, with a warning. */
+/* Each must be symmetric or Hermitian, up to rounding. One that holds only zeros above its diagonal
+ * is taken as a stored triangle, with a warning. */
 bool check_symmetry(const operation *op, const job *work);
 
 /* A solver's results must be finite. */

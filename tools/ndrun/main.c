@@ -59,7 +59,8 @@ static synopsis describe_call(const operation *op) {
     synopsis call;
     char *end = stpcpy(call.text, op->name);
     for (int i = 0, count = count_inputs(op); i < count; i++)
-        end += sprintf(end, op->make_last_input && i == count - 1 ? " [%s]" : " %s", op->inputs[i]);
+        end +=
+            sprintf(end, i >= count - count_optional_inputs(op) ? " [%s]" : " %s", op->inputs[i]);
     stpcpy(end, op->takes_axis ? " [--axis N]" : "");
     return call;
 }
@@ -92,7 +93,7 @@ static int check_request(request *self, const cli_arguments *arguments) {
     self->input_count = arguments->operand_count - 1;
 
     int missing = count_inputs(op) - self->input_count;
-    if (missing < 0 || missing > (op->make_last_input ? 1 : 0))
+    if (missing < 0 || missing > count_optional_inputs(op))
         return cli_usage_error("wrong number of inputs for: %s", describe_call(op).text);
     if (self->output_count > (op->first_result_suffices ? 1 : 0) &&
         self->output_count != count_results(op))
@@ -115,9 +116,13 @@ static FILE *choose_report_stream(const request *self) {
     return stdout;
 }
 
+static int count_loaded_inputs(const request *self) {
+    return self->op->make_last_input ? count_inputs(self->op) : self->input_count;
+}
+
 /* The steps are the device, each input, the operation, the residual and the outputs. */
 static void begin_step(request *self, const char *action, const char *subject) {
-    size_t count = 2 + (size_t)count_inputs(self->op) + (self->op->residual != NULL) +
+    size_t count = 2 + (size_t)count_loaded_inputs(self) + (self->op->residual != NULL) +
                    (self->output_count > 0);
     progress_step(++self->steps_begun, count, "%s %s", action, subject);
 }
@@ -132,7 +137,7 @@ static void make_way_for(const char *path) {
 static bool load_inputs(request *self, FILE *out) {
     const operation *op = self->op;
     job *work = &self->work;
-    for (int i = 0; i < count_inputs(op); i++) {
+    for (int i = 0; i < count_loaded_inputs(self); i++) {
         bool given = i < self->input_count;
         const char *origin = given ? self->input_paths[i] : op->made_input_name;
         begin_step(self, given ? "reading" : "making", origin);
@@ -178,7 +183,9 @@ static bool report_results(request *self, FILE *out, double milliseconds) {
     begin_step(self, "computing", "the residual");
     double residual;
     if (op->residual(&self->work, &residual) != ND_OK) return false;
-    report_line(out, "residual", "%.3g, scaled as %s", residual, op->residual_formula);
+    bool has_option = op->formula_with_last_input && self->input_count == count_inputs(op);
+    report_line(out, "residual", "%.3g, scaled as %s", residual,
+                has_option ? op->formula_with_last_input : op->residual_formula);
     return true;
 }
 

@@ -123,9 +123,20 @@ const operation operations[] = {
         .residual_formula = "|QR-A| / (|A| n eps)",
     },
     {
-        .name = "eigh",
-        .help = "the eigenvalues w and eigenvectors V of a symmetric or Hermitian A",
+        .name = "eig",
+        .help = "the complex eigenvalues w and eigenvectors V of any square A",
         .inputs = {"A"},
+        .results = {"w", "V"},
+        .uses_blas = true,
+        .run = run_eig,
+        .residual = eig_residual,
+        .residual_formula = "|AV-V diag(w)| / (|A| |V| n eps)",
+    },
+    {
+        .name = "eigh",
+        .help = "w and V for a symmetric or Hermitian A; with B, A V = B V diag(w)",
+        .inputs = {"A", "B"},
+        .formula_with_last_input = "|AV-BV diag(w)| / ((|A| |V| + |B| |V diag(w)|) n eps)",
         .results = {"w", "V"},
         .uses_blas = true,
         .run = run_eigh,
@@ -210,5 +221,9 @@ static int count_names(const char *const *names, int capacity) {
 }
 
 int count_inputs(const operation *op) { return count_names(op->inputs, MAX_INPUTS); }
+
+int count_optional_inputs(const operation *op) {
+    return op->make_last_input || op->formula_with_last_input;
+}
 
 int count_results(const operation *op) { return count_names(op->results, MAX_RESULTS); }

@@ -30,6 +30,10 @@ typedef struct operation {
     nd_array *(*make_last_input)(const job *work);
     const char *made_input_name;
 
+    /* Where set, the last input is optional, and this is the residual's formula when it is given.
+     */
+    const char *formula_with_last_input;
+
     /* For a solver. */
     nd_status (*residual)(const job *work, double *scaled);
     const char *residual_formula;
@@ -39,6 +43,7 @@ extern const operation operations[];
 extern const size_t operation_count;
 
 int count_inputs(const operation *op);
+int count_optional_inputs(const operation *op);
 int count_results(const operation *op);
 
 #endif

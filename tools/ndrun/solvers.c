@@ -20,7 +20,12 @@ void run_cholesky(job *work) { work->results[0] = nd_cholesky(work->inputs[0]); 
 
 void run_qr(job *work) { (void)nd_qr(work->inputs[0], &work->results[0], &work->results[1]); }
 
-void run_eigh(job *work) { (void)nd_eigh(work->inputs[0], &work->results[0], &work->results[1]); }
+void run_eig(job *work) { (void)nd_eig(work->inputs[0], &work->results[0], &work->results[1]); }
+
+void run_eigh(job *work) {
+    nd_array *a = work->inputs[0], *b = work->inputs[1], **out = work->results;
+    (void)(b ? nd_eigh_generalized(a, b, &out[0], &out[1]) : nd_eigh(a, &out[0], &out[1]));
+}
 
 void run_svd(job *work) {
     nd_array **out = work->results;
@@ -108,10 +113,11 @@ static nd_status judge_factors(const job *work, const nd_array *a, const nd_arra
     return judge(work, nd_sub(nd_matmul(left, right), a), norm(a), scaled);
 }
 
-/* The matrix that the lower triangle of A stands for. */
-static nd_array *hermitian(const job *work) {
-    nd_array *a = nd_astype(work->inputs[0], nd_dtype_promote(nd_array_dtype(work->inputs[0]),
-                                                              nd_array_dtype(work->results[0])));
+/* The matrix that the lower triangle of an input stands for. */
+static nd_array *hermitian(const job *work, int input) {
+    const nd_array *given = work->inputs[input];
+    nd_array *a =
+        nd_astype(given, nd_dtype_promote(nd_array_dtype(given), nd_array_dtype(work->results[0])));
     nd_array *below = nd_tril(a, -1);
     return nd_add(nd_add(below, adjoint(below)), nd_real(nd_triu(nd_tril(a, 0), 0)));
 }
@@ -121,7 +127,7 @@ static nd_array *times_diagonal(const nd_array *matrices, const nd_array *diagon
 }
 
 nd_status cholesky_residual(const job *work, double *scaled) {
-    return judge_factors(work, hermitian(work), work->results[0], adjoint(work->results[0]),
+    return judge_factors(work, hermitian(work, 0), work->results[0], adjoint(work->results[0]),
                          scaled);
 }
 
@@ -129,9 +135,23 @@ nd_status qr_residual(const job *work, double *scaled) {
     return judge_factors(work, work->inputs[0], work->results[0], work->results[1], scaled);
 }
 
+nd_status eig_residual(const job *work, double *scaled) {
+    const nd_array *a = work->inputs[0], *w = work->results[0], *v = work->results[1];
+    return judge(work, nd_sub(nd_matmul(a, v), times_diagonal(v, w)), nd_mul(norm(a), norm(v)),
+                 scaled);
+}
+
+static nd_status generalized_residual(const job *work, double *scaled) {
+    const nd_array *a = hermitian(work, 0), *b = hermitian(work, 1), *v = work->results[1];
+    nd_array *stretched = times_diagonal(v, work->results[0]);
+    return judge(work, nd_sub(nd_matmul(a, v), nd_matmul(b, stretched)),
+                 nd_add(nd_mul(norm(a), norm(v)), nd_mul(norm(b), norm(stretched))), scaled);
+}
+
 nd_status eigh_residual(const job *work, double *scaled) {
+    if (work->inputs[1]) return generalized_residual(work, scaled);
     const nd_array *w = work->results[0], *v = work->results[1];
-    return judge_factors(work, hermitian(work), times_diagonal(v, w), adjoint(v), scaled);
+    return judge_factors(work, hermitian(work, 0), times_diagonal(v, w), adjoint(v), scaled);
 }
 
 nd_status svd_residual(const job *work, double *scaled) {

@@ -53,6 +53,22 @@ class Factor(Case):
         self.assert_close(w, np.linalg.eigvalsh(a), 1e-5)
         self.assert_close(np.abs(v), np.abs(np.linalg.eigh(a)[1]), 1e-4)
 
+    def test_eig(self):
+        a = random_matrices(5, 5).real
+        w, v = self.results("eig", 2, a)
+        self.assert_close(np.sort(w), np.sort(np.linalg.eigvals(a)))
+        self.assert_close(a @ v, v * w)
+
+    def test_eigh_of_two_matrices(self):
+        a, b = random_matrices(2, 5, 5)
+        a, b = a + adjoint(a), b @ adjoint(b) + np.eye(5)
+        w, v = self.results("eigh", 2, a, b)
+        self.assert_close(w, scipy.linalg.eigh(a, b)[0])
+        self.assert_close(adjoint(v) @ b @ v, np.eye(5))
+        for wrong, message in (-b, "not positive definite"), (np.triu(b), "B is not Hermitian"):
+            np.save("b.npy", wrong)
+            self.assert_fails(1, message, "eigh", "in0.npy", "b.npy", "-o", "v.npy")
+
     def test_a_matrix_that_is_not_symmetric_is_refused(self):
         wrong = np.array([[4, 100], [1, 3]])
         for op, matrix, message in [
