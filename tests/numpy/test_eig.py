@@ -97,6 +97,8 @@ def hard_matrices(rng, dtype, n):
     yield "defective pairs", np.kron(np.triu(np.ones((n, n))), [[0, 1], [-1, 0]])[:n, :n], None, 0
     yield "weakly coupled", swaps + 1e-4 * cycle, None, 0
     yield "badly scaled", a * units / units[:, None], spectrum, 100
+    for i in range(6):
+        yield f"wild {i}", a * 10.0 ** rng.integers(-9, 9, (n, n)), None, 0
     yield "graded", a * grades * grades[:, None], None, 0
     yield "rising", a * grades[::-1] * grades[::-1, None], None, 0
     for scale in 2.0 ** np.floor(np.log2([huge / 256, tiny * 2**24])):

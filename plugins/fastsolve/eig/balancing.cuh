@@ -7,12 +7,19 @@
 
 constexpr int MOST_BALANCING_SWEEPS = 256;
 
+/* A lane past the order repeats the last row. */
 struct own_row {
     const scalar *start;
     long long stride;
 
     ND_INLINE scalar operator[](int j) const { return read_global(start + j * stride); }
 };
+
+ND_INLINE int largest_exponent(const team &t, own_row a) {
+    int top = NO_EXPONENT;
+    for (int j = 0; j < t.n; j++) top = max(top, exponent_of(a[j]));
+    return t.largest(top);
+}
 
 struct placement {
     int place;
@@ -49,9 +56,7 @@ ND_INLINE int balancing_step(real column, real row) {
 
 /* Element (i, j) is to be multiplied by 2 to the power of lane j's result less lane i's. */
 ND_INLINE int find_exponents(const team &t, square<real> &sizes, own_row a, unsigned block) {
-    int top = NO_EXPONENT, exponent = 0;
-    for (int j = 0; j < t.n && t.has_line(); j++) top = max(top, exponent_of(a[j]));
-    top = t.largest(top);
+    int top = largest_exponent(t, a), exponent = 0;
     for (int j = 0; j < t.n && t.has_line(); j++)
         sizes[t.lane][j] = block >> j & 1 ? part_sum(shifted(a[j], BIAS - 16 - top)) : 0;
     t.sync();

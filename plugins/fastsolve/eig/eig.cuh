@@ -7,6 +7,8 @@
 #include "phases.cuh"
 #include "schur.cuh"
 
+constexpr int RESIDUAL_TOLERANCE = 8; /* times n, epsilon and the matrix's Frobenius norm */
+
 /* The rows of a diagonal block, which has one or two. */
 struct block_rows {
     int first, last;
@@ -19,6 +21,7 @@ ND_INLINE block_rows block_around(const square<scalar> &h, int k, int n) {
 /* Returns eigenvalue j, and puts its vector within its own block into x. */
 ND_INLINE complex start_vector(complex *x, const square<scalar> &h, block_rows own, int j) {
     int k = own.first;
+    for (int i = 0; i < k; i++) x[i] = 0;
     x[k] = 1;
     if (k == own.last) return h[j][j];
     block_spectrum block = spectrum_at(h, k);
@@ -34,11 +37,11 @@ ND_INLINE complex start_vector(complex *x, const square<scalar> &h, block_rows o
     return block.second;
 }
 
-/* Brings the elements of a block to about 1, and with them those after it, up to `last`. */
+/* Brings the elements of a block to about 1, and scales the others alike, up to `last`. */
 ND_INLINE void rescale(complex *x, block_rows newest, int last, bool may_grow) {
     scaling scale(max(magnitude(x[newest.first]), magnitude(x[newest.last])));
     if (scale.exponent <= 0 && !may_grow) return;
-    for (int i = newest.first; i <= last; i++) x[i] = x[i] * scale.in();
+    for (int i = 0; i <= last; i++) x[i] = x[i] * scale.in();
 }
 
 ND_INLINE complex inverse_of_at_least(complex pivot, real least) {
@@ -63,18 +66,18 @@ ND_INLINE void solve_block(complex *x, const square<scalar> &h, int k, complex v
     x[k + column] = side * inverse - beside * inverse * other;
 }
 
-/* No pivot is less than NEGLIGIBLE, and x is kept near 1, so nothing overflows. A pivot that is
- * raised changes the matrix by no more than rounding, and gives a defective one its vectors. */
+/* Solves with h less `value` for the elements before `own`, where x holds the right-hand side. No
+ * pivot is less than NEGLIGIBLE, and x is kept near 1, so nothing overflows. A pivot that is raised
+ * changes the matrix by no more than rounding, and gives a defective one its vectors. */
 ND_INLINE void substitute(complex *x, const square<scalar> &h, block_rows own, complex value) {
     real least = fmax(EPSILON * part_sum(value), NEGLIGIBLE);
-    rescale(x, own, own.last, true);
     for (block_rows rows = own; rows.first > 0;) {
         int known = rows.first;
         rows = block_around(h, known - 1, known);
         for (int i = rows.first; i < known; i++) {
             complex sum = 0;
             for (int j = known; j <= own.last; j++) sum = fma(h[i][j], x[j], sum);
-            x[i] = -sum;
+            x[i] = x[i] - sum;
         }
         int k = rows.first;
         if (k == rows.last)
@@ -118,7 +121,27 @@ ND_INLINE void write_result(const operand &x, long long matrix, int i, int j, co
     write_global(element_of<complex>(x, matrix, i, j), no_minus_zero);
 }
 
-/* False if the matrix is not finite or did not converge, and then it has written nothing. */
+/* Whether the lane's vector fails to fit the caller's matrix. `value` is in units of 2^unit. */
+ND_INLINE bool has_large_residual(const team &t, eig_room &room, own_row a, complex value,
+                                  int unit) {
+    int top = largest_exponent(t, a);
+    for (int j = 0; j < t.n && t.has_line(); j++) room.z[t.lane][j] = shifted(a[j], -top);
+    t.sync();
+    real misses = 0, squares = 0, tolerance = RESIDUAL_TOLERANCE * t.n * EPSILON;
+    for (int i = 0; i < t.n; i++) {
+        complex miss = -shifted(value, unit - top) * room.vectors[i][t.lane];
+        for (int j = 0; j < t.n; j++) {
+            miss = fma(room.z[i][j], room.vectors[j][t.lane], miss);
+            squares = add_square(squares, room.z[i][j]);
+        }
+        misses = add_square(misses, miss);
+    }
+    return t.has_line() && misses > tolerance * tolerance * squares;
+}
+
+/* False if the matrix is not finite or did not converge. Undoing the balancing can magnify the
+ * errors of a vector. Such a one is found again in a second pass, by a step of inverse iteration
+ * with the matrix as it was given. */
 ND_INLINE bool find_eigenpairs(const team &t, eig_room &room, const parameters &p,
                                long long matrix) {
     const operand &a = p.operands[0], &values = p.operands[1], &vectors = p.operands[2];
@@ -128,29 +151,38 @@ ND_INLINE bool find_eigenpairs(const team &t, eig_room &room, const parameters &
     if (t.vote(largest >= NOT_FINITE)) return false;
 
     placement mine = find_blocks(t, row);
-    int exponent = find_exponents(t, room.sizes, row, mine.block);
-    int unit = load_balanced(t, room, row, mine.place, exponent);
-    reduce_to_hessenberg(t, room, vectors.data);
-    if (!reduce_to_schur(t, room, vectors.data)) return false;
-
+    int exponent = find_exponents(t, room.sizes, row, mine.block), value_unit = 0;
     complex x[N], value = 0;
-    block_rows own = {0, -1};
-    if (t.has_line()) {
-        own = block_around(room.h, t.lane, t.n);
-        value = start_vector(x, room.h, own, t.lane);
-        if (vectors.data) substitute(x, room.h, own, value);
+    unsigned wanted = t.vote(t.has_line());
+    for (bool is_first = true; wanted; is_first = false, exponent = 0) {
+        int unit = load_balanced(t, room, row, mine.place, exponent);
+        reduce_to_hessenberg(t, room, vectors.data);
+        if (!reduce_to_schur(t, room, vectors.data)) return false;
+        block_rows own = {0, -1};
+        if (is_first) {
+            if (t.has_line()) {
+                own = block_around(room.h, t.lane, t.n);
+                value = start_vector(x, room.h, own, t.lane);
+                rescale(x, own, own.last, true);
+            }
+            value_unit = unit;
+            /* A block of one element is an eigenvalue, however small beside the others. */
+            complex found = shifted(t.from(mine.place, value), unit);
+            if (__popc(mine.block) == 1) found = row[min(t.lane, t.n - 1)];
+            if (t.has_line()) write_result(values, matrix, mine.place, 0, found);
+            if (!vectors.data) return true;
+        } else if (wanted >> t.lane & 1) {
+            own = {t.n, t.n - 1};
+            for (int i = 0; i < t.n; i++) x[i] = phase_weight(i);
+        }
+        substitute(x, room.h, own, shifted(value, value_unit - unit));
+        t.sync();
+        finish_vector(t, room, x, own.last, exponent);
+        t.sync();
+        for (int j = 0; j < t.n && t.has_line(); j++)
+            if (wanted >> j & 1) write_result(vectors, matrix, t.lane, j, room.vectors[t.lane][j]);
+        wanted = t.vote(exponent != 0) ? t.vote(has_large_residual(t, room, row, value, unit)) : 0;
     }
-    /* An element that is a block by itself is an eigenvalue, however small beside the others. */
-    value = shifted(t.from(mine.place, value), unit);
-    if (t.has_line())
-        write_result(values, matrix, mine.place, 0,
-                     __popc(mine.block) == 1 ? complex(row[t.lane]) : value);
-    if (!vectors.data) return true;
-    t.sync();
-    finish_vector(t, room, x, own.last, exponent);
-    t.sync();
-    for (int j = 0; j < t.n && t.has_line(); j++)
-        write_result(vectors, matrix, t.lane, j, room.vectors[t.lane][j]);
     return true;
 }
 

@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* Shapes that are hard for the QR iteration follow the flavours of dense.h. */
-enum { CYCLE = FLAVOUR_COUNT, JORDAN, BADLY_SCALED, NOT_FINITE };
+enum { CYCLE = FLAVOUR_COUNT, JORDAN, BADLY_SCALED, WILD, NOT_FINITE };
 
 static const nd_dtype dtypes[] = {ND_F32, ND_F64, ND_C64, ND_C128};
 
@@ -17,6 +17,8 @@ static sample make_matrix(nd_dtype dtype, int64_t n, int kind) {
             number *element = dense_at(a, i, j);
             if (kind == CYCLE) *element = i == (j + 1) % n;
             if (kind == JORDAN) *element = i == j || i == j + 1;
+            if (kind == WILD)
+                *element *= ldexpl(1, (int)((i * i * 7 + j * 13 + i * j * 5) % 61) - 30);
             if (kind == BADLY_SCALED) *element *= ldexpl(1, (int)(30 * i / n - 30 * j / n));
         }
     if (kind == NOT_FINITE) *dense_at(a, n - 1, 0) = n % 2 ? NAN : INFINITY;
@@ -98,7 +100,7 @@ static void try_batch(nd_runtime *rt, nd_dtype dtype, int64_t n, const int *kind
 static void hard_matrices_have_eigenpairs(void **state) {
     static const int kinds[] = {FLAVOUR_RANDOM, FLAVOUR_HUGE, FLAVOUR_TINY,   FLAVOUR_HALF_RANK,
                                 FLAVOUR_ONES,   FLAVOUR_ZERO, FLAVOUR_GRADED, CYCLE,
-                                JORDAN,         BADLY_SCALED, NOT_FINITE};
+                                JORDAN,         BADLY_SCALED, WILD,           NOT_FINITE};
     for (size_t i = 0; i < COUNT(dtypes); i++) {
         try_batch(*state, dtypes[i], i % 2 ? 3 : 6, kinds, COUNT(kinds));
         if (strcmp(backend_name(), "cuda") != 0) continue;
@@ -122,6 +124,13 @@ static void large_matrices_have_eigenpairs(void **state) {
         assert_true(dense_is_finite(dense_read(nd_eigvals(given))));
         dense_forget();
     }
+}
+
+static void an_earlier_failure_passes_through(void **state) {
+    nd_array *w = NULL, *v = NULL;
+    require_ok(nd_eig(nd_inv(nd_zeros(*state, ND_F64, SHAPE(40, 40))), &w, &v));
+    assert_int_equal(nd_check(w), ND_ERROR_SINGULAR);
+    assert_int_equal(nd_check(v), ND_ERROR_SINGULAR);
 }
 
 static void a_generalised_problem_fails_by_itself(void **state) {
@@ -158,6 +167,7 @@ static void a_generalised_problem_fails_by_itself(void **state) {
 static const struct CMUnitTest tests[] = {
     runtime_test(hard_matrices_have_eigenpairs),
     runtime_test(large_matrices_have_eigenpairs),
+    runtime_test(an_earlier_failure_passes_through),
     runtime_test(a_generalised_problem_fails_by_itself),
 };
 CONFORMANCE_GROUP(batched_eig, tests)
