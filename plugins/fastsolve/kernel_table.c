@@ -79,11 +79,10 @@ int nd_eig_variant(int64_t order) {
 static nd_kernel_form eig_teams(const kernel_row *row, nd_kernel_name name) {
     (void)row;
     int order = eig_orders[name.variant];
-    return (nd_kernel_form){
-        .threads = 32,
-        .matrices = (unsigned)(32 / order),
-        .columns = 1,
-        .constants = {{"N", order}, {"LANES", order}, {"VECTORS", true}}};
+    return (nd_kernel_form){.threads = 32,
+                            .matrices = (unsigned)(32 / order),
+                            .columns = 1,
+                            .constants = {{"N", order}, {"LANES", order}, {"VECTORS", true}}};
 }
 
 /* Shared memory and registers run out at the same number of blocks. */

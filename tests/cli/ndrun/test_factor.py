@@ -64,7 +64,7 @@ class Factor(Case):
         a, b = a + adjoint(a), b @ adjoint(b) + np.eye(5)
         w, v = self.results("eigh", 2, a, b)
         self.assert_close(w, scipy.linalg.eigh(a, b)[0])
-        self.assert_close(adjoint(v) @ b @ v, np.eye(5))
+        self.assert_close(adjoint(v) @ b @ v, np.eye(5, dtype=complex))
         for wrong, message in (-b, "not positive definite"), (np.triu(b), "B is not Hermitian"):
             np.save("b.npy", wrong)
             self.assert_fails(1, message, "eigh", "in0.npy", "b.npy", "-o", "v.npy")
