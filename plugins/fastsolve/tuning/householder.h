@@ -21,7 +21,7 @@ static const nd_crossover nd_most_householder_area = {
     .slow_f64 = {1 << 20, 1 << 18, 1 << 20, 1 << 18}};
 
 /* A warp for each matrix of up to this order is wasteful, so a long batch goes to the vendor. */
-enum { ND_TINY_HOUSEHOLDER_ORDER = 4 };
+enum { ND_TINY_HOUSEHOLDER_ORDER = 6 };
 static const nd_crossover nd_most_tiny_householder_batch = {.sm_90 = {4096, 4096, 4096, 4096},
                                                             .fast_f64 = {4096, 4096, 4096, 4096},
                                                             .slow_f64 = {2048, 512, 2048, 512}};
@@ -44,8 +44,8 @@ static const nd_crossover nd_least_cholesky_qr_rows = {.sm_90 = {1025, 1025, 102
 
 /* It also wins in a batch of any length from this m n^2 on. */
 static const nd_crossover nd_least_cholesky_qr_work = {
-    .sm_90 = {1 << 30, 1 << 29, 1 << 29, 1 << 28},
-    .fast_f64 = {1 << 30, 1 << 29, 1 << 29, 1 << 28},
-    .slow_f64 = {1 << 30, 1 << 27, 1 << 29, 1 << 26}};
+    .sm_90 = {1 << 28, 1 << 27, 1 << 27, 1 << 26},
+    .fast_f64 = {1 << 28, 1 << 27, 1 << 27, 1 << 26},
+    .slow_f64 = {1 << 28, 1 << 27, 1 << 27, 1 << 26}};
 
 #endif

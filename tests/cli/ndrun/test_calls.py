@@ -70,6 +70,13 @@ class Calls(Case):
                 np.testing.assert_array_equal(result, want, strict=True)
             self.assert_fails(1, f"{name}: there is no axis 3", name, "b.npy", "--axis", "3")
 
+    def test_fft(self):
+        array = np.random.default_rng(1).standard_normal((3, 5))
+        np.save("b.npy", array)
+        for axis, options in [(-1, []), (0, ["--axis", 0])]:
+            result, _ = self.result_of("fft", "b.npy", *options)
+            np.testing.assert_allclose(result, np.fft.fft(array, axis=axis), atol=1e-14)
+
     def test_a_reduction_that_has_no_result_fails(self):
         np.save("b.npy", np.zeros((0, 3)))
         self.assert_fails(1, "sum: there is no axis 2", "sum", "a.npy", "--axis", "2")
