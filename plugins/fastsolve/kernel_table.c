@@ -46,12 +46,13 @@ int nd_padded_variant(int64_t order) {
     return variant;
 }
 
-/* Left alone, the SVD takes more registers for its QR than its sweeps can afford, and the largest
- * f32 solve a few more than it needs. */
+/* Left alone, the SVD and eigh take more registers for their reflectors than their iterations can
+ * afford. These caps were measured on an H200. */
 static unsigned least_blocks_of(nd_kernel_name name, int order) {
-    if (name.id == ND_KERNEL_SOLVE_ONE) return name.dtype == ND_F32 && order == 32 ? 14 : 0;
+    if (name.id == ND_KERNEL_EIGH) return name.dtype == ND_F64 && order == 32 ? 8 : 0;
     if (name.id != ND_KERNEL_SVD && name.id != ND_KERNEL_SINGULAR_VALUES) return 0;
-    return name.dtype == ND_F32 ? 8 : name.dtype == ND_C64 && order > 16 ? 6 : 0;
+    if (name.dtype == ND_F32 || (name.dtype == ND_F64 && order == 16)) return 8;
+    return name.dtype == ND_C64 && order > 16 ? 6 : 0;
 }
 
 static nd_kernel_form lane_groups(const kernel_row *row, nd_kernel_name name) {
