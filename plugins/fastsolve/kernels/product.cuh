@@ -77,18 +77,16 @@ ND_INLINE void store_triangle(const parameters &p, const tiles &c, range rows, r
 }
 
 /* A thread's rows and words of columns alternate with its neighbours', which keeps their accesses
- * in different banks. Shared memory serves wide reads twice as fast when pairs of threads read the
- * same place. What a thread computes past the tile's edges is never used. */
+ * in different banks. What it computes past the tile's edges is never used. */
 struct patch_place {
     int matrix, row_lane, column_lane, row_lanes, column_lanes;
 
     ND_INLINE explicit patch_place(const nd_product_layout &layout)
         : row_lanes(layout.row_lanes), column_lanes(layout.column_lanes) {
-        int pairs = layout.pairs_rows, place = threadIdx.x >> pairs;
-        int line = lane_quotient(place, layout.column_inverse);
+        int line = lane_quotient(threadIdx.x, layout.column_inverse);
         matrix = lane_quotient(line, layout.row_inverse);
-        row_lane = (line << pairs) - matrix * row_lanes + (threadIdx.x & pairs);
-        column_lane = place - line * column_lanes;
+        row_lane = line - matrix * row_lanes;
+        column_lane = threadIdx.x - line * column_lanes;
     }
 
     ND_INLINE int row(int i) const { return row_lane + i * row_lanes; }
@@ -140,7 +138,7 @@ ND_INLINE void add_products(const parameters &p, const patch_place &own, patch &
                             range inner) {
     const scalar *a[PATCH];
     own.find_rows(p, a, rows.count);
-    constexpr int UNROLL = TRIANGULAR || sizeof(scalar) > 8 ? 1 : COMPLEX ? 2 : 4;
+    constexpr int UNROLL = TRIANGULAR || sizeof(scalar) > 8 ? 1 : sizeof(scalar) > 4 ? 4 : 8;
 #pragma unroll UNROLL
     for (int l = 0; l < inner.count; l++) {
         scalar b[PATCH];

@@ -60,9 +60,8 @@ typedef struct nd_product_layout {
     int options;
     int matrices, rows, columns, depth;
     unsigned row_blocks, column_blocks;
-    int row_lanes, column_lanes;     /* the threads that compute one tile */
-    int pairs_rows;                  /* 1 if neighbouring threads differ in their rows, else 0 */
-    int row_inverse, column_inverse; /* the former of the pairs, if there are pairs */
+    int row_lanes, column_lanes; /* the threads that compute one tile */
+    int row_inverse, column_inverse;
     nd_tile_layout operands[3];
 } nd_product_layout;
 

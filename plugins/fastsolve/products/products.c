@@ -9,7 +9,7 @@
 
 /* In the time of one call to the vendor, a block gets through so many terms of an inner sum, for a
  * tile of so many rows. A narrow product takes as long as one of the least width. */
-enum { TERMS_PER_CALL = 192, TILE_ROWS = 128, LEAST_WIDTH = 16, MOST_LONE_MATRICES = 16 };
+enum { TERMS_PER_CALL = 192, TILE_ROWS = 128, LEAST_WIDTH = 16 };
 
 enum { NOTE_MAY_PACK };
 enum { OPTIONS }; /* the first integer */
@@ -49,8 +49,8 @@ static bool beats_the_vendor(const nd_device_info *device, const nd_call *call) 
             inner <= TERMS_PER_CALL + call->batch &&
             is_within(inner, &nd_most_thin_inner, device, call)) ||
            (shorter == 1 && is_within(order, &nd_most_matvec_order, device, call)) ||
-           (call->batch <= MOST_LONE_MATRICES &&
-            is_within(order, &nd_most_lone_product_order, device, call)) ||
+           (is_within(order, &nd_most_lone_product_order, device, call) &&
+            is_within(call->batch * longer * shorter * inner, &nd_most_lone_work, device, call)) ||
            (call->routine != ND_BLAS_GEMM && beats_a_loop(device, call, longer, shorter));
 }
 

@@ -162,8 +162,7 @@ static int bytes_of(nd_dtype dtype) { return dtype == ND_F32 ? 4 : dtype == ND_C
 static void assign_lanes(nd_product_layout *layout) {
     layout->row_lanes = patches(layout->rows);
     layout->column_lanes = patches(layout->columns);
-    layout->pairs_rows = (layout->row_lanes | layout->column_lanes) % 2 == 0;
-    layout->row_inverse = inverse_of(layout->row_lanes >> layout->pairs_rows);
+    layout->row_inverse = inverse_of(layout->row_lanes);
     layout->column_inverse = inverse_of(layout->column_lanes);
 }
 
@@ -195,30 +194,36 @@ void nd_tile_product(nd_kernel_launch *launch) {
         nd_blocks_for(launch->batch, layout.matrices) * layout.row_blocks * layout.column_blocks;
 }
 
-/* Beyond this order the tiles' wider reads make up for their copy. Matrices or rows of a multiple
- * of the period would all lie in the same few banks. */
-enum { MOST_PACKED_ORDER = 15, BANK_PERIOD = 8 };
+/* Beyond this order the tiles' wider reads make up for their copy. */
+enum { MOST_PACKED_ORDER = 15 };
+
+/* Matrices or rows of a multiple of this many elements would lie in too few banks, and sooner where
+ * each lane has a matrix of wide elements to itself. */
+static int bank_period(const nd_operand *c) {
+    return c->dtype != ND_F32 && c->rows <= PATCH && c->columns <= PATCH ? 4 : 8;
+}
 
 static bool is_dense_by_rows(const nd_operand *x) { return nd_row_pitch(x) == x->columns; }
 
-static bool is_packed(const nd_operand *x) {
+static bool is_packed(const nd_operand *x, int period) {
     int64_t size = x->rows * x->columns;
     return (is_dense_by_rows(x) || nd_column_pitch(x) == x->rows) &&
-           (x->batch_stride == 0 || (x->batch_stride == size && size % BANK_PERIOD != 0));
+           (x->batch_stride == 0 || (x->batch_stride == size && size % period != 0));
 }
 
-static bool has_packed_rows(const nd_operand *x) {
-    return is_dense_by_rows(x) && x->columns % BANK_PERIOD != 0;
+static bool has_packed_rows(const nd_operand *x, int period) {
+    return is_dense_by_rows(x) && x->columns % period != 0;
 }
 
 bool nd_is_packed_product(const nd_operand *operands, int64_t batch) {
     const nd_operand *a = &operands[ND_BLAS_A], *b = &operands[ND_BLAS_B],
                      *c = &operands[ND_BLAS_C];
-    if (b->rows > MOST_PACKED_ORDER || b->columns > MOST_PACKED_ORDER || !is_packed(b))
+    int period = bank_period(c);
+    if (b->rows > MOST_PACKED_ORDER || b->columns > MOST_PACKED_ORDER || !is_packed(b, period))
         return false;
     if (c->rows <= MOST_PACKED_ORDER)
-        return batch > 1 && is_packed(a) && is_packed(c) && is_dense_by_rows(c);
-    return batch == 1 && has_packed_rows(a) && has_packed_rows(c);
+        return batch > 1 && is_packed(a, period) && is_packed(c, period) && is_dense_by_rows(c);
+    return batch == 1 && has_packed_rows(a, period) && has_packed_rows(c, period);
 }
 
 /* A block takes several matrices of a batch, or several rows of a tall one: so many of these parts

@@ -11,7 +11,7 @@ static const nd_crossover nd_most_product_order = {
 
 /* The largest side of a C that may have a longer inner extent, and the largest such extent. */
 static const nd_crossover nd_most_thin_order = {
-    .sm_90 = {16, 12, 16, 4}, .fast_f64 = {16, 8, 16, 4}, .slow_f64 = {16, 8, 16, 4}};
+    .sm_90 = {16, 8, 16, 4}, .fast_f64 = {16, 8, 16, 4}, .slow_f64 = {16, 8, 16, 4}};
 static const nd_crossover nd_most_thin_inner = {
     .sm_90 = {512, 256, 512, 128}, .fast_f64 = {256, 128, 256, 64}, .slow_f64 = {256, 64, 256, 64}};
 
@@ -19,10 +19,13 @@ static const nd_crossover nd_most_thin_inner = {
 static const nd_crossover nd_most_matvec_order = {
     .sm_90 = {128, 128, 64, 16}, .fast_f64 = {64, 64, 64, 16}, .slow_f64 = {64, 16, 64, 16}};
 
-/* The largest order at which a few products take less time than the vendor's call does on the host.
- */
+/* The largest order, and the most multiply-adds in a whole batch, at which the products take no
+ * longer than the vendor's call does on the host. */
 static const nd_crossover nd_most_lone_product_order = {
     .sm_90 = {96, 64, 64, 32}, .fast_f64 = {64, 64, 64, 32}, .slow_f64 = {64, 16, 32, 16}};
+static const nd_crossover nd_most_lone_work = {.sm_90 = {1 << 26, 1 << 26, 1 << 25, 1 << 23},
+                                               .fast_f64 = {1 << 24, 1 << 23, 1 << 23, 1 << 21},
+                                               .slow_f64 = {1 << 24, 1 << 18, 1 << 22, 1 << 16}};
 
 /* The most multiply-adds in each matrix of a batch for which the vendor would take a call each. */
 static const nd_crossover nd_most_unlooped_work = {
