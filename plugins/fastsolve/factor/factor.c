@@ -276,12 +276,12 @@ static bool is_too_large(const struct method *method, const nd_call *call,
     int64_t sides = count_sides(method, call), columns = sides > a->columns ? sides : a->columns;
     if (a->rows > nd_crossover_on(most, device, a->dtype) || columns > MOST_COLUMNS) return true;
     if (call->batch > 1) return false;
-    bool only_triangles = call->routine == ND_BLAS_TRSM || call->routine == ND_LAPACK_POTRS ||
-                          (call->routine == ND_LAPACK_SUBSTITUTE &&
-                           call->operands[ND_SUBSTITUTE_PIVOTS].dtype == ND_DTYPE_NONE);
-    return columns > nd_crossover_on(&nd_most_sides_of_one_matrix, device, a->dtype) ||
-           (only_triangles &&
-            a->rows > nd_crossover_on(&nd_most_single_triangle_order, device, a->dtype));
+    if (call->routine == ND_BLAS_TRSM || call->routine == ND_LAPACK_POTRS)
+        most = &nd_most_single_triangle_order;
+    if (call->routine == ND_LAPACK_SUBSTITUTE && call->flags & ND_SUBSTITUTE_CHOLESKY)
+        most = &nd_most_single_cholesky_solve_order;
+    return a->rows > nd_crossover_on(most, device, a->dtype) ||
+           columns > nd_crossover_on(&nd_most_sides_of_one_matrix, device, a->dtype);
 }
 
 static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,

@@ -4,14 +4,7 @@
 
 #include "panels.cuh"
 
-/* A sweep keeps one warp much busier than the others. Blocks that share a multiprocessor start
- * their rows at different warps, so that those do not all queue for one scheduler. */
-ND_INLINE int own_row() {
-    if (SIDES == 1) return threadIdx.x;
-    return (threadIdx.x + 32 * (blockIdx.y + blockIdx.x / 128)) % blockDim.x;
-}
-
-/* The same row in a matrix that may have been reversed. */
+/* A row in a matrix that may have been reversed. */
 ND_INLINE int row_in(const matrix &a, int row, bool reversed) {
     return reversed && row < a.rows ? a.rows - 1 - row : row;
 }
@@ -109,7 +102,7 @@ ND_INLINE void solve_panels(const parameters &p) {
     __shared__ int restoring[SIDES], columns[SIDES];
     const operand &pivots = p.operands[1], &shifts = p.operands[4], &info = p.operands[5];
     matrix factors = matrix_of(p.operands[0]), solution = matrix_of(p.operands[3]);
-    int n = factors.rows, row = own_row(), first = blockIdx.y * SIDES, flags = p.integers[2];
+    int n = factors.rows, row = threadIdx.x, first = blockIdx.y * SIDES, flags = p.integers[2];
     int count = count_in<SIDES>(solution, row, first);
     int source = pivots.data ? source_row(pivots, 0, n, n, row) : row;
     int shift = shifts.data && row < n ? entry_of<int>(shifts, source) : 0;

@@ -18,6 +18,11 @@ static const nd_crossover nd_most_single_triangle_order = {.sm_90 = {256, 256, 2
                                                            .fast_f64 = {256, 256, 256, 256},
                                                            .slow_f64 = {256, 128, 256, 128}};
 
+/* The same for the whole operation, which would need several more launches around the vendor's. */
+static const nd_crossover nd_most_single_cholesky_solve_order = {.sm_90 = {512, 512, 512, 512},
+                                                                 .fast_f64 = {512, 512, 512, 512},
+                                                                 .slow_f64 = {512, 256, 512, 256}};
+
 /* Up to this order, one block makes a whole Cholesky factor. It is at most a block's threads. */
 static const nd_crossover nd_most_one_block_cholesky_order = {.sm_90 = {128, 128, 128, 128},
                                                               .fast_f64 = {128, 128, 128, 128},

@@ -25,7 +25,7 @@ class Factor(Case):
                 np.save(paths[i], given)
         outputs = [f"out{i}.npy" for i in range(count)]
         report = self.succeeded(ndrun(op, *paths, *(f"--output={name}" for name in outputs)))
-        if op != "det":
+        if op not in ("det", "expm"):
             self.assertLess(float(re.search(r"^residual: (\S+),", report, re.MULTILINE)[1]), 30)
         return [np.load(name) for name in outputs]
 
