@@ -245,6 +245,7 @@ bool nd_pack_product(nd_kernel_launch *launch) {
     int parts =
         at_most(copies_in(room, each), tall ? lanes * PATCH : lanes / patches((int)c->rows));
     parts -= parts % word;
+    if (parts == 0) return false;
 
     nd_product_layout layout = {.options = launch->integers[0],
                                 .matrices = tall ? 1 : parts,

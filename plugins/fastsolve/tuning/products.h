@@ -23,7 +23,7 @@ static const nd_crossover nd_most_matvec_order = {
  * longer than the vendor's call does on the host. */
 static const nd_crossover nd_most_lone_product_order = {
     .sm_90 = {96, 64, 64, 32}, .fast_f64 = {64, 64, 64, 32}, .slow_f64 = {64, 16, 32, 16}};
-static const nd_crossover nd_most_lone_work = {.sm_90 = {1 << 26, 1 << 26, 1 << 25, 1 << 23},
+static const nd_crossover nd_most_lone_work = {.sm_90 = {1 << 26, 1 << 26, 1 << 26, 1 << 23},
                                                .fast_f64 = {1 << 24, 1 << 23, 1 << 23, 1 << 21},
                                                .slow_f64 = {1 << 24, 1 << 18, 1 << 22, 1 << 16}};
 
