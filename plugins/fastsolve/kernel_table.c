@@ -77,7 +77,7 @@ int nd_eig_variant(int64_t order) {
     return variant;
 }
 
-static nd_kernel_form eig_teams(const kernel_row *row, nd_kernel_name name) {
+static nd_kernel_form matrix_groups(const kernel_row *row, nd_kernel_name name) {
     (void)row;
     int order = eig_orders[name.variant];
     return (nd_kernel_form){.threads = 32,
@@ -174,7 +174,7 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_FIT_ONE] = {"least_squares", "least_squares", ANY, PADDINGS,
                            .describe = lane_groups},
     [ND_KERNEL_FIT] = {"least_squares", "least_squares", ANY, PADDINGS, lane_groups, .width = 4},
-    [ND_KERNEL_EIG] = {"eig", "eig", ANY, ND_COUNT(eig_orders), .describe = eig_teams},
+    [ND_KERNEL_EIG] = {"eig", "eig", ANY, ND_COUNT(eig_orders), .describe = matrix_groups},
     [ND_KERNEL_PRODUCT] = {"product", "product", ANY, ND_PRODUCT_VARIANTS, .describe = product},
     [ND_KERNEL_PACKED_PRODUCT] = {"product_packed", "packed_product", ANY, 1, .describe = product},
     [ND_KERNEL_REDUCE_VECTORS] = {"vectors", "reduce_vectors", ANY, 1, .describe = vectors},

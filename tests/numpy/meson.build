@@ -10,7 +10,8 @@ if get_option('b_sanitize') == 'none'
   endforeach
   foreach backend : ['cpu', 'sim-fastsolve', 'cuda']
     test('numpy/eig-' + backend, find_program('env'),
-      args: ['python3', files('test_eig.py'), backend], suite: ['numpy', backend],
+      args: ['python3', files('test_eig.py'), backend] + (backend.startswith('sim') ? ['General'] : []),
+      suite: ['numpy', backend],
       env: test_env, depends: [libndrt, built_modules], timeout: 300)
   endforeach
 endif

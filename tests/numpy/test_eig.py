@@ -121,8 +121,10 @@ class General(Differential):
                 except AssertionError as failure:
                     raise AssertionError(f"{name}: {failure}") from None
 
-        orders = (1, 2, 3, 4, 7, 12) if BACKEND == "sim" else (1, 2, 3, 4, 7, 12, 32, 40)
+        # sim compiles a kernel for each dtype and size, so it gets the sizes that conformance omits.
+        few = {"f32": (1, 2, 3, 4), "f64": (7,), "c64": (2, 3, 4), "c128": (12,)}
         for dtype in DTYPES:
+            orders = few[dtype] if BACKEND == "sim" else (1, 2, 3, 4, 7, 12, 32, 40)
             self.sweep(check, product([dtype], orders))
 
     def test_layouts_and_batches(self):

@@ -81,7 +81,7 @@ static nd_status repair_column(const nd_solver *solver, const findings *found, n
  * Such a vector is found again. That takes a look at the residuals, which a recording cannot do. */
 static nd_status repair_vectors(const nd_solver *solver, const nd_array *values,
                                 nd_array *vectors) {
-    enum { TOLERANCE = 8 };
+    enum { TOLERANCE = 4 };
     if (nd_recorder_of(&solver->rt->engine)) return ND_OK;
     findings found = {.values = nd_expand_dims(values, -2),
                       .norms = nd_norm_ex(solver->a, 2, (const int[]){-2, -1}, true, 2)};

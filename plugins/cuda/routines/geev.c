@@ -5,9 +5,12 @@
 /* cuSOLVER's time grows about as the order, and the host's as its cube, but the host takes a batch
  * side by side. */
 bool nd_geev_suits_host(const nd_call *call) {
-    enum { LEAST_ORDER = 200, HOST_THREADS = 4 };
-    int64_t n = call->operands[ND_GEEV_A].rows;
-    return n * n < nd_smaller(call->batch, HOST_THREADS) * LEAST_ORDER * LEAST_ORDER;
+    enum { LEAST_F32_ORDER = 352, LEAST_F64_ORDER = 232, LEAST_COMPLEX_ORDER = 56 };
+    enum { MOST_SPREAD_ORDER = 400 };
+    const nd_operand *a = &call->operands[ND_GEEV_A];
+    if (call->batch > 1) return a->rows <= MOST_SPREAD_ORDER;
+    if (nd_is_complex(a)) return a->rows < LEAST_COMPLEX_ORDER;
+    return a->rows < (a->dtype == ND_F32 ? LEAST_F32_ORDER : LEAST_F64_ORDER);
 }
 
 typedef struct geev_form {

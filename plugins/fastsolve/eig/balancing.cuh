@@ -3,7 +3,7 @@
  * for row and column i of the caller's matrix. */
 #pragma once
 
-#include "team.cuh"
+#include "matrix_group.cuh"
 
 constexpr int MOST_BALANCING_SWEEPS = 256;
 
@@ -15,10 +15,10 @@ struct own_row {
     ND_INLINE scalar operator[](int j) const { return read_global(start + j * stride); }
 };
 
-ND_INLINE int largest_exponent(const team &t, own_row a) {
+ND_INLINE int largest_exponent(const matrix_group &g, own_row a) {
     int top = NO_EXPONENT;
-    for (int j = 0; j < t.n; j++) top = max(top, exponent_of(a[j]));
-    return t.largest(top);
+    for (int j = 0; j < g.n; j++) top = max(top, exponent_of(a[j]));
+    return g.largest(top);
 }
 
 struct placement {
@@ -28,18 +28,18 @@ struct placement {
 
 /* An index that leads to another, along elements that are not 0, reaches all that the other does.
  * So sorting by how many each reaches leaves nothing below the blocks. */
-ND_INLINE placement find_blocks(const team &t, own_row a) {
-    unsigned reached = 1u << t.lane;
-    for (int j = 0; j < t.n && t.has_line(); j++) reached |= unsigned(!is_zero(a[j])) << j;
-    for (int k = 0; k < t.n; k++) {
-        unsigned theirs = t.from(k, reached);
+ND_INLINE placement find_blocks(const matrix_group &g, own_row a) {
+    unsigned reached = 1u << g.lane;
+    for (int j = 0; j < g.n && g.has_line(); j++) reached |= unsigned(!is_zero(a[j])) << j;
+    for (int k = 0; k < g.n; k++) {
+        unsigned theirs = g.from(k, reached);
         if (reached >> k & 1) reached |= theirs;
     }
     placement mine = {};
-    for (int k = 0; k < t.n; k++) {
-        unsigned theirs = t.from(k, reached);
+    for (int k = 0; k < g.n; k++) {
+        unsigned theirs = g.from(k, reached);
         int more = __popc(theirs) - __popc(reached);
-        mine.place += more ? more > 0 : theirs != reached ? theirs < reached : k < t.lane;
+        mine.place += more ? more > 0 : theirs != reached ? theirs < reached : k < g.lane;
         mine.block |= unsigned(theirs == reached) << k;
     }
     return mine;
@@ -55,25 +55,26 @@ ND_INLINE int balancing_step(real column, real row) {
 }
 
 /* Element (i, j) is to be multiplied by 2 to the power of lane j's result less lane i's. */
-ND_INLINE int find_exponents(const team &t, square<real> &sizes, own_row a, unsigned block) {
-    int top = largest_exponent(t, a), exponent = 0;
-    for (int j = 0; j < t.n && t.has_line(); j++)
-        sizes[t.lane][j] = block >> j & 1 ? part_sum(shifted(a[j], BIAS - 16 - top)) : 0;
-    t.sync();
+ND_INLINE int find_exponents(const matrix_group &g, square<real> &sizes, own_row a,
+                             unsigned block) {
+    int top = largest_exponent(g, a), exponent = 0;
+    for (int j = 0; j < g.n && g.has_line(); j++)
+        sizes[g.lane][j] = block >> j & 1 ? part_sum(shifted(a[j], BIAS - 16 - top)) : 0;
+    g.sync();
     bool changed = true;
     for (int sweep = 0; changed && sweep < MOST_BALANCING_SWEEPS; sweep++) {
         changed = false;
-        for (int i = 0; i < t.n; i++) {
-            real column = t.sum(t.has_line() ? sizes[t.lane][i] : 0);
-            int step = balancing_step(column, t.sum(t.has_line() ? sizes[i][t.lane] : 0));
+        for (int i = 0; i < g.n; i++) {
+            real column = g.sum(g.has_line() ? sizes[g.lane][i] : 0);
+            int step = balancing_step(column, g.sum(g.has_line() ? sizes[i][g.lane] : 0));
             if (step == 0) continue;
             changed = true;
-            if (t.lane == i) exponent += step;
-            if (t.lane != i && t.has_line()) {
-                sizes[t.lane][i] *= power_of_two(step);
-                sizes[i][t.lane] *= power_of_two(-step);
+            if (g.lane == i) exponent += step;
+            if (g.lane != i && g.has_line()) {
+                sizes[g.lane][i] *= power_of_two(step);
+                sizes[i][g.lane] *= power_of_two(-step);
             }
-            t.sync();
+            g.sync();
         }
     }
     return exponent;
@@ -81,20 +82,21 @@ ND_INLINE int find_exponents(const team &t, square<real> &sizes, own_row a, unsi
 
 /* Makes h the balanced matrix, with its largest element just under 1, and z the permutation.
  * Returns the exponent that the eigenvalues then lack. */
-ND_INLINE int load_balanced(const team &t, eig_room &room, own_row a, int place, int exponent) {
+ND_INLINE int load_balanced(const matrix_group &g, eig_room &room, own_row a, int place,
+                            int exponent) {
     int top = NO_EXPONENT;
-    for (int j = 0; j < t.n; j++) {
-        int shift = t.from(j, exponent) - exponent;
-        if (t.has_line()) top = max(top, exponent_of(a[j]) + shift);
+    for (int j = 0; j < g.n; j++) {
+        int shift = g.from(j, exponent) - exponent;
+        if (g.has_line()) top = max(top, exponent_of(a[j]) + shift);
     }
-    top = t.largest(top);
-    t.sync();
-    for (int j = 0; j < t.n; j++) {
-        int shift = t.from(j, exponent) - exponent, column = t.from(j, place);
-        if (!t.has_line()) continue;
+    top = g.largest(top);
+    g.sync();
+    for (int j = 0; j < g.n; j++) {
+        int shift = g.from(j, exponent) - exponent, column = g.from(j, place);
+        if (!g.has_line()) continue;
         room.h[place][column] = shifted(a[j], shift - top);
-        room.z[t.lane][j] = real(j == place);
+        room.z[g.lane][j] = real(j == place);
     }
-    t.sync();
+    g.sync();
     return top;
 }

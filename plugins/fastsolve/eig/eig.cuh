@@ -7,7 +7,7 @@
 #include "phases.cuh"
 #include "schur.cuh"
 
-constexpr int RESIDUAL_TOLERANCE = 8; /* times n, epsilon and the matrix's Frobenius norm */
+constexpr int RESIDUAL_TOLERANCE = 4; /* times n, epsilon and the matrix's Frobenius norm */
 
 /* The rows of a diagonal block, which has one or two. */
 struct block_rows {
@@ -89,26 +89,26 @@ ND_INLINE void substitute(complex *x, const square<scalar> &h, block_rows own, c
 }
 
 /* Column j of `room.vectors` becomes z x with the balancing undone, of length 1 and in phase. */
-ND_INLINE void finish_vector(const team &t, eig_room &room, const complex *x, int last,
+ND_INLINE void finish_vector(const matrix_group &g, eig_room &room, const complex *x, int last,
                              int exponent) {
     int top = NO_EXPONENT;
-    for (int i = 0; i < t.n; i++) {
+    for (int i = 0; i < g.n; i++) {
         complex sum = 0;
         for (int j = 0; j <= last; j++) sum = fma(room.z[i][j], x[j], sum);
-        room.vectors[i][t.lane] = sum;
-        top = max(top, exponent_of(sum) + t.from(i, exponent));
+        room.vectors[i][g.lane] = sum;
+        top = max(top, exponent_of(sum) + g.from(i, exponent));
     }
     real squares = 0;
     complex weighted = 0;
-    for (int i = 0; i < t.n; i++) {
-        complex &element = room.vectors[i][t.lane];
-        element = shifted(element, t.from(i, exponent) - top);
+    for (int i = 0; i < g.n; i++) {
+        complex &element = room.vectors[i][g.lane];
+        element = shifted(element, g.from(i, exponent) - top);
         squares = add_square(squares, element);
         weighted = fma(phase_weight(i), element, weighted);
     }
     complex phase = square_of(weighted) > LEAST_SQUARE ? conjugate(sign_of(weighted)) : complex(1);
     complex factor = phase / sqrt(squares);
-    for (int i = 0; i < t.n; i++) room.vectors[i][t.lane] = room.vectors[i][t.lane] * factor;
+    for (int i = 0; i < g.n; i++) room.vectors[i][g.lane] = room.vectors[i][g.lane] * factor;
 }
 
 template <class T> ND_INLINE T *element_of(const operand &x, long long matrix, int i, int j) {
@@ -122,66 +122,66 @@ ND_INLINE void write_result(const operand &x, long long matrix, int i, int j, co
 }
 
 /* Whether the lane's vector fails to fit the caller's matrix. `value` is in units of 2^unit. */
-ND_INLINE bool has_large_residual(const team &t, eig_room &room, own_row a, complex value,
+ND_INLINE bool has_large_residual(const matrix_group &g, eig_room &room, own_row a, complex value,
                                   int unit) {
-    int top = largest_exponent(t, a);
-    for (int j = 0; j < t.n && t.has_line(); j++) room.z[t.lane][j] = shifted(a[j], -top);
-    t.sync();
-    real misses = 0, squares = 0, tolerance = RESIDUAL_TOLERANCE * t.n * EPSILON;
-    for (int i = 0; i < t.n; i++) {
-        complex miss = -shifted(value, unit - top) * room.vectors[i][t.lane];
-        for (int j = 0; j < t.n; j++) {
-            miss = fma(room.z[i][j], room.vectors[j][t.lane], miss);
+    int top = largest_exponent(g, a);
+    for (int j = 0; j < g.n && g.has_line(); j++) room.z[g.lane][j] = shifted(a[j], -top);
+    g.sync();
+    real misses = 0, squares = 0, tolerance = RESIDUAL_TOLERANCE * g.n * EPSILON;
+    for (int i = 0; i < g.n; i++) {
+        complex miss = -shifted(value, unit - top) * room.vectors[i][g.lane];
+        for (int j = 0; j < g.n; j++) {
+            miss = fma(room.z[i][j], room.vectors[j][g.lane], miss);
             squares = add_square(squares, room.z[i][j]);
         }
         misses = add_square(misses, miss);
     }
-    return t.has_line() && misses > tolerance * tolerance * squares;
+    return g.has_line() && misses > tolerance * tolerance * squares;
 }
 
 /* False if the matrix is not finite or did not converge. Undoing the balancing can magnify the
  * errors of a vector. Such a one is found again in a second pass, by a step of inverse iteration
  * with the matrix as it was given. */
-ND_INLINE bool find_eigenpairs(const team &t, eig_room &room, const parameters &p,
+ND_INLINE bool find_eigenpairs(const matrix_group &g, eig_room &room, const parameters &p,
                                long long matrix) {
     const operand &a = p.operands[0], &values = p.operands[1], &vectors = p.operands[2];
-    own_row row = {element_of<const scalar>(a, matrix, min(t.lane, t.n - 1), 0), a.column_stride};
+    own_row row = {element_of<const scalar>(a, matrix, min(g.lane, g.n - 1), 0), a.column_stride};
     int largest = 0;
-    for (int j = 0; j < t.n; j++) largest = max(largest, magnitude(row[j]));
-    if (t.vote(largest >= NOT_FINITE)) return false;
+    for (int j = 0; j < g.n; j++) largest = max(largest, magnitude(row[j]));
+    if (g.vote(largest >= NOT_FINITE)) return false;
 
-    placement mine = find_blocks(t, row);
-    int exponent = find_exponents(t, room.sizes, row, mine.block), value_unit = 0;
+    placement mine = find_blocks(g, row);
+    int exponent = find_exponents(g, room.sizes, row, mine.block), value_unit = 0;
     complex x[N], value = 0;
-    unsigned wanted = t.vote(t.has_line());
+    unsigned wanted = g.vote(g.has_line());
     for (bool is_first = true; wanted; is_first = false, exponent = 0) {
-        int unit = load_balanced(t, room, row, mine.place, exponent);
-        reduce_to_hessenberg(t, room, vectors.data);
-        if (!reduce_to_schur(t, room, vectors.data)) return false;
+        int unit = load_balanced(g, room, row, mine.place, exponent);
+        reduce_to_hessenberg(g, room, vectors.data);
+        if (!reduce_to_schur(g, room, vectors.data)) return false;
         block_rows own = {0, -1};
         if (is_first) {
-            if (t.has_line()) {
-                own = block_around(room.h, t.lane, t.n);
-                value = start_vector(x, room.h, own, t.lane);
+            if (g.has_line()) {
+                own = block_around(room.h, g.lane, g.n);
+                value = start_vector(x, room.h, own, g.lane);
                 rescale(x, own, own.last, true);
             }
             value_unit = unit;
             /* A block of one element is an eigenvalue, however small beside the others. */
-            complex found = shifted(t.from(mine.place, value), unit);
-            if (__popc(mine.block) == 1) found = row[min(t.lane, t.n - 1)];
-            if (t.has_line()) write_result(values, matrix, mine.place, 0, found);
+            complex found = shifted(g.from(mine.place, value), unit);
+            if (__popc(mine.block) == 1) found = row[min(g.lane, g.n - 1)];
+            if (g.has_line()) write_result(values, matrix, mine.place, 0, found);
             if (!vectors.data) return true;
-        } else if (wanted >> t.lane & 1) {
-            own = {t.n, t.n - 1};
-            for (int i = 0; i < t.n; i++) x[i] = phase_weight(i);
+        } else if (wanted >> g.lane & 1) {
+            own = {g.n, g.n - 1};
+            for (int i = 0; i < g.n; i++) x[i] = phase_weight(i);
         }
         substitute(x, room.h, own, shifted(value, value_unit - unit));
-        t.sync();
-        finish_vector(t, room, x, own.last, exponent);
-        t.sync();
-        for (int j = 0; j < t.n && t.has_line(); j++)
-            if (wanted >> j & 1) write_result(vectors, matrix, t.lane, j, room.vectors[t.lane][j]);
-        wanted = t.vote(exponent != 0) ? t.vote(has_large_residual(t, room, row, value, unit)) : 0;
+        g.sync();
+        finish_vector(g, room, x, own.last, exponent);
+        g.sync();
+        for (int j = 0; j < g.n && g.has_line(); j++)
+            if (wanted >> j & 1) write_result(vectors, matrix, g.lane, j, room.vectors[g.lane][j]);
+        wanted = g.vote(exponent != 0) ? g.vote(has_large_residual(g, room, row, value, unit)) : 0;
     }
     return true;
 }
@@ -190,13 +190,13 @@ ND_INLINE bool find_eigenpairs(const team &t, eig_room &room, const parameters &
 ND_INLINE void eig(const parameters &p) {
     __shared__ eig_room rooms[THREADS / N];
     const operand &values = p.operands[1], &vectors = p.operands[2];
-    team t(p.operands[0].rows);
+    matrix_group g(p.operands[0].rows);
     long long matrix = (long long)blockIdx.x * (THREADS / N) + threadIdx.x / N;
     if (matrix >= p.batch) return;
-    bool found = find_eigenpairs(t, rooms[threadIdx.x / N], p, matrix);
-    if (t.lane == 0) *element_of<int>(p.operands[3], matrix, 0, 0) = !found;
-    if (found || !t.has_line()) return;
+    bool found = find_eigenpairs(g, rooms[threadIdx.x / N], p, matrix);
+    if (g.lane == 0) *element_of<int>(p.operands[3], matrix, 0, 0) = !found;
+    if (found || !g.has_line()) return;
     complex mark = {not_a_number(), not_a_number()};
-    write_result(values, matrix, t.lane, 0, mark);
-    for (int j = 0; j < t.n && vectors.data; j++) write_result(vectors, matrix, t.lane, j, mark);
+    write_result(values, matrix, g.lane, 0, mark);
+    for (int j = 0; j < g.n && vectors.data; j++) write_result(vectors, matrix, g.lane, j, mark);
 }

@@ -3,7 +3,7 @@
  * takes a column when a reflector acts from the left, and a row when it acts from the right. */
 #pragma once
 
-#include "team.cuh"
+#include "matrix_group.cuh"
 
 constexpr real EPSILON = 2 * ROUNDOFF;
 constexpr real NEGLIGIBLE = LEAST_SQUARE; /* beside elements near 1; its reciprocal is safe */
@@ -64,29 +64,29 @@ ND_INLINE void reflect_row(scalar *row, const scalar *v, scalar gain, int first,
     for (int j = first; j < end; j++) row[j] = fma(weight, conjugate(v[j]), row[j]);
 }
 
-ND_INLINE void reduce_to_hessenberg(const team &t, eig_room &room, bool with_vectors) {
+ND_INLINE void reduce_to_hessenberg(const matrix_group &g, eig_room &room, bool with_vectors) {
     square<scalar> &h = room.h;
     const scalar *v = room.reflected;
-    for (int k = 0; k + 2 < t.n; k++) {
-        bool is_below = t.lane > k && t.has_line(), is_tail = t.lane > k + 1;
-        scalar x = is_below ? h[t.lane][k] : 0;
-        if (!t.vote(is_tail && !is_zero(x))) continue;
-        scaling scale(t.largest(magnitude(x)));
+    for (int k = 0; k + 2 < g.n; k++) {
+        bool is_below = g.lane > k && g.has_line(), is_tail = g.lane > k + 1;
+        scalar x = is_below ? h[g.lane][k] : 0;
+        if (!g.vote(is_tail && !is_zero(x))) continue;
+        scaling scale(g.largest(magnitude(x)));
         x = x * scale.in();
-        reflector r = eager_reflector(t.from(k + 1, x), t.sum(is_tail ? square_of(x) : 0));
-        room.reflected[t.lane] = is_tail ? x : r.head;
-        t.sync();
+        reflector r = eager_reflector(g.from(k + 1, x), g.sum(is_tail ? square_of(x) : 0));
+        room.reflected[g.lane] = is_tail ? x : r.head;
+        g.sync();
         if (is_below) {
-            h[t.lane][k] = is_tail ? 0 : r.image * scale.out();
+            h[g.lane][k] = is_tail ? 0 : r.image * scale.out();
             scalar weight = 0;
-            for (int i = k + 1; i < t.n; i++) weight = fma(conjugate(v[i]), h[i][t.lane], weight);
+            for (int i = k + 1; i < g.n; i++) weight = fma(conjugate(v[i]), h[i][g.lane], weight);
             weight = weight * r.gain;
-            for (int i = k + 1; i < t.n; i++) h[i][t.lane] = fma(weight, v[i], h[i][t.lane]);
+            for (int i = k + 1; i < g.n; i++) h[i][g.lane] = fma(weight, v[i], h[i][g.lane]);
         }
-        t.sync();
-        if (t.has_line()) reflect_row(h[t.lane], v, r.gain, k + 1, t.n);
-        if (t.has_line() && with_vectors) reflect_row(room.z[t.lane], v, r.gain, k + 1, t.n);
-        t.sync();
+        g.sync();
+        if (g.has_line()) reflect_row(h[g.lane], v, r.gain, k + 1, g.n);
+        if (g.has_line() && with_vectors) reflect_row(room.z[g.lane], v, r.gain, k + 1, g.n);
+        g.sync();
     }
 }
 
@@ -141,12 +141,12 @@ ND_INLINE void reflect_few(scalar *x, int stride, const scalar (&v)[3], scalar g
     if (three) x[2 * stride] = own[2];
 }
 
-ND_INLINE void chase_bulge(const team &t, eig_room &room, int top, int bottom, shift_pair shifts,
-                           bool with_vectors) {
+ND_INLINE void chase_bulge(const matrix_group &g, eig_room &room, int top, int bottom,
+                           shift_pair shifts, bool with_vectors) {
     square<scalar> &h = room.h;
     scalar v[3];
     start_bulge(v, h, top, shifts);
-    t.sync();
+    g.sync();
     for (int k = top; k < bottom; k++) {
         bool three = k + 2 <= bottom;
         if (k > top) v[0] = h[k][k - 1], v[1] = h[k + 1][k - 1], v[2] = three ? h[k + 2][k - 1] : 0;
@@ -155,39 +155,39 @@ ND_INLINE void chase_bulge(const team &t, eig_room &room, int top, int bottom, s
         multiply(v, scale.in());
         reflector r = eager_reflector(v[0], add_square(square_of(v[1]), v[2]));
         v[0] = r.head;
-        if (t.lane >= k && t.has_line()) reflect_few(&h[k][t.lane], N + 1, v, r.gain, three);
-        t.sync();
+        if (g.lane >= k && g.has_line()) reflect_few(&h[k][g.lane], N + 1, v, r.gain, three);
+        g.sync();
         conjugate_all(v);
-        if (t.lane <= min(k + 3, bottom)) {
-            reflect_few(&h[t.lane][k], 1, v, conjugate(r.gain), three);
-            if (k > top && t.lane >= k) h[t.lane][k - 1] = t.lane == k ? r.image * scale.out() : 0;
+        if (g.lane <= min(k + 3, bottom)) {
+            reflect_few(&h[g.lane][k], 1, v, conjugate(r.gain), three);
+            if (k > top && g.lane >= k) h[g.lane][k - 1] = g.lane == k ? r.image * scale.out() : 0;
         }
-        if (t.has_line() && with_vectors)
-            reflect_few(&room.z[t.lane][k], 1, v, conjugate(r.gain), three);
-        t.sync();
+        if (g.has_line() && with_vectors)
+            reflect_few(&room.z[g.lane][k], 1, v, conjugate(r.gain), three);
+        g.sync();
     }
 }
 
 /* Returns whether it converged. A block that is slow to split is judged by the norm of the whole.
  */
-ND_INLINE bool reduce_to_schur(const team &t, eig_room &room, bool with_vectors) {
+ND_INLINE bool reduce_to_schur(const matrix_group &g, eig_room &room, bool with_vectors) {
     square<scalar> &h = room.h;
-    for (int bottom = t.n - 1, sweeps = 0; bottom > 0;) {
-        int k = t.lane;
+    for (int bottom = g.n - 1, sweeps = 0; bottom > 0;) {
+        int k = g.lane;
         bool splits = k > 0 && k <= bottom &&
-                      (is_negligible(h, k, t.n) ||
+                      (is_negligible(h, k, g.n) ||
                        (sweeps > PATIENT_SWEEPS && part_sum(h[k][k - 1]) <= EPSILON));
-        int top = 31 - __clz(t.vote(splits) | 1);
-        t.sync();
+        int top = 31 - __clz(g.vote(splits) | 1);
+        g.sync();
         if (splits && k == top) h[k][k - 1] = 0;
-        t.sync();
+        g.sync();
         if (bottom - top < 2) {
             bottom = top - 1;
             sweeps = 0;
             continue;
         }
         if (++sweeps > MOST_SWEEPS) return false;
-        chase_bulge(t, room, top, bottom, choose_shifts(h, top, bottom, sweeps), with_vectors);
+        chase_bulge(g, room, top, bottom, choose_shifts(h, top, bottom, sweeps), with_vectors);
     }
     return true;
 }

@@ -56,8 +56,8 @@ static void require_unit_vectors_in_phase(sample vectors, long double bound) {
 
 static void judge(sample a, sample values, sample vectors, int kind) {
     int64_t n = dense_rows(a);
-    sample got = dense_product(vectors, dense_diagonal(values, n, n));
-    got.dtype = vectors.dtype;
+    sample got = dense_zeros(vectors.dtype, DIMS(n, n));
+    for (int64_t i = 0; i < n * n; i++) got.values[i] = vectors.values[i] * values.values[i % n];
     double ratio = in_ulps(
         residual_ratio(got, dense_product(a, vectors), dense_norm(a) * dense_norm(vectors), n));
     require_that(ratio < LAPACK_THRESHOLD, "%s of order %d and kind %d has the residual %g",
@@ -103,27 +103,31 @@ static void hard_matrices_have_eigenpairs(void **state) {
                                 JORDAN,         BADLY_SCALED, WILD,           NOT_FINITE};
     for (size_t i = 0; i < COUNT(dtypes); i++) {
         try_batch(*state, dtypes[i], i % 2 ? 3 : 6, kinds, COUNT(kinds));
-        if (strcmp(backend_name(), "cuda") != 0) continue;
+        if (strcmp(backend_name(), "sim") == 0) continue;
         try_batch(*state, dtypes[i], 32, kinds, COUNT(kinds));
         try_batch(*state, dtypes[i], 33, kinds, COUNT(kinds));
     }
     try_batch(*state, ND_F32, 32, (const int[]){FLAVOUR_RANDOM, NOT_FINITE}, 2);
 }
 
-/* Only a matrix this large goes to cuSOLVER. */
+static void try_alone(nd_runtime *rt, nd_dtype dtype, int64_t n, int kind) {
+    sample a = make_matrix(dtype, n, kind);
+    nd_array *given = sample_upload(rt, &a, LAYOUT_C, 0), *w = NULL, *v = NULL;
+    require_ok(nd_eig(given, &w, &v));
+    judge(a, dense_vector(dense_read(w), 0), dense_read(v), kind);
+    assert_true(dense_is_finite(dense_read(nd_eigvals(given))));
+    dense_forget();
+}
+
+/* Only single matrices this large go to cuSOLVER. */
 static void large_matrices_have_eigenpairs(void **state) {
-    static const int kinds[] = {FLAVOUR_RANDOM, FLAVOUR_HUGE, FLAVOUR_TINY, FLAVOUR_ONES,
-                                FLAVOUR_ZERO,   CYCLE,        JORDAN,       BADLY_SCALED};
-    int64_t n = strcmp(backend_name(), "cuda") == 0 ? 208 : 34;
-    for (size_t i = 0; i < 2 * COUNT(kinds); i++) {
-        sample a =
-            make_matrix(dtypes[i < COUNT(kinds) ? 0 : 1 + i % 3], n, kinds[i % COUNT(kinds)]);
-        nd_array *given = sample_upload(*state, &a, LAYOUT_C, 0), *w = NULL, *v = NULL;
-        require_ok(nd_eig(given, &w, &v));
-        judge(a, dense_vector(dense_read(w), 0), dense_read(v), kinds[i % COUNT(kinds)]);
-        assert_true(dense_is_finite(dense_read(nd_eigvals(given))));
-        dense_forget();
-    }
+    for (int kind = 0; kind < NOT_FINITE; kind++)
+        if (kind != FLAVOUR_SUBNORMAL && kind != FLAVOUR_BRINK)
+            try_alone(*state, kind % 2 ? ND_C128 : ND_C64, 56, kind);
+    bool is_cuda = strcmp(backend_name(), "cuda") == 0;
+    try_alone(*state, ND_F32, is_cuda ? 352 : 34, FLAVOUR_HUGE);
+    try_alone(*state, ND_F64, is_cuda ? 232 : 34, CYCLE);
+    try_alone(*state, ND_F64, is_cuda ? 232 : 34, BADLY_SCALED);
 }
 
 static void an_earlier_failure_passes_through(void **state) {

@@ -1,4 +1,4 @@
-/* The N lanes that work on one matrix, which stays in shared memory. Unlike a lane_group, a team
+/* The N lanes that work on one matrix, which stays in shared memory. Unlike a lane_group, it
  * waits only for its own lanes, since each matrix takes its own way through the iteration. */
 #pragma once
 
@@ -17,11 +17,11 @@ struct eig_room {
     scalar reflected[N];
 };
 
-struct team {
+struct matrix_group {
     int lane, n, first_lane;
     unsigned mask;
 
-    ND_INLINE explicit team(int order)
+    ND_INLINE explicit matrix_group(int order)
         : lane(threadIdx.x % N), n(order), first_lane(threadIdx.x % 32 - lane),
           mask(WARP >> (32 - N) << first_lane) {}
 
