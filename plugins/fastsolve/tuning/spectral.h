@@ -15,7 +15,7 @@ static const nd_crossover nd_most_lone_svd_order = {.sm_90 = {256, 160, 1024, 51
                                                     .slow_f64 = {256, 96, 256, 96}};
 
 /* In a batch of any length. */
-static const nd_crossover nd_most_eigh_order = {.sm_90 = {1024, 1024, 1024, 1024},
+static const nd_crossover nd_most_eigh_order = {.sm_90 = {1024, 1024, 1024, 512},
                                                 .fast_f64 = {256, 256, 256, 128},
                                                 .slow_f64 = {256, 128, 256, 64}};
 
