@@ -6,6 +6,8 @@
 enum {
     SPECTRAL_BATCH_LIMIT = 16384, /* XsyevBatched fails from about twice this */
     SYEV_BATCHED_MAX_ORDER = 1024,
+    SYEV_LOOP_MIN_ORDER = 257, /* from here, XsyevBatched costs several single calls at least */
+    SYEV_LOOP_MAX_BATCH = 4,
     SYEV_BATCHED_MAX_BYTES = 1 << 30,
     GESVDJ_MAX_ORDER = 32,
     SCREENED_MAX_ORDER = 256 /* above it, the wait for the checks is short beside the work */
@@ -129,8 +131,8 @@ static nd_status reserve_for_syevd(const nd_cuda_handles *handles, const nd_call
 nd_status nd_plan_syevd(void *library, const nd_call *call, nd_plan *plan) {
     const nd_operand *a = &call->operands[ND_SYEVD_A];
     ND_TRY(nd_need_cusolver(library));
-    bool batched =
-        call->batch > 1 && a->rows <= SYEV_BATCHED_MAX_ORDER && nd_cusolver.cusolverDnXsyevBatched;
+    bool batched = call->batch > (a->rows >= SYEV_LOOP_MIN_ORDER ? SYEV_LOOP_MAX_BATCH : 1) &&
+                   a->rows <= SYEV_BATCHED_MAX_ORDER && nd_cusolver.cusolverDnXsyevBatched;
     plan->blocks = true;
     nd_lapack_ask_layouts(call, plan);
     if (batched) plan->layouts[ND_SYEVD_A] = plan->layouts[ND_SYEVD_W] = ND_LAYOUT_PACKED;
