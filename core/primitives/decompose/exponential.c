@@ -44,8 +44,10 @@ static nd_array *norm_of(const exponential *self, const nd_array *matrices) {
 /* A failure that A brought along must not keep the other matrices from their results. */
 static nd_status read_largest(const nd_array *numbers, double *value) {
     nd_array *largest = nd_max(numbers);
-    ND_TRY(nd_clear_failure(largest));
-    return nd_item(largest, value);
+    nd_status status = nd_clear_failure(largest);
+    if (status == ND_ERROR_UNSUPPORTED)
+        return nd_fail(status, "it waits for the device here, and so cannot be recorded");
+    return status == ND_OK ? nd_item(largest, value) : status;
 }
 
 /* The roots of the norms of A^3 and A^4 bound the polynomial's error as A's own norm does (Al-Mohy
