@@ -52,11 +52,12 @@ static nd_status encode_npy(const nd_array *array, nd_output *output) {
  * integer and a first row of 0, 1, 2 is not taken for a header. */
 static char *print_real(char *out, double value) {
     if (isnan(value)) return stpcpy(out, "nan");
+    char text[32];
     double back;
-    char *end = out + sprintf(out, "%.15g", value);
-    if (!nd_decimal_to_f64(out, end, &back) || back != value)
-        end = out + sprintf(out, "%.17g", value);
-    return strpbrk(out, ".en") ? end : stpcpy(end, ".0");
+    int length = snprintf(text, sizeof text, "%.15g", value);
+    if (!nd_decimal_to_f64(text, text + length, &back) || back != value)
+        snprintf(text, sizeof text, "%.17g", value);
+    return stpcpy(stpcpy(out, text), strpbrk(text, ".en") ? "" : ".0");
 }
 
 static char *print_element(char *out, const nd_chunks *chunks, size_t i, nd_file_format format) {

@@ -49,9 +49,9 @@ static void sync_reports_each_way_into_a_wrap(void **state) {
         lender memory;
         lender_open(&memory, *state, kind, 2);
         for (size_t i = 0; i < COUNT(ways); i++) {
-            nd_array *wrap = lend(&memory, 0, 2);
-            require_ok(ways[i](wrap, failed_solution(*state)));
-            nd_release(wrap);
+            require_ok(nd_scope_begin(*state)); /* no view may outlast the lender */
+            require_ok(ways[i](lend(&memory, 0, 2), failed_solution(*state)));
+            require_ok(nd_scope_end(*state));
             require_one_report(*state, ND_ERROR_SINGULAR);
         }
         lender_close(&memory);

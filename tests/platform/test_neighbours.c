@@ -12,7 +12,7 @@
 #define VENDORS CUDA "[cuda]\nblas = cublas\nlapack = cusolver\n"
 #define require_cuda(call) assert_int_equal(call, cudaSuccess)
 
-enum { ORDER = 96 };
+enum { ORDER = 160 }; /* too large for fastsolve's products */
 
 static nd_runtime *rt;
 static nd_array *matrix; /* the identity plus ones */

@@ -64,8 +64,7 @@ static void a_search_over_six_broadcast_inputs_is_one_launch(void **state) {
 
 /* The matrix of distances takes more than 4 MiB. */
 static nd_runtime *open_cramped(void) {
-    return open_runtime(strcmp(backend_name(), "cpu") == 0 ? "memory.host_limit=4MiB"
-                                                           : "memory.device_limit=4MiB");
+    return open_runtime("memory.host_limit=4MiB memory.device_limit=4MiB");
 }
 
 static void a_longer_chain_runs_in_tiles(void **state) {
