@@ -22,6 +22,7 @@ typedef struct mock_driver {
     mock_gpu gpus[4];
     atomic_int unrelaxed_calls; /* those that would have broken another thread's capture */
     atomic_bool is_busy;        /* a kernel or a graph was launched after the last wait or query */
+    atomic_uint blocks;         /* along x, of the last kernel launched */
     atomic_int unloads, unloads_while_busy;
     /* A letter for each kernel launched (k), root node (r), node after another (n), graph launched
      * (G) and capture begun (C). */

@@ -177,6 +177,24 @@ static void only_idle_kernels_that_no_recording_holds_are_evicted(void **state) 
     nd_close(r.rt);
 }
 
+/* Only the alignment or the length tells each of these sums from the one before. */
+static void a_plan_is_recalled_only_for_the_same_call(void **state) {
+    rig r = open_rig("interpret = never");
+    nd_array *all = nd_zeros(r.rt, ND_F32, 1, (int64_t[]){1 << 14});
+    require_ok(nd_eval(all));
+    static const struct {
+        int64_t start, length;
+        unsigned blocks;
+    } sums[] = {{0, 8192, 2}, {1, 8192, 8}, {0, 8193, 3}};
+    for (size_t i = 0; i < 2 * COUNT(sums); i++) {
+        int64_t start = sums[i % COUNT(sums)].start;
+        nd_array *part = nd_slice(all, 0, start, start + sums[i % COUNT(sums)].length, 1);
+        require_ok(nd_eval(nd_add(part, part)));
+        assert_int_equal(mock.blocks, sums[i % COUNT(sums)].blocks);
+    }
+    nd_close(r.rt);
+}
+
 static void fastsolve_counts_its_own_kernels(void **state) {
     for (int is_on_disk = 0; is_on_disk <= 1; is_on_disk++) {
         char text[160];
@@ -232,6 +250,7 @@ int main(void) {
         CACHE_TEST(work_that_outlasts_the_compiler_waits_for_it),
         CACHE_TEST(nothing_waits_for_the_compiler_under_a_bracket),
         CACHE_TEST(a_recording_moves_to_the_compiled_kernel),
+        CACHE_TEST(a_plan_is_recalled_only_for_the_same_call),
         CACHE_TEST(fastsolve_counts_its_own_kernels),
         CACHE_TEST(only_idle_kernels_that_no_recording_holds_are_evicted),
     };

@@ -239,7 +239,7 @@ static void arrange_map(const nd_kernel_call *call, const nd_program_traits *tra
         arrange_tiles(call, traits, across, arrangement);
 }
 
-static void arrange(const nd_kernel_call *call, int multiprocessors, nd_arrangement *arrangement) {
+void nd_arrange(const nd_kernel_call *call, int multiprocessors, nd_arrangement *arrangement) {
     memset(arrangement, 0, sizeof *arrangement);
     nd_kernel_form *form = &arrangement->form;
     form->builtin_bytes = builtin_bytes(call);
@@ -256,18 +256,4 @@ static void arrange(const nd_kernel_call *call, int multiprocessors, nd_arrangem
     else
         arrange_map(call, &traits, arrangement);
     form->indexing = choose_indexing(call, arrangement);
-}
-
-/* The compiler makes a copy for the commonest call, in which the loops over dimensions are gone. */
-__attribute__((flatten)) static void arrange_flat_map(const nd_kernel_call *restrict call,
-                                                      nd_arrangement *restrict arrangement) {
-    if (call->rank != 1 || call->kind != ND_KERNEL_MAP) __builtin_unreachable();
-    arrange(call, 0, arrangement);
-}
-
-void nd_arrange(const nd_kernel_call *call, int multiprocessors, nd_arrangement *arrangement) {
-    if (call->rank == 1 && call->kind == ND_KERNEL_MAP)
-        arrange_flat_map(call, arrangement);
-    else
-        arrange(call, multiprocessors, arrangement);
 }

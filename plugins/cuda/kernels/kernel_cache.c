@@ -10,6 +10,14 @@
 /* A trim waits for the device, so it makes room for several kernels, but few enough to be quick. */
 enum { BUCKETS = 2048, TRIM_DIVISOR = 8, MOST_TRIMMED_AHEAD = 32 };
 
+enum { RECENT_PLANS = 64 };
+
+typedef struct recent_plan {
+    nd_kernel *kernel; /* not held */
+    nd_plan_signature signature;
+    unsigned char notes[sizeof((nd_kernel_plan){0}.notes)];
+} recent_plan;
+
 struct nd_kernel_cache {
     const nd_services *services;
     const nd_device_vtable *device;
@@ -23,6 +31,7 @@ struct nd_kernel_cache {
     size_t count;
     uint64_t clock;
     nd_kernel *buckets[BUCKETS];
+    recent_plan recent[RECENT_PLANS];
 };
 
 /* It stops at the image: the next caller that wants the kernel loads that. */
@@ -100,6 +109,11 @@ static void insert(nd_kernel_cache *cache, nd_kernel *kernel) {
     cache->count++;
 }
 
+static void use(nd_kernel_cache *cache, nd_kernel *kernel) {
+    kernel->holders++;
+    kernel->last_use = ++cache->clock;
+}
+
 /* Holds the kernel that has the key. If there is none, that is `fresh`, which may be NULL. */
 static nd_kernel *hold(nd_kernel_cache *cache, uint64_t hash, nd_kernel_key key, nd_kernel *fresh) {
     pthread_mutex_lock(&cache->lock);
@@ -109,10 +123,7 @@ static nd_kernel *hold(nd_kernel_cache *cache, uint64_t hash, nd_kernel_key key,
         insert(cache, fresh);
         kernel = fresh;
     }
-    if (kernel) {
-        kernel->holders++;
-        kernel->last_use = ++cache->clock;
-    }
+    if (kernel) use(cache, kernel);
     pthread_mutex_unlock(&cache->lock);
     return kernel;
 }
@@ -122,6 +133,37 @@ nd_kernel *nd_kernel_cache_find(nd_kernel_cache *cache, nd_kernel_key key) {
 }
 
 void nd_kernel_release(nd_kernel *kernel) { kernel->holders--; }
+
+static recent_plan *place_of(nd_kernel_cache *cache, const nd_plan_signature *signature) {
+    uint64_t hash =
+        nd_hash_word(nd_hash_word(0, signature->words[0]), signature->words[signature->count - 1]);
+    return &cache->recent[(hash >> 32) % RECENT_PLANS];
+}
+
+void nd_kernel_cache_remember(nd_kernel *kernel, const nd_plan_signature *signature,
+                              const nd_kernel_plan *plan) {
+    recent_plan *recent = place_of(kernel->cache, signature);
+    pthread_mutex_lock(&kernel->cache->lock);
+    recent->kernel = kernel;
+    recent->signature = *signature;
+    memcpy(recent->notes, plan->notes, sizeof recent->notes);
+    pthread_mutex_unlock(&kernel->cache->lock);
+}
+
+bool nd_kernel_cache_recall(nd_kernel_cache *cache, const nd_plan_signature *signature,
+                            nd_kernel_plan *plan) {
+    const recent_plan *recent = place_of(cache, signature);
+    pthread_mutex_lock(&cache->lock);
+    bool is_known = recent->signature.count == signature->count;
+    for (size_t i = 0; is_known && i < signature->count; i++)
+        is_known = recent->signature.words[i] == signature->words[i];
+    if (is_known) {
+        use(cache, recent->kernel);
+        memcpy(plan->notes, recent->notes, sizeof recent->notes);
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return is_known;
+}
 
 static nd_status describe_kernel(nd_kernel *kernel, const nd_kernel_source *source) {
     const nd_kernel_cache *cache = kernel->cache;
@@ -245,6 +287,7 @@ static nd_kernel *take_surplus(nd_kernel_cache *cache) {
         cache->count--;
         cache->evicted++;
     }
+    if (surplus) memset(cache->recent, 0, sizeof cache->recent);
     pthread_mutex_unlock(&cache->lock);
     return surplus;
 }

@@ -62,6 +62,22 @@ nd_status nd_kernel_cache_add(nd_kernel_cache *cache, nd_kernel_key key,
                               nd_kernel **kernel);
 void nd_kernel_release(nd_kernel *kernel);
 
+/* A call that is made again need not be arranged again. The cache keeps the notes of recent plans,
+ * until it next drops a kernel, each under words that say all that the plan depends on. */
+enum { ND_MOST_SIGNATURE_WORDS = 16 };
+typedef struct nd_plan_signature {
+    size_t count; /* the first and the last word choose its place */
+    uint64_t words[ND_MOST_SIGNATURE_WORDS];
+} nd_plan_signature;
+
+/* The caller holds the plan's kernel. */
+void nd_kernel_cache_remember(nd_kernel *kernel, const nd_plan_signature *signature,
+                              const nd_kernel_plan *plan);
+
+/* Fills in the notes and holds their kernel, or returns false. */
+bool nd_kernel_cache_recall(nd_kernel_cache *cache, const nd_plan_signature *signature,
+                            nd_kernel_plan *plan);
+
 /* Only with ND_BUILD_NOW does success mean that the kernel is ready, and only then is there a wait
  * for the compiler. A failure leaves the kernel for the next caller to try again. */
 nd_status nd_kernel_build(nd_kernel *kernel, nd_build_mode mode);

@@ -180,10 +180,37 @@ static nd_status choose_function(kernels *self, int device, const nd_kernel_call
     return status;
 }
 
+/* False unless the call is a short map over contiguous arrays, which is the commonest by far. The
+ * instructions give the operands' dtypes. */
+static bool sign(int device, const nd_kernel_call *call, nd_plan_signature *signature) {
+    enum { PROGRAM_WORD = 3 };
+    size_t bytes = (size_t)call->instruction_count * sizeof(nd_instruction);
+    signature->count = PROGRAM_WORD + nd_divide_up(bytes, sizeof(uint64_t));
+    if (call->kind != ND_KERNEL_MAP || call->rank != 1 || call->output.strides[0] != 1 ||
+        call->input_count >= (int)sizeof(uint64_t) || signature->count > ND_MOST_SIGNATURE_WORDS)
+        return false;
+    uint64_t alignments = call->output.alignment;
+    for (int i = 0; i < call->input_count; i++) {
+        if (call->inputs[i].strides[0] != 1) return false;
+        alignments = alignments << 8 | call->inputs[i].alignment;
+    }
+    uint64_t *words = signature->words;
+    words[0] = (uint64_t)call->extents[0];
+    words[1] = alignments;
+    words[2] = (uint64_t)device << 32 | (uint64_t)call->instruction_count << 16 |
+               (uint64_t)call->scalar_count << 8 | (uint64_t)call->result;
+    words[signature->count - 1] = 0;
+    memcpy(words + PROGRAM_WORD, call->instructions, bytes);
+    return true;
+}
+
 static nd_status plan_call(void *state, int device, const nd_kernel_call *call,
                            nd_kernel_plan *plan) {
     kernels *self = state;
     if (!nd_kernel_call_is_known(self->services, call)) return ND_DECLINED;
+    nd_plan_signature signature;
+    bool is_signed = sign(device, call, &signature);
+    if (is_signed && nd_kernel_cache_recall(self->cache, &signature, plan)) return ND_OK;
     nd_arrangement arrangement;
     nd_arrange(call, self->devices[device].multiprocessors, &arrangement);
     if (arrangement.grid.blocks > INT32_MAX)
@@ -196,6 +223,7 @@ static nd_status plan_call(void *state, int device, const nd_kernel_call *call,
     nd_launch_arrange(&launch, &arrangement);
     plan->workspace_bytes = arrangement.workspace_bytes;
     memcpy(plan->notes, &launch, sizeof launch);
+    if (is_signed && launch.kernel) nd_kernel_cache_remember(launch.kernel, &signature, plan);
     return ND_OK;
 }
 
