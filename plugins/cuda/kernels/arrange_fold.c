@@ -144,6 +144,10 @@ static void arrange_scan(const nd_kernel_call *call, const nd_program_traits *tr
 
     /* Each block adds up the totals of all the chunks before its own, so there are not many. */
     uint64_t splits = least(geometry->splits, (uint64_t)CHUNKS_PER_MEMBER << geometry->group_shift);
+    /* A last wave of blocks that is half empty takes as long as a full one. */
+    uint64_t wave = multiprocessors * (uint64_t)nd_resident_blocks(form, call->output.dtype) /
+                    arrangement->grid.blocks;
+    if (wave > 1 && splits > wave) splits -= splits % wave;
     geometry->chunk = nd_divide_up(steps_of(geometry, geometry->group_shift), splits)
                       << geometry->group_shift;
     geometry->splits = (unsigned)nd_divide_up(geometry->counts[1], geometry->chunk);

@@ -47,6 +47,15 @@ void nd_arrange(const nd_kernel_call *call, int multiprocessors, nd_arrangement 
  */
 uint64_t nd_arrange_partials(nd_geometry *geometry);
 
+/* The blocks that a short float fold keeps room for on a multiprocessor, or 0 to leave it open. */
+static inline int nd_resident_blocks(const nd_kernel_form *form, nd_dtype dtype) {
+    if (form->skeleton < ND_SKELETON_REDUCE_LONG || form->reduction > ND_REDUCE_PROD ||
+        (dtype != ND_F32 && dtype != ND_F64) || form->indexing == ND_INDEXING_GENERAL)
+        return 0;
+    if (form->instruction_count <= 3 && form->terms != ND_TERMS_POWERS) return 5;
+    return form->instruction_count <= 16 ? 4 : 0;
+}
+
 static inline int nd_spaces_of(nd_skeleton skeleton) {
     return skeleton == ND_SKELETON_MAP || skeleton == ND_SKELETON_SCATTER ? 1 : 2;
 }

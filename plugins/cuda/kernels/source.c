@@ -176,15 +176,6 @@ static void emit_fold(writer *out, nd_dtype dtype) {
              merges[reduction], type);
 }
 
-/* The blocks that a short float fold keeps room for on a multiprocessor, or 0 to leave it open. */
-static int resident_blocks(const nd_kernel_form *form, nd_dtype dtype) {
-    if (form->skeleton < ND_SKELETON_REDUCE_LONG || form->reduction > ND_REDUCE_PROD ||
-        (dtype != ND_F32 && dtype != ND_F64) || form->indexing == ND_INDEXING_GENERAL)
-        return 0;
-    if (form->instruction_count <= 3 && form->terms != ND_TERMS_POWERS) return 5;
-    return form->instruction_count <= 16 ? 4 : 0;
-}
-
 static void emit_program(writer *out) {
     const nd_kernel_form *form = out->form;
     nd_dtype dtype = out->instructions[form->result].dtype;
@@ -204,7 +195,7 @@ static void emit_program(writer *out) {
     emit_inputs(out);
     emit_evaluate(out);
     const char *function = skeletons[form->skeleton].function;
-    int blocks = resident_blocks(form, dtype);
+    int blocks = nd_resident_blocks(form, dtype);
     if (blocks > 0)
         emit(out, "};\nND_LEAN_KERNEL(" ND_MAIN_KERNEL ", program, %s, %d)\n", function, blocks);
     else
