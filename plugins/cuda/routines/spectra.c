@@ -8,8 +8,6 @@ enum {
     SYEV_BATCHED_MAX_ORDER = 1024,
     SYEV_LOOP_MIN_ORDER = 257, /* from here, XsyevBatched costs several single calls at least */
     SYEV_LOOP_MAX_BATCH = 4,
-    SYEV_ANY_BATCH_MAX_ORDER = 256, /* above it, a few matrices are faster one at a time */
-    SYEV_LEAST_LARGE_BATCH = 8,
     SYEV_BATCHED_MAX_BYTES = 1 << 30,
     GESVDJ_MAX_ORDER = 32,
     SCREENED_MAX_ORDER = 256 /* above it, the wait for the checks is short beside the work */
