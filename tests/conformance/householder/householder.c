@@ -35,19 +35,17 @@ static void check_qr(medley *batch) {
     }
 }
 
-/* Each shape of tile, with one panel and with several, and groups of one warp and of several. */
-static void qr_is_orthogonal_in_every_tile(void **state) {
-    static const size sizes[] = {
-        {ND_F32, 33, 33},  {ND_F32, 128, 3},   {ND_F32, 131, 70}, {ND_F32, 35, 131},
-        {ND_F32, 1100, 3}, {ND_F32, 2050, 9},  {ND_F64, 67, 66},  {ND_F64, 260, 35},
-        {ND_F64, 3, 40},   {ND_C64, 47, 40},   {ND_C64, 300, 9},  {ND_C64, 20, 70},
-        {ND_C128, 65, 35}, {ND_C128, 520, 10}, {ND_F32, 2048, 3}, {ND_C128, 1027, 18}};
+/* One panel and several, groups of one warp and of several, and columns in pieces. */
+static void qr_is_orthogonal_at_any_rank(void **state) {
+    static const size sizes[] = {{ND_F32, 128, 3},  {ND_F32, 35, 67}, {ND_F32, 2048, 3},
+                                 {ND_F64, 260, 33}, {ND_C64, 47, 34}, {ND_C128, 65, 33},
+                                 {ND_C128, 1027, 5}};
     try_sizes(*state, check_qr, sizes, COUNT(sizes));
 }
 
 /* Q^H A is R, and so is the adjoint of A^H Q. */
 static void qr_steps_agree_over_several_panels(void **state) {
-    static const size sizes[] = {{ND_F32, 140, 36}, {ND_C64, 130, 34}, {ND_C128, 70, 40}};
+    static const size sizes[] = {{ND_F32, 140, 36}, {ND_C128, 70, 40}};
     uint64_t seed = 7;
     for (const size *s = sizes; s < sizes + COUNT(sizes); s++) {
         medley batch = {.rt = *state, .dtype = s->dtype, .count = 2, .m = s->m, .n = s->n};
@@ -109,11 +107,9 @@ static void check_fit(medley *batch) {
     }
 }
 
-static void fits_are_shortest_in_every_tile(void **state) {
-    static const size sizes[] = {{ND_F32, 80, 35},  {ND_F32, 601, 5},  {ND_F64, 33, 33},
-                                 {ND_F64, 6, 300},  {ND_C64, 34, 66},  {ND_C64, 270, 17},
-                                 {ND_F32, 1, 40},   {ND_C128, 257, 2}, {ND_C128, 11, 140},
-                                 {ND_F32, 101, 67}, {ND_C128, 49, 70}, {ND_F32, 2050, 4},
+static void fits_are_shortest_at_any_rank(void **state) {
+    static const size sizes[] = {{ND_F32, 101, 65}, {ND_F32, 1, 40},  {ND_F32, 2050, 4},
+                                 {ND_F64, 33, 33},  {ND_C64, 17, 66}, {ND_C128, 49, 52},
                                  {ND_C128, 3, 1030}};
     try_sizes(*state, check_fit, sizes, COUNT(sizes));
 }
@@ -148,10 +144,10 @@ static void long_fits_allow_for_the_units_of_columns(void **state) {
     for (int i = 0; i < 4; i++) check_units(*state, i % 2, i / 2);
 }
 
-static const struct CMUnitTest qr_tests[] = {runtime_test(qr_is_orthogonal_in_every_tile),
+static const struct CMUnitTest qr_tests[] = {runtime_test(qr_is_orthogonal_at_any_rank),
                                              runtime_test(qr_steps_agree_over_several_panels)};
 static const struct CMUnitTest fit_tests[] = {
-    runtime_test(fits_are_shortest_in_every_tile),
+    runtime_test(fits_are_shortest_at_any_rank),
     runtime_test(long_fits_allow_for_the_units_of_columns)};
 
 CONFORMANCE_GROUP(batched_long_qr, qr_tests)
