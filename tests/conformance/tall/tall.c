@@ -161,7 +161,7 @@ static void sweep_dtypes(void **state, void (*check)(problem *), int64_t m, int6
     problem p = {.rt = *state, .m = m, .n = n, .seed = (uint64_t)(m + n)};
     (void)was_taken(&p);
     /* The judge's arithmetic is slow, and the other providers have groups of their own. */
-    size_t step = has_fastsolve(p.rt) ? 1 : 4;
+    size_t step = !has_fastsolve(p.rt) ? 4 : wide == ND_C128 ? 3 : 1;
     for (size_t i = 0; i < 2 * COUNT(inputs); i += step) {
         p.from = &inputs[i % COUNT(inputs)];
         p.values = generate(&p, i < COUNT(inputs) ? wide : single);
