@@ -74,20 +74,26 @@ __device__ inline uint32_t sum_of_earlier(uint32_t value, uint32_t *totals) {
     return sum - value;
 }
 
+/* The lanes whose digit agrees with this one's in a bit. */
+__device__ inline unsigned lanes_alike(uint32_t digit, int bit) {
+    unsigned alike;
+    asm volatile("{ .reg .pred set;\n"
+                 "setp.ne.u32 set, %1, 0;\n"
+                 "vote.sync.ballot.b32 %0, set, 0xffffffff;\n"
+                 "@!set not.b32 %0, %0; }"
+                 : "=r"(alike)
+                 : "r"(digit & 1U << bit));
+    return alike;
+}
+
 /* Votes are quicker than __match_any_sync when there are many different digits. */
 __device__ inline unsigned lanes_with(uint32_t digit) {
     unsigned peers = all_lanes;
 #pragma unroll
-    for (int bit = 0; bit < digit_bits; bit++) {
-        unsigned alike;
-        asm volatile("{ .reg .pred set;\n"
-                     "setp.ne.u32 set, %1, 0;\n"
-                     "vote.sync.ballot.b32 %0, set, 0xffffffff;\n"
-                     "@!set not.b32 %0, %0; }"
-                     : "=r"(alike)
-                     : "r"(digit & 1U << bit));
-        peers &= alike;
-    }
+    for (int bit = 0; bit < digit_bits; bit += 2)
+        asm("lop3.b32 %0, %0, %1, %2, 0x80;" /* the and of all three */
+            : "+r"(peers)
+            : "r"(lanes_alike(digit, bit)), "r"(lanes_alike(digit, bit + 1)));
     return peers;
 }
 
@@ -110,7 +116,8 @@ template <int items> __device__ bucket rank_digits(uint32_t (&digits)[items], ra
         __syncwarp();
         if (peers >> own_lane() == 1) counts[digits[i]] = static_cast<uint16_t>(rank + 1);
         __syncwarp();
-        digits[i] |= rank << digit_bits;
+        digits[i] += rank << digit_bits;
+        asm volatile("" : "+r"(digits[i])); /* or the two are kept apart, and registers spill */
     }
     __syncthreads();
     uint32_t before[tile_warps], count = 0;

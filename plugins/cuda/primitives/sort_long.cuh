@@ -16,7 +16,7 @@ constexpr int tiles_counted_together = 4;
  * can be had back, and which differs from a key only in keeping the zeros and the NaNs apart. */
 template <typename Word> struct coding {
     Word mask, sign, offset;
-    Word negative_zero, zero, first_nan;
+    Word negative_zero, first_nan;
     bool is_float, is_key;
 
     explicit coding(const nd_sort_lines &lines) {
@@ -27,7 +27,6 @@ template <typename Word> struct coding {
         sign = static_cast<Word>(lines.order.sign);
         offset = is_float ? sign - 1 - infinity : 0; /* wraps the negative NaNs round to the top */
         negative_zero = is_float ? infinity : 0;
-        zero = is_float ? infinity + 1 : 0;
         first_nan = is_float ? 2 * infinity + 2 : mask;
     }
 
@@ -40,7 +39,7 @@ template <typename Word> struct coding {
         return code ^ (is_float && !(code & sign) ? mask : sign);
     }
     __device__ uint32_t digit(Word code, int pass) const {
-        Word key = code == negative_zero ? zero : code < first_nan ? code : first_nan;
+        Word key = min(code, first_nan) + (code == negative_zero ? Word{is_float} : 0);
         return key >> digit_bits * pass & (radix - 1);
     }
 };
@@ -134,8 +133,11 @@ __global__ void __launch_bounds__(tile_threads, 3)
         for (int i = 0; i < items; i++) codes[i] = code.encode(lines.order, codes[i]);
     }
 #pragma unroll
-    for (int i = 0; i < items; i++)
-        slots[i] = slot_of<items>(i) < valid ? code.digit(codes[i], work.pass) : radix - 1;
+    for (int i = 0; i < items; i++) slots[i] = code.digit(codes[i], work.pass);
+    if (valid < length) {
+#pragma unroll
+        for (int i = 0; i < items; i++) slots[i] = slot_of<items>(i) < valid ? slots[i] : radix - 1;
+    }
     const bucket own = rank_digits(slots, room);
 
     volatile uint32_t *status = work.statuses + size_t{ticket} * radix + threadIdx.x;

@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(tile_threads)
 /* A radix sort in shared memory. Where lines share a tile, a last pass takes the line for its
  * digit. The padding has the largest key and the last slots, so it stays behind. */
 template <typename Word>
-__global__ void __launch_bounds__(tile_threads)
+__global__ void __launch_bounds__(tile_threads, sizeof(Word) == 4 ? 3 : 2)
     sort_in_tiles(const __grid_constant__ nd_sort_lines lines, candidates part) {
     __shared__ Word keys[tile_length];
     __shared__ uint16_t origins[tile_length];
