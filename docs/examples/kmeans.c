@@ -1,5 +1,5 @@
-/* k-means clustering of a matrix with one point in each row. Between loading the points and saving
- * the centres, the host only queues work. */
+/* k-means clustering of a matrix with one point in each row. The labels, sums and centres stay on
+ * the device: the program reads nothing back until the last round is done. */
 #include <nd/nd.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -94,9 +94,8 @@ static nd_status put_mask(const char *name, nd_array *array, const nd_array *mas
     nd_geometry picked = {.rank = shape->rank - masked + 1};
     if (picked.rank > ND_MAX_RANK) return nd_extents_check(picked.rank, NULL);
     picked.extents[0] = given->rank < picked.rank ? 1 : given->extents[given->rank - picked.rank];
-    for (int axis = 1; axis < picked.rank; axis++) {
+    for (int axis = 1; axis < picked.rank; axis++)
         picked.extents[axis] = shape->extents[masked + axis - 1];
-    }
     nd_array *spread = nd_spread_values(nd_convert(name, values, shape->dtype), &picked);
     nd_geometry padded = nd_shape_geometry(shape);
     for (int axis = masked; axis < shape->rank; axis++) padded.extents[axis] = 1;

@@ -1,7 +1,7 @@
 /* scatter_add and bincount, which bring their arrays to the primitive's rows and dtypes. */
-#include "../table.h"
 #include "gather.h"
 #include "operands.h"
+#include "table.h"
 
 #include <inttypes.h>
 #include <nd/nd.h>

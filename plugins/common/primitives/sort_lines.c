@@ -48,8 +48,9 @@ bool nd_search_describe(const nd_call *call, nd_search *search) {
 
 bool nd_sort_lines_describe(const nd_call *call, nd_sort_lines *lines) {
     const nd_operand *operands = call->operands;
-    const nd_topk_attributes *topk = call->routine == ND_PRIMITIVE_TOPK ? call->attributes : NULL;
-    int along = topk ? topk->axis : ((const nd_sort_attributes *)call->attributes)->axis;
+    bool is_topk = call->routine == ND_PRIMITIVE_TOPK;
+    const nd_topk_attributes *topk = call->attributes;
+    int along = is_topk ? topk->axis : ((const nd_sort_attributes *)call->attributes)->axis;
     int output = operands[ND_SORT_INDICES].dtype ? ND_SORT_INDICES : ND_SORT_VALUES;
     const nd_axes *from = &call->axes[ND_SORT_INPUT], *to = &call->axes[output];
     *lines = (nd_sort_lines){.count = 1,
@@ -66,5 +67,5 @@ bool nd_sort_lines_describe(const nd_call *call, nd_sort_lines *lines) {
     for (int axis = 0; axis < from->rank; axis++)
         if (axis != along && from->extents[axis] > 1)
             add_axis(lines, from->extents[axis], from->strides[axis], to->strides[axis]);
-    return describe_order(operands[ND_SORT_INPUT].dtype, topk && topk->largest, &lines->order);
+    return describe_order(operands[ND_SORT_INPUT].dtype, is_topk && topk->largest, &lines->order);
 }
