@@ -28,15 +28,6 @@ template <typename Word> __device__ Word load_bits(const void *data, int bytes, 
     return static_cast<const uint8_t *>(data)[at];
 }
 
-template <typename Word> __device__ void store_bits(void *data, int bytes, int64_t at, Word bits) {
-    if (sizeof(Word) == 8 || bytes == 4)
-        static_cast<Word *>(data)[at] = bits;
-    else if (bytes == 2)
-        static_cast<uint16_t *>(data)[at] = static_cast<uint16_t>(bits);
-    else
-        static_cast<uint8_t *>(data)[at] = static_cast<uint8_t>(bits);
-}
-
 /* Items past the `valid` ones are left as 0. */
 template <typename Word, int items>
 __device__ void load_tile(Word (&bits)[items], const void *data, int bytes, int64_t start,
@@ -97,14 +88,9 @@ __device__ inline unsigned lanes_with(uint32_t digit) {
     return peers;
 }
 
-/* The items of a tile that have one digit. */
-struct bucket {
-    uint32_t start, count;
-};
-
-/* Turns each item's digit into its slot in the tile's stable order. Returns the bucket of the digit
- * that is this thread's number. A barrier must come before the next call. */
-template <int items> __device__ bucket rank_digits(uint32_t (&digits)[items], rank_room &room) {
+/* Turns each item's digit into its slot in the tile's stable order. A barrier must come before the
+ * next call. */
+template <int items> __device__ void rank_digits(uint32_t (&digits)[items], rank_room &room) {
     uint16_t *counts = room.counts[own_warp()];
 #pragma unroll
     for (int digit = 0; digit < radix; digit += warp_lanes) counts[digit + own_lane()] = 0;
@@ -134,7 +120,6 @@ template <int items> __device__ bucket rank_digits(uint32_t (&digits)[items], ra
 #pragma unroll
     for (int i = 0; i < items; i++)
         digits[i] = counts[digits[i] % radix] + (digits[i] >> digit_bits);
-    return {start, count};
 }
 
 } // namespace nd

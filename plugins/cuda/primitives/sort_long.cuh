@@ -1,193 +1,206 @@
-/* A radix sort of long lines from the least digit, after Adinets and Merrill's Onesweep. One kernel
- * counts all the digits. Each pass then reads and writes a line once: a tile learns where its
- * buckets go by looking back at the counts that the tiles before it have published. */
+/* Long lines, through CUB's radix sort. In general it sorts keys with their places, for as many
+ * lines at once as fit a chunk, with the line's number above each key. Floats whose places nobody
+ * wants it sorts as they are. */
 #ifndef ND_CUDA_SORT_LONG_CUH
 #define ND_CUDA_SORT_LONG_CUH
 
-#include "radix.cuh"
+#include "routines/launch.cuh"
+#include "sort_short.cuh"
+
+#include <cub/device/device_radix_sort.cuh>
 
 namespace nd {
 
-template <typename Word> constexpr int sweep_items = sizeof(Word) == 4 ? 20 : 14;
-template <typename Word> constexpr int sweep_length = sweep_items<Word> *tile_threads;
-constexpr int tiles_counted_together = 4;
+/* Hands out the parts of a workspace. One that only measures gives NULL, and finds the bytes that
+ * are needed: whoever is given such a one launches nothing. */
+struct carver {
+    bool only_measures;
+    char *workspace;
+    size_t bytes, used = 0;
 
-/* What the passes move. With indices, that is the key. Without, it is a code from which the element
- * can be had back, and which differs from a key only in keeping the zeros and the NaNs apart. */
-template <typename Word> struct coding {
-    Word mask, sign, offset;
-    Word negative_zero, first_nan;
-    bool is_float, is_key;
-
-    explicit coding(const nd_sort_lines &lines) {
-        Word infinity = static_cast<Word>(lines.order.infinity);
-        is_key = lines.wants_indices;
-        is_float = infinity != 0 && !is_key;
-        mask = ~Word{0} >> 8 * (sizeof(Word) - lines.order.bytes);
-        sign = static_cast<Word>(lines.order.sign);
-        offset = is_float ? sign - 1 - infinity : 0; /* wraps the negative NaNs round to the top */
-        negative_zero = is_float ? infinity : 0;
-        first_nan = is_float ? 2 * infinity + 2 : mask;
+    template <typename T> T *take(int64_t count) {
+        T *part = only_measures ? nullptr : reinterpret_cast<T *>(workspace + used);
+        used += (count * sizeof(T) + 255) / 256 * 256;
+        if (only_measures && used > bytes) bytes = used;
+        return part;
     }
 
-    __device__ Word encode(const nd_sort_order &order, Word bits) const {
-        if (is_key) return nd_sort_key_of(&order, bits);
-        return ((bits ^ (is_float && (bits & sign) ? mask : sign)) - offset) & mask;
+    /* Lends what is left to sort(room, bytes), which given no room says how much it needs. */
+    template <typename Sort> cudaError_t lend(Sort sort) {
+        size_t left = only_measures ? 0 : bytes - used;
+        cudaError_t error = sort(take<char>(0), left);
+        if (only_measures && used + left > bytes) bytes = used + left;
+        return error;
     }
-    __device__ Word decode(Word code) const {
-        code += offset;
-        return code ^ (is_float && !(code & sign) ? mask : sign);
-    }
-    __device__ uint32_t digit(Word code, int pass) const {
-        Word key = min(code, first_nan) + (code == negative_zero ? Word{is_float} : 0);
-        return key >> digit_bits * pass & (radix - 1);
+
+    template <typename T> cub::DoubleBuffer<T> take_two(int64_t count) {
+        T *first = take<T>(count);
+        return {first, take<T>(count)};
     }
 };
 
-/* The first pass reads the input and the last writes the output, so their pointers are NULL. */
-template <typename Word> struct sweep {
-    int64_t first_line;
-    uint32_t tiles; /* in a line */
-    int pass;
-    uint32_t *histograms; /* for each line and pass; these three start as 0 */
-    uint32_t *statuses;   /* for each tile and digit */
-    uint32_t *ticket;
-    const Word *codes;
-    const uint32_t *places;
-    Word *next_codes;
-    uint32_t *next_places;
+inline int bits_to_count(int64_t count) { return count > 1 ? 64 - __builtin_clzll(count - 1) : 0; }
+
+__device__ inline uint32_t own_element() { return blockIdx.x * tile_threads + threadIdx.x; }
+
+template <typename Key>
+__global__ void make_keys(const __grid_constant__ nd_sort_lines lines, candidates part, Key *keys,
+                          uint32_t *places) {
+    const uint32_t at = own_element(), line = at / part.length;
+    if (line >= part.line_count) return;
+    int64_t from =
+        part.start(lines, lines.input_strides, line) + at % part.length * lines.input_step;
+    uint64_t above = lines.order.bytes < 8 ? uint64_t{line} << 8 * lines.order.bytes : 0;
+    keys[at] = static_cast<Key>(above | nd_sort_key_at(&lines.order, lines.input, from));
+    places[at] = at;
+}
+
+/* Keys of 64 bits leave no room for the line, so a second sort brings each line together again. */
+__global__ static void key_by_line(candidates part, uint32_t *keys, const uint32_t *places) {
+    const uint32_t at = own_element();
+    if (at < part.line_count * part.length) keys[at] = places[at] / part.length;
+}
+
+/* The element that has a key, unless several do, as the zeros and the NaNs. */
+__device__ inline bool find_element(const nd_sort_order &order, uint64_t key, uint64_t *bits) {
+    key = (key ^ order.reversal) & ~uint64_t{0} >> (64 - 8 * order.bytes);
+    *bits = order.infinity && key < order.sign ? order.sign | (order.sign - key) : key ^ order.sign;
+    return !order.infinity || (key != order.sign && key <= order.sign + order.infinity);
+}
+
+/* `keys` may be NULL. They spare most values a read from far away. */
+template <typename Key>
+__global__ void write_lines(const __grid_constant__ nd_sort_lines lines, candidates part,
+                            const Key *keys, const uint32_t *places) {
+    const uint32_t at = own_element(), line = at / part.length, rank = at % part.length;
+    if (line >= part.line_count || rank >= lines.kept) return;
+    const int64_t start = part.start(lines, lines.output_strides, line);
+    uint64_t bits;
+    if (keys && !lines.indices && find_element(lines.order, keys[at], &bits))
+        nd_bits_store(lines.values, lines.order.bytes, start + rank * lines.output_step, bits);
+    else
+        nd_sort_store(&lines, part.start(lines, lines.input_strides, line), start, rank,
+                      places[at] - line * part.length);
+}
+
+template <typename Key>
+cudaError_t sort_pairs(const nd_sort_lines &lines, candidates part, carver &room,
+                       cudaStream_t stream) {
+    const int elements = static_cast<int>(part.line_count * part.length);
+    const int line_bits = bits_to_count(part.line_count);
+    const bool regroups = lines.order.bytes == 8 && line_bits > 0;
+    const unsigned blocks = (elements - 1) / tile_threads + 1;
+    auto keys = room.take_two<Key>(elements);
+    auto places = room.take_two<uint32_t>(elements);
+    auto sort_by = [&](auto &by, int bits) {
+        return room.lend([&](void *scratch, size_t &bytes) {
+            return cub::DeviceRadixSort::SortPairs(scratch, bytes, by, places, elements, 0, bits,
+                                                   stream);
+        });
+    };
+    auto for_each = [&](auto kernel, auto... arguments) {
+        if (room.only_measures) return cudaSuccess;
+        return launch(kernel, stream, blocks, tile_threads, arguments...);
+    };
+    cudaError_t error = for_each(make_keys<Key>, lines, part, keys.Current(), places.Current());
+    if (error == cudaSuccess)
+        error = sort_by(keys, regroups ? 64 : 8 * lines.order.bytes + line_bits);
+    if (error == cudaSuccess && regroups) {
+        cub::DoubleBuffer<uint32_t> line_keys = {reinterpret_cast<uint32_t *>(keys.Current()),
+                                                 reinterpret_cast<uint32_t *>(keys.Alternate())};
+        error = for_each(key_by_line, part, line_keys.Current(), places.Current());
+        if (error == cudaSuccess) error = sort_by(line_keys, line_bits);
+    }
+    if (error != cudaSuccess) return error;
+    return for_each(write_lines<Key>, lines, part, regroups ? nullptr : keys.Current(),
+                    places.Current());
+}
+
+/* CUB puts the negative NaNs first, and orders NaNs by their bits. Two kernels mend that, and end
+ * at once if there are none. Each block has a span of the line. */
+template <typename Float> struct nan_repair {
+    static constexpr int blocks = 256;
+    const Float *input;
+    Float *output, *copy;
+    uint32_t *counts; /* of the NaNs in each span of the input, and then whether there are any */
+    uint32_t length;
+
+    __device__ uint32_t span() const { return (length - 1) / blocks + 1; }
+    __device__ uint32_t first() const { return blockIdx.x * span(); }
+    __device__ uint32_t end() const { return min(first() + span(), length); }
 };
 
-template <typename Word>
-__global__ void __launch_bounds__(tile_threads)
-    count_digits(const __grid_constant__ nd_sort_lines lines, coding<Word> code, sweep<Word> work) {
-    constexpr int items = sweep_items<Word>, length = sweep_length<Word>;
-    __shared__ uint32_t counts[sizeof(Word)][radix];
-    const int passes = lines.order.bytes;
-    const uint32_t groups = (work.tiles - 1) / tiles_counted_together + 1,
-                   line = blockIdx.x / groups;
-    const int64_t start = nd_sort_line_start(&lines, lines.input_strides, work.first_line + line);
-    for (int pass = 0; pass < passes; pass++) counts[pass][threadIdx.x] = 0;
+template <typename Float> __global__ void count_nans(nan_repair<Float> line) {
+    __shared__ uint32_t total;
+    const bool has_any = isnan(line.output[0]) || isnan(line.output[line.length - 1]);
+    if (threadIdx.x == 0) total = 0;
+    if (own_element() == 0) line.counts[line.blocks] = has_any;
+    if (!has_any) return;
     __syncthreads();
-    for (uint32_t tile = blockIdx.x % groups; tile < work.tiles; tile += groups) {
-        const int64_t first = int64_t{tile} * length;
-        const int valid = static_cast<int>(min(lines.length - first, int64_t{length}));
-        Word codes[items];
-        load_tile(codes, lines.input, passes, start + first * lines.input_step, lines.input_step,
-                  valid);
-#pragma unroll
-        for (int i = 0; i < items; i++) {
-            if (slot_of<items>(i) >= valid) break;
-            Word own = code.encode(lines.order, codes[i]);
-#pragma unroll
-            for (int pass = 0; pass < int{sizeof(Word)}; pass++)
-                if (sizeof(Word) == 8 || pass < passes)
-                    atomicAdd(&counts[pass][code.digit(own, pass)], 1);
-        }
+    uint32_t count = 0;
+    for (uint32_t at = line.first() + threadIdx.x; at < line.end(); at += tile_threads) {
+        count += isnan(line.input[at]);
+        line.copy[at] = line.output[at];
     }
-    __syncthreads();
-    uint32_t *histograms = work.histograms + size_t{line} * passes * radix + threadIdx.x;
-    for (int pass = 0; pass < passes; pass++)
-        atomicAdd(histograms + pass * radix, counts[pass][threadIdx.x]);
+    count = sum_over_block(count, &total);
+    if (threadIdx.x == 0) line.counts[blockIdx.x] = count;
 }
 
-/* A status is 0 at first, then the tile's own count plus 1, and at last this flag with the place
- * where its bucket ends. */
-constexpr uint32_t is_final = 1U << 31;
+template <typename Float> __global__ void move_nans_last(nan_repair<Float> line) {
+    __shared__ uint32_t totals[tile_warps], next;
+    if (!line.counts[line.blocks]) return;
+    uint32_t numbers = line.length, earlier = 0;
+    for (uint32_t block = 0; block < line.blocks; block++) {
+        numbers -= line.counts[block];
+        earlier += block < blockIdx.x ? line.counts[block] : 0;
+    }
+    uint32_t leading = 0;
+    for (uint32_t high = line.length; leading < high;) {
+        uint32_t middle = leading + (high - leading) / 2;
+        if (isnan(line.copy[middle]) && signbit(line.copy[middle]))
+            leading = middle + 1;
+        else
+            high = middle;
+    }
+    for (uint32_t at = line.first() + threadIdx.x; at < min(line.end(), numbers);
+         at += tile_threads)
+        line.output[at] = line.copy[leading + at];
 
-__device__ inline uint32_t look_back(const volatile uint32_t *status) {
-    for (uint32_t sum = 0;;) {
-        status -= radix;
-        uint32_t seen;
-        while ((seen = *status) == 0) continue;
-        if (seen & is_final) return sum + (seen - is_final);
-        sum += seen - 1;
+    if (line.counts[blockIdx.x] == 0) return;
+    uint32_t start = numbers + earlier;
+    for (uint32_t first = line.first(); first < line.end(); first += tile_threads) {
+        const Float value = first + threadIdx.x < line.end() ? line.input[first + threadIdx.x] : 0;
+        const uint32_t is_nan = isnan(value), at = start + sum_of_earlier(is_nan, totals);
+        if (is_nan) line.output[at] = value;
+        if (threadIdx.x == tile_threads - 1) next = at + is_nan;
+        __syncthreads();
+        start = next;
     }
 }
 
-/* Tiles go by ticket, so that those which a block waits for have all started. Only a line's last
- * tile has padding, which sorts last, and nothing reads that tile's status. */
-template <typename Word>
-__global__ void __launch_bounds__(tile_threads, 3)
-    sweep_digit(const __grid_constant__ nd_sort_lines lines, coding<Word> code, sweep<Word> work) {
-    constexpr int items = sweep_items<Word>, length = sweep_length<Word>;
-    __shared__ Word staged[length];
-    __shared__ uint32_t staged_places[length], shifts[radix], ticket;
-    __shared__ rank_room room;
-    if (threadIdx.x == 0) ticket = atomicAdd(work.ticket, 1);
-    __syncthreads();
-    const uint32_t line = ticket / work.tiles, tile = ticket % work.tiles, first = tile * length;
-    const int valid = static_cast<int>(min(lines.length - first, int64_t{length}));
-    const int64_t own_start = line * lines.length, number = work.first_line + line;
-    const int64_t input_start = nd_sort_line_start(&lines, lines.input_strides, number);
-
-    Word codes[items];
-    uint32_t slots[items];
-    const bool is_first = !work.codes;
-    load_tile(codes, is_first ? lines.input : work.codes,
-              is_first ? lines.order.bytes : sizeof(Word),
-              is_first ? input_start + first * lines.input_step : own_start + first,
-              is_first ? lines.input_step : 1, valid);
-    if (is_first) {
-#pragma unroll
-        for (int i = 0; i < items; i++) codes[i] = code.encode(lines.order, codes[i]);
+/* One line, which is dense in the input and the output. CUB takes -0 and 0 as equal. */
+template <typename Float>
+cudaError_t sort_floats(const nd_sort_lines &lines, candidates part, carver &room,
+                        cudaStream_t stream) {
+    nan_repair<Float> line = {};
+    line.length = part.length;
+    line.counts = room.take<uint32_t>(line.blocks + 1);
+    if (!room.only_measures) {
+        line.input = static_cast<const Float *>(lines.input) +
+                     nd_sort_line_start(&lines, lines.input_strides, part.first_line);
+        line.output = static_cast<Float *>(lines.values) +
+                      nd_sort_line_start(&lines, lines.output_strides, part.first_line);
     }
-#pragma unroll
-    for (int i = 0; i < items; i++) slots[i] = code.digit(codes[i], work.pass);
-    if (valid < length) {
-#pragma unroll
-        for (int i = 0; i < items; i++) slots[i] = slot_of<items>(i) < valid ? slots[i] : radix - 1;
-    }
-    const bucket own = rank_digits(slots, room);
-
-    volatile uint32_t *status = work.statuses + size_t{ticket} * radix + threadIdx.x;
-    if (tile > 0) *status = own.count + 1;
-#pragma unroll
-    for (int i = 0; i < items; i++) staged[slots[i]] = codes[i];
-    if (code.is_key) {
-        uint32_t places[items];
-#pragma unroll
-        for (int i = 0; i < items; i++) {
-            uint32_t at = first + min(slot_of<items>(i), valid - 1);
-            places[i] = is_first ? at : work.places[own_start + at];
-        }
-#pragma unroll
-        for (int i = 0; i < items; i++) staged_places[slots[i]] = places[i];
-    }
-    const uint32_t *histogram =
-        work.histograms + (size_t{line} * lines.order.bytes + work.pass) * radix;
-    uint32_t start =
-        tile > 0 ? look_back(status) : sum_of_earlier(histogram[threadIdx.x], room.totals);
-    *status = is_final | (start + own.count);
-    shifts[threadIdx.x] = start - own.start;
-    __syncthreads();
-
-    auto target_of = [&](int slot) { return shifts[code.digit(staged[slot], work.pass)] + slot; };
-    if (work.next_codes) {
-        Word *next_codes = work.next_codes + own_start;
-#pragma unroll 4
-        for (int slot = threadIdx.x; slot < valid; slot += tile_threads) {
-            uint32_t target = target_of(slot);
-            next_codes[target] = staged[slot];
-            if (code.is_key) work.next_places[own_start + target] = staged_places[slot];
-        }
-        return;
-    }
-    const int64_t output_start = nd_sort_line_start(&lines, lines.output_strides, number);
-    if (!code.is_key) {
-#pragma unroll 4
-        for (int slot = threadIdx.x; slot < valid; slot += tile_threads)
-            store_bits(lines.values, lines.order.bytes,
-                       output_start + target_of(slot) * lines.output_step,
-                       code.decode(staged[slot]));
-        return;
-    }
-#pragma unroll 2
-    for (int slot = threadIdx.x; slot < valid; slot += tile_threads) {
-        uint32_t target = target_of(slot);
-        if (target < lines.kept)
-            nd_sort_store(&lines, input_start, output_start, target, staged_places[slot]);
-    }
+    cudaError_t error = room.lend([&](void *scratch, size_t &bytes) {
+        return cub::DeviceRadixSort::SortKeys(scratch, bytes, line.input, line.output,
+                                              static_cast<int>(line.length), 0, 8 * sizeof(Float),
+                                              stream);
+    });
+    line.copy = room.take<Float>(line.length); /* where CUB's scratch was */
+    if (error != cudaSuccess || room.only_measures) return error;
+    error = launch(count_nans<Float>, stream, line.blocks, tile_threads, line);
+    if (error != cudaSuccess) return error;
+    return launch(move_nans_last<Float>, stream, line.blocks, tile_threads, line);
 }
 
 } // namespace nd

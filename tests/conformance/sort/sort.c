@@ -79,6 +79,16 @@ static void lines_of_any_length_sort(void **state) {
         check_sorting(random_array(*state, ND_F32, SHAPE(1 + 20000 / lengths[i], lengths[i])), 1);
 }
 
+/* A GPU has more to do for a long line of floats if either of its ends is a NaN. */
+static void long_lines_sort_with_nans_of_one_sign_or_none(void **state) {
+    nd_array *line = nd_normal(*state, ND_F32, SHAPE(70001), 1);
+    nd_array *is_rare = nd_greater(line, nd_scalar(*state, 3));
+    check_sorting(line, 0);
+    check_sorting(nd_where(is_rare, nd_scalar(*state, NAN), line), 0);
+    check_sorting(
+        nd_copysign(nd_where(is_rare, nd_scalar(*state, NAN), line), nd_scalar(*state, -1)), 0);
+}
+
 static void any_axis_of_any_view_sorts(void **state) {
     nd_array *whole = random_array(*state, ND_F64, SHAPE(4, 6, 1, 50));
     nd_array *views[] = {whole, nd_transpose(whole), nd_slice(whole, 3, 48, 2, -3),
@@ -144,6 +154,7 @@ static void a_sort_replays(void **state) {
 static const struct CMUnitTest tests[] = {
     runtime_test(every_real_dtype_sorts_stably_with_nan_last),
     runtime_test(lines_of_any_length_sort),
+    runtime_test(long_lines_sort_with_nans_of_one_sign_or_none),
     runtime_test(any_axis_of_any_view_sorts),
     runtime_test(the_widest_integers_keep_every_bit),
     runtime_test(the_plain_forms_take_the_last_axis),
