@@ -128,8 +128,11 @@ static void callers_share_the_pool(void **state) {
     nd_cpu_kernels.close(callers.kernels.state);
 }
 
-static void a_forked_child_works_alone(void **state) {
+static void a_forked_child_starts_its_own_threads(void **state) {
     (void)state;
+#ifdef __SANITIZE_THREAD__
+    skip(); /* TSan stops a child that starts threads */
+#endif
     opened kernels;
     open_with(&kernels, 3);
     const nd_kernel_call *call = large_call(0);
@@ -183,7 +186,7 @@ int run_provider_tests(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_thread_count_changes_no_bit),
         cmocka_unit_test(callers_share_the_pool),
-        cmocka_unit_test(a_forked_child_works_alone),
+        cmocka_unit_test(a_forked_child_starts_its_own_threads),
         cmocka_unit_test(an_op_outside_its_kinds_is_refused),
         cmocka_unit_test(what_a_later_core_adds_is_declined),
     };
