@@ -149,7 +149,7 @@ static nd_array *transform_all(const transform *self, const nd_array *x) {
         int end = self->count - (halving == TO_REAL ? groups - 1 - step : step) * ND_MOST_FFT_AXES;
         int first = end > ND_MOST_FFT_AXES ? end - ND_MOST_FFT_AXES : 0;
         y = transform_axes(self, x, self->axes + first, end - first,
-                           end == self->count ? halving : 0, step == groups - 1 ? self->scale : 1);
+                           end == self->count ? halving : 0, step == 0 ? self->scale : 1);
     }
     return conjugates && halving == FROM_REAL ? nd_conj(y) : y;
 }

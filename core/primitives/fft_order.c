@@ -53,7 +53,10 @@ static nd_array *frequencies(const char *name, nd_runtime *rt, int64_t n, double
     nd_array *terms = nd_arange(rt, ND_F64, 0, (double)count, 1);
     terms = nd_where(nd_less(terms, nd_scalar_int(rt, positive)), terms,
                      nd_sub(terms, nd_scalar_int(rt, n)));
-    nd_array *result = nd_keep(nd_mul(terms, nd_scalar(rt, 1 / ((double)n * spacing))));
+    double step = 1 / ((double)n * spacing);
+    nd_array *result = nd_keep(
+        isnormal(step) ? nd_mul(terms, nd_scalar(rt, step))
+                       : nd_div(nd_div(terms, nd_scalar_int(rt, n)), nd_scalar(rt, spacing)));
     (void)nd_scope_end(rt);
     return result;
 }

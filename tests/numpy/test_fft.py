@@ -74,6 +74,18 @@ class Transforms(Differential):
 
         self.sweep(check, product(ALONG_ONE + ALONG_SEVERAL))
 
+    def test_a_mean_of_extreme_points_stays_in_range(self):
+        for dtype, shape in product(("f4", "f8"), [(8,), (15,), (67,), (4, 6), (2, 3, 2, 4)]):
+            limits = np.finfo(dtype)
+            calls = [rt.ifftn, rt.irfftn, lambda x: rt.rfftn_ex(x, -1, None, None, 2)]
+            for call, size in product(calls, (limits.max / 2, limits.tiny * 8)):
+                got = call(np.full(shape, size, dtype)).numpy().ravel().astype(complex) / size
+                np.testing.assert_allclose(got, np.arange(got.size) == 0, atol=64 * limits.eps)
+
+    def test_frequencies_of_extreme_spacings(self):
+        np.testing.assert_allclose(rt.rfftfreq(4, 1e308).numpy(), [0, 2.5e-309, 5e-309])
+        np.testing.assert_array_equal(rt.fftfreq(1, 1e-320).numpy(), [0])
+
     def test_a_nan_stays_in_its_line(self):
         for name, n in product(ALONG_ONE, (8, 67)):
             x = np.ones((5, n))

@@ -6,6 +6,8 @@
 #include "primitives/fft_shape.h"
 #include "thread_pool.h"
 
+#include <math.h>
+
 enum {
     THREAD_POINTS = 1 << 13, /* what pays for waking a thread */
     CACHED_POINTS = 1 << 11,
@@ -28,7 +30,7 @@ typedef struct sweep {
     int64_t count, inner, group; /* the lines, their stride, and how many go together */
     int threads;
     bool single, inverse;
-    double scale;
+    double scale_before, scale_after;
     nd_fourier fourier;
     nd_point *rooms;
 } sweep;
@@ -73,17 +75,17 @@ static void transform_group(void *shared, int slot, int64_t index) {
     int64_t first = index * self.group, lines = smaller(self.group, self.count - first);
     int64_t room = self.group * self.fourier.padded, starts[MOST_LINES] = {0};
     nd_point *points = self.rooms + 2 * room * slot, signs = {1, self.inverse ? -1 : 1};
+    nd_point before = signs * self.scale_before, after = signs * self.scale_after;
     find_starts(&self, first, lines, self.from.extent, starts);
     for (int64_t i = 0; i < self.from.extent; i++)
         for (int64_t line = 0; line < lines; line++)
-            points[i * lines + line] = load(&self, starts[line] + i * self.inner) * signs;
+            points[i * lines + line] = load(&self, starts[line] + i * self.inner) * before;
     if (self.to.is_real) mirror(points, self.fourier.length, lines);
     points = nd_fourier_transform(&self.fourier, points, points + room, lines);
     find_starts(&self, first, lines, self.to.extent, starts);
     for (int64_t i = 0; i < self.to.extent; i++)
         for (int64_t line = 0; line < lines; line++)
-            store(&self, starts[line] + i * self.inner,
-                  points[i * lines + line] * signs * self.scale);
+            store(&self, starts[line] + i * self.inner, points[i * lines + line] * after);
 }
 
 /* All but the data, the direction and the scale. Only the last axis has a real side. */
@@ -142,6 +144,8 @@ static nd_status run(void *pool, nd_context *context, const nd_call *call, const
     nd_fft_shape shape = nd_fft_shape_of(call);
     nd_point *tables = (nd_point *)workspace->device + bytes_between(&shape, call) / sizeof *tables;
     void *data = call->operands[ND_FFT_INPUT].data;
+    /* This much of the scale rounds nothing, and comes first to keep the sums in range. */
+    double power_of_two = exp2(logb(attributes->scale));
     for (int step = 0; step < shape.count; step++) {
         bool is_final = step == shape.count - 1;
         sweep self = sweep_along(&shape, shape.to_real ? step : shape.count - 1 - step,
@@ -150,7 +154,8 @@ static nd_status run(void *pool, nd_context *context, const nd_call *call, const
         self.to.data = data =
             shape.to_real && !is_final ? workspace->device : call->operands[ND_FFT_OUTPUT].data;
         self.inverse = attributes->inverse;
-        self.scale = is_final ? attributes->scale : 1;
+        self.scale_before = step == 0 ? power_of_two : 1;
+        self.scale_after = is_final ? attributes->scale / power_of_two : 1;
         self.rooms = tables + self.fourier.table_points;
         nd_fourier_prepare(&self.fourier, tables, self.rooms);
         nd_thread_pool_run(pool, self.threads, transform_group, &self,

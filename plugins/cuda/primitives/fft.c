@@ -114,10 +114,13 @@ static nd_status find_plan(const nd_services *services, nd_context *context,
 
 static size_t term_bytes(const nd_fft_shape *shape) { return shape->single ? 8 : 16; }
 
-/* A transform to real points destroys its input, so it works on a copy. */
+/* A transform to real points destroys its input, so it works on a copy, as does one that
+ * scales real points. */
 static size_t copy_bytes(const nd_fft_shape *shape, const nd_call *call) {
+    const nd_fft_attributes *attributes = call->attributes;
+    if (!shape->to_real && (!shape->from_real || attributes->scale == 1)) return 0;
     size_t bytes =
-        shape->to_real ? (size_t)call->operands[ND_FFT_INPUT].rows * term_bytes(shape) : 0;
+        (size_t)call->operands[ND_FFT_INPUT].rows * term_bytes(shape) / (shape->from_real ? 2 : 1);
     return (bytes + ND_BLOCK_ALIGNMENT - 1) / ND_BLOCK_ALIGNMENT * ND_BLOCK_ALIGNMENT;
 }
 
@@ -160,18 +163,16 @@ static nd_status run(void *services, nd_context *context, const nd_call *call, c
     ND_TRY(CALL(cufftSetStream, found.handle, context->stream));
     if (found.workspace_bytes > 0)
         ND_TRY(CALL(cufftSetWorkArea, found.handle, (char *)workspace->device + copied));
-    if (shape.to_real)
-        ND_TRY(nd_cuda_check(services,
-                             nd_fft_copy_hermitian(workspace->device, input->data, input->rows,
-                                                   &shape, attributes->scale, context->stream),
-                             "fft"));
-    ND_TRY(CALL(cufftXtExec, found.handle, shape.to_real ? workspace->device : input->data,
-                output->data, attributes->inverse ? CUFFT_INVERSE : CUFFT_FORWARD));
-    if (shape.to_real || attributes->scale == 1) return ND_OK;
-    return nd_cuda_check(
-        services,
-        nd_fft_scale(output->data, output->rows, shape.single, attributes->scale, context->stream),
-        "fft");
+    /* Scaling comes first, which keeps the sums in range. Complex points then go in place. */
+    void *source = input->data;
+    if (shape.to_real || attributes->scale != 1) {
+        source = copied > 0 ? workspace->device : output->data;
+        cudaError_t error = (shape.to_real ? nd_fft_copy_hermitian : nd_fft_copy_scaled)(
+            source, input->data, input->rows, &shape, attributes->scale, context->stream);
+        ND_TRY(nd_cuda_check(services, error, "fft"));
+    }
+    return CALL(cufftXtExec, found.handle, source, output->data,
+                attributes->inverse ? CUFFT_INVERSE : CUFFT_FORWARD);
 }
 
 /* Destroying fails only on a lost device, which every later call reports. */

@@ -35,35 +35,43 @@ struct hermitian_part {
     }
 };
 
-template <typename Real, typename Read>
-__global__ void copy_scaled(term<Real> *target, const term<Real> *source, int64_t count, Real scale,
+template <typename Real> __device__ term<Real> operator*(term<Real> x, Real scale) {
+    return {x.re * scale, x.im * scale};
+}
+
+template <typename Real, typename Point, typename Read>
+__global__ void copy_scaled(Point *target, const Point *source, int64_t count, Real scale,
                             Read read) {
     int64_t first = int64_t(blockIdx.x) * threads * each + threadIdx.x;
-    term<Real> held[each];
+    Point held[each];
 #pragma unroll
     for (int i = 0; i < each; i++)
         if (first + i * threads < count) held[i] = read(source, first + i * threads);
 #pragma unroll
     for (int i = 0; i < each; i++)
-        if (first + i * threads < count)
-            target[first + i * threads] = {held[i].re * scale, held[i].im * scale};
+        if (first + i * threads < count) target[first + i * threads] = held[i] * scale;
 }
 
-template <typename Real, typename Read>
+template <typename Real, typename Point = term<Real>, typename Read>
 cudaError_t launch(void *target, const void *source, int64_t count, double scale, Read read,
                    cudaStream_t stream) {
     Real factor = Real(scale);
     void *arguments[] = {&target, &source, &count, &factor, &read};
-    return cudaLaunchKernel(copy_scaled<Real, Read>, unsigned((count - 1) / (threads * each) + 1),
-                            threads, arguments, 0, stream);
+    return cudaLaunchKernel(copy_scaled<Real, Point, Read>,
+                            unsigned((count - 1) / (threads * each) + 1), threads, arguments, 0,
+                            stream);
 }
 
 } // namespace
 
-cudaError_t nd_fft_scale(void *terms, int64_t count, bool single, double scale,
-                         cudaStream_t stream) {
-    return single ? launch<float>(terms, terms, count, scale, same_place{}, stream)
-                  : launch<double>(terms, terms, count, scale, same_place{}, stream);
+cudaError_t nd_fft_copy_scaled(void *target, const void *points, int64_t count,
+                               const nd_fft_shape *shape, double scale, cudaStream_t stream) {
+    same_place read;
+    if (shape->from_real)
+        return shape->single ? launch<float, float>(target, points, count, scale, read, stream)
+                             : launch<double, double>(target, points, count, scale, read, stream);
+    return shape->single ? launch<float>(target, points, count, scale, read, stream)
+                         : launch<double>(target, points, count, scale, read, stream);
 }
 
 cudaError_t nd_fft_copy_hermitian(void *target, const void *terms, int64_t count,

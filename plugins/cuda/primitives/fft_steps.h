@@ -10,9 +10,9 @@
 extern "C" {
 #endif
 
-/* Multiplies `count` complex numbers in place. */
-cudaError_t nd_fft_scale(void *terms, int64_t count, bool single, double scale,
-                         cudaStream_t stream);
+/* Copies and scales the `count` points of a transform to complex terms. */
+cudaError_t nd_fft_copy_scaled(void *target, const void *points, int64_t count,
+                               const nd_fft_shape *shape, double scale, cudaStream_t stream);
 
 /* Copies and scales the `count` terms of a transform to real points. It keeps only the Hermitian
  * part of the terms that mirror each other, since cuFFT does not promise to ignore the rest. */
