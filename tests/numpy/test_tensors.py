@@ -56,6 +56,10 @@ class Tensors(Differential):
             np.testing.assert_array_equal(transposed.numpy(), [[1, 2], [np.nan, 3]])
             np.testing.assert_array_equal(sums.numpy(), [np.nan, 5])
 
+    def test_a_sum_of_no_terms_is_zero(self):
+        sums = einsum("i,j->i")(np.array([np.inf, np.nan]), np.ones(0))
+        np.testing.assert_array_equal(sums.numpy(), [0, 0])
+
     def test_bad_subscripts_name_their_fault(self):
         for subscripts, shapes, cause in (
             ("ij,jk", [(2, 3), (4, 2)], "axis j has the extents 3 and 4"),
@@ -108,6 +112,11 @@ class Tensors(Differential):
         cases = [((3,), (3,), -1), ((4, 1, 3), (2, 3), -1), ((3, 4), (3, 1), 0), ((0, 3), (3,), -1)]
         cases += [((2,), (2,), -1), ((3, 4), (3,), 0), ((2, 3), (4, 3), -1), ((3,), (3,), 1)]
         self.sweep(check, product(DTYPES, cases))
+
+    def test_cross_of_halves_is_rounded_once(self):
+        a, b = np.array([[300, 300, 301], [300, 300, 300]], np.float16)
+        want = np.array([-300, 300, 0], np.float16)
+        np.testing.assert_array_equal(rt.cross(a, b).numpy(), want, strict=True)
 
     def test_trace(self):
         def check(rng, dtypes, shape, offset):

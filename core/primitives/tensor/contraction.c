@@ -207,12 +207,25 @@ static nd_dtype working_dtype(const nd_contraction *self, nd_dtype dtype) {
     return left != right && !((left ^ right) & ~set_of(&self->result)) ? dtype : ND_F32;
 }
 
+/* Sums of no terms. A factor's own sum of none would turn another's infinity into NaN. */
+static nd_array *zeros(const nd_contraction *self, nd_dtype dtype, int device) {
+    nd_runtime *rt = self->factors[0].array->rt;
+    int64_t extents[ND_MAX_RANK];
+    for (int axis = 0; axis < self->result.rank; axis++)
+        extents[axis] = self->extents[self->result.of[axis]];
+    return nd_full_ex(rt, dtype, self->result.rank, extents, nd_scalar_int(rt, 0), ND_ORDER_C,
+                      device);
+}
+
 nd_array *nd_contract(nd_contraction *self) {
     const nd_array *arrays[ND_MAX_FACTORS];
     for (int i = 0; i < self->count; i++) arrays[i] = self->factors[i].array;
     nd_dtype dtype = nd_common_dtype(arrays, self->count);
-    for (int i = 0; i < self->count; i++)
+    for (int i = 0; i < self->count; i++) {
+        if (arrays[i]->view.shape->size == 0)
+            return zeros(self, dtype, nd_arrays_device(arrays, (size_t)self->count));
         if (simplify(&self->factors[i]) != ND_OK) return NULL;
+    }
     nd_dtype working = working_dtype(self, dtype);
     for (int i = 0; i < self->count; i++) {
         nd_factor *factor = &self->factors[i];

@@ -114,11 +114,16 @@ static nd_status check_vectors(const nd_array *array, int axis) {
 
 static nd_array *cross(const nd_array *a, const nd_array *b, int axis) {
     if (check_vectors(a, axis) != ND_OK || check_vectors(b, axis) != ND_OK) return NULL;
+    nd_dtype dtype = nd_dtype_promote(a->view.shape->dtype, b->view.shape->dtype);
+    /* The products of a half type would overflow, and cancel to a few digits. */
+    if (dtype == ND_F16 || dtype == ND_BF16) a = nd_convert("cross", a, ND_F32);
     nd_array *parts[3];
     for (int i = 0; i < 3; i++) {
         int j = (i + 1) % 3, k = (i + 2) % 3;
-        parts[i] = nd_sub(nd_mul(nd_select(a, axis, j), nd_select(b, axis, k)),
-                          nd_mul(nd_select(a, axis, k), nd_select(b, axis, j)));
+        parts[i] = nd_convert("cross",
+                              nd_sub(nd_mul(nd_select(a, axis, j), nd_select(b, axis, k)),
+                                     nd_mul(nd_select(a, axis, k), nd_select(b, axis, j))),
+                              dtype);
     }
     return nd_stack(3, parts, axis);
 }
