@@ -3,9 +3,8 @@
 #include "table.h"
 
 #include <inttypes.h>
-#include <nd/create.h>
+#include <nd/nd.h>
 #include <nd/plugin/primitives.h>
-#include <nd/sort.h>
 
 static nd_status check_input(const nd_shape *shape, int *axis) {
     if (nd_dtype_kind(shape->dtype) & ND_KIND_COMPLEX)
@@ -102,10 +101,28 @@ static nd_status search(const nd_array *sorted, const nd_array *values, bool rig
                                       .call.attributes = &attributes});
 }
 
+/* No dtype holds both u64 and a signed one. A value that wraps around on its way to the sorted
+ * array's kind lies beyond one of that array's ends. */
+static nd_status search_mixed(const nd_array *sorted, const nd_array *values, bool right,
+                              nd_array **places) {
+    nd_runtime *rt = sorted->rt;
+    values = nd_dense(values, values->view.shape->dtype);
+    nd_array *cast = nd_astype(values, sorted->view.shape->dtype == ND_U64 ? ND_U64 : ND_I64);
+    if (!cast) return nd_fail_null("searchsorted");
+    ND_TRY(search(sorted, cast, right, places));
+    nd_array *end =
+        nd_scalar_int(rt, sorted->view.shape->dtype == ND_U64 ? 0 : sorted->view.shape->size);
+    *places = nd_where(nd_equal(values, cast), *places, end);
+    return ND_OK;
+}
+
 nd_array *nd_searchsorted_ex(const nd_array *sorted, const nd_array *values, bool right) {
     if (!nd_compose_begin("searchsorted", (const nd_array *[]){sorted, values}, 2)) return NULL;
     nd_array *places = NULL;
-    nd_status status = search(sorted, values, right, &places);
+    nd_dtype own = sorted->view.shape->dtype, other = values->view.shape->dtype;
+    bool is_mixed = (nd_dtype_kind(own) | nd_dtype_kind(other)) == ND_KIND_INT &&
+                    nd_dtype_promote(own, other) == ND_F64;
+    nd_status status = (is_mixed ? search_mixed : search)(sorted, values, right, &places);
     return nd_compose_end("searchsorted", sorted->rt, status == ND_OK ? places : NULL);
 }
 

@@ -81,6 +81,33 @@ class Order(Differential):
         cases = product(pairs, (0, 1, 33), ("left", "right"))
         self.sweep(check, [(*pair, *rest) for pair, *rest in cases])
 
+    def test_searchsorted_compares_u64_and_signed_exactly(self):
+        def check(rng, dtype, other, side):
+            ordered, values = np.sort(edge_values(dtype)), edge_values(other)
+            want = np.searchsorted(ordered.astype(object), values.astype(object), side)
+            compare(rt.searchsorted_ex(ordered, values, side == "right"), want, "i64")
+            compare(rt.searchsorted(ordered, -(2**63)), 0, "i64")
+
+        pairs = [("u64", "i64"), ("i64", "u64"), ("u64", "i8"), ("i8", "u64")]
+        self.sweep(check, [(*pair, side) for pair in pairs for side in ("left", "right")])
+
+    def test_unique_of_complex_numbers(self):
+        def check(rng, dtype, shape, equal_nan):
+            x = tied_operand(rng, dtype, shape)
+            flat = x.values.ravel()
+            is_nan = np.isnan(flat)
+            kept = flat[is_nan][: 1 if equal_nan else None]
+            want = np.concatenate([np.unique(flat[~is_nan]), kept])
+            values, first, inverse, counts = results_of(rt.unique_ex, 4, x.upload(), equal_nan)
+            compare(values, want, dtype, signed_zeros=False)
+            compare(values, flat[first.numpy()], dtype)
+            compare(counts, np.bincount(inverse.numpy().ravel()), "i64")
+            np.testing.assert_array_equal(want[inverse.numpy()], x.values)
+            if equal_nan:
+                compare(rt.unique(x.upload()), values.numpy(), dtype)
+
+        self.sweep(check, product(("c64", "c128"), [(), *SHAPES], (False, True)))
+
     def test_unique(self):
         def check(rng, dtype, shape, equal_nan):
             x = tied_operand(rng, dtype, shape)
@@ -102,17 +129,16 @@ class Order(Differential):
             want = (x.values[..., None] == listed.values.ravel()).any(-1)
             compare(rt.isin(x.upload(), listed.upload()), want, "bool")
 
-        self.sweep(check, product(ORDERED, ORDERED, [(), (0,), (3, 4)]))
+        self.sweep(check, product(DTYPES, DTYPES, [(), (0,), (3, 4)]))
 
     def test_weak_scalars_and_refusals(self):
         with rt.scope():
             compare(rt.searchsorted(np.arange(3, dtype="u1"), 300), 3, "i64")
             compare(rt.isin(2, np.arange(3)), True, "bool")
             compare(rt.isin(np.arange(3), 2), [False, False, True], "bool")
-            for call in rt.searchsorted, rt.isin:
-                expect_refusal(call, np.ones(2), np.ones(2, complex))
+            compare(rt.isin(1j, np.array([1, 1j])), True, "bool")
+            expect_refusal(rt.searchsorted, np.ones(2), np.ones(2, complex))
             expect_refusal(rt.searchsorted, np.ones((2, 2)), 1)
-            expect_refusal(rt.unique, np.ones(2, complex))
 
 
 class Picking(Differential):

@@ -28,15 +28,15 @@ ND_API nd_array *nd_take_mask(const nd_array *array, const nd_array *mask);
  * the mask picks, no element changes and the array gets a late failure, ND_ERROR_SHAPE. */
 ND_API nd_status nd_put_mask(nd_array *array, const nd_array *mask, const nd_array *values);
 
-/* The distinct elements of a real array, as a sorted vector. -0 equals 0, and the NaNs count as one
- * unless `equal_nan` is false. `indices` are the flat places where they first occur, `inverse` has
- * the array's shape and gives each element's place among them, and `counts` say how often they
- * occur. On failure all the results are NULL. Both wait. */
+/* The distinct elements, as a sorted vector; complex ones go by their real parts first. -0 equals
+ * 0, and the NaNs count as one unless `equal_nan` is false. `indices` are the flat places where
+ * they first occur, `inverse` has the array's shape and gives each element's place among them, and
+ * `counts` say how often they occur. On failure all the results are NULL. Both wait. */
 ND_API nd_array *nd_unique(const nd_array *array);
 ND_API nd_status nd_unique_ex(const nd_array *array, bool equal_nan, nd_array **values,
                               nd_array **indices, nd_array **inverse, nd_array **counts);
 
-/* Whether each element equals any of the candidates. Both arrays are real, and of any shape. */
+/* Whether each element equals any of the candidates. Both arrays may have any shape. */
 ND_API nd_array *nd_isin(const nd_array *elements, const nd_array *candidates);
 
 /* array[..., indices, ...] += values, where a repeated index adds each time, as in numpy.add.at.

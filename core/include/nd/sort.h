@@ -23,7 +23,7 @@ ND_API nd_status nd_topk_ex(const nd_array *array, int64_t k, int axis, bool lar
                             nd_array **values, nd_array **indices);
 
 /* For each of the values, the first i64 place in a sorted vector where it could be inserted, or
- * with `right` the last. The two are promoted to one dtype. */
+ * with `right` the last. The two are promoted to one dtype, but integers always compare exactly. */
 ND_API nd_array *nd_searchsorted(const nd_array *sorted, const nd_array *values);
 ND_API nd_array *nd_searchsorted_ex(const nd_array *sorted, const nd_array *values, bool right);
 
