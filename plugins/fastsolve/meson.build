@@ -78,7 +78,7 @@ fastsolve_routes_dep = declare_dependency(
     'large/cholesky_qr.c', 'large/gram_svd.c', 'large/large.c', 'large/work.c',
     'products/products.c', 'products/tiling.c', 'products/vectors.c',
     'small/small.c',
-    'spectral/spectral.c',
+    'spectral/lapack_steps.c', 'spectral/spectral.c',
     dependencies: [fastsolve_kernel_list_dep, kernel_cache_dep]),
   dependencies: fastsolve_kernel_list_dep)
 

@@ -33,6 +33,9 @@ extern const nd_route nd_spectral_route;
 nd_status nd_spectral_plan(const nd_launcher *launcher, int device, const nd_call *call,
                            nd_plan *plan);
 
+/* Batches of SYEVD and GESVD, by the two routes above. */
+extern const nd_route nd_spectral_step_route;
+
 /* QR, its steps and least squares, on tiles of columns in registers. */
 extern const nd_route nd_householder_route;
 

@@ -15,6 +15,11 @@ static inline size_t nd_view_bytes(nd_operand x, int64_t batch) {
     return (size_t)(batch * x.rows * x.columns) * nd_dtype_describe(x.dtype)->bytes;
 }
 
+/* Rounded up, so that what follows in a workspace is aligned. */
+static inline size_t nd_block_bytes(size_t bytes) {
+    return (bytes + ND_BLOCK_ALIGNMENT - 1) / ND_BLOCK_ALIGNMENT * ND_BLOCK_ALIGNMENT;
+}
+
 static inline nd_operand nd_view_moved(nd_operand x, int64_t elements) {
     if (x.dtype != ND_DTYPE_NONE && x.data)
         x.data = (char *)x.data + elements * (int64_t)nd_dtype_describe(x.dtype)->bytes;

@@ -1,9 +1,9 @@
 /* Which calls the blocked LU, Cholesky and triangular kernels take, and what each is made of. */
 #include "tuning/factor.h"
 #include "panels.h"
-#include "products/blas_launch.h"
 #include "provider.h"
 #include "route.h"
+#include "views.h"
 
 #include <nd/plugin/blas.h>
 #include <nd/plugin/dtype_table.h>
@@ -20,8 +20,6 @@ enum { NOTE_METHOD, NOTE_SUBSTITUTION, NOTE_CHUNK };
 /* The stages that a method has. */
 enum { SURVEYS = 1, ELIMINATES = 2, FINISHES = 4, MULTIPLIES = 8, CHOLESKY = 16, SUBSTITUTES = 32 };
 enum { FACTORISES = SURVEYS | ELIMINATES | FINISHES };
-
-static const nd_operand absent = {.dtype = ND_DTYPE_NONE};
 
 /* A chunk of a call. */
 typedef struct chunk {
@@ -52,7 +50,7 @@ static nd_status factor_lu(chunk *self, nd_operand a, nd_operand factors, nd_ope
 
 static nd_status run_getrf(chunk *self) {
     const nd_operand *x = self->operands;
-    return factor_lu(self, absent, x[ND_GETRF_A], x[ND_GETRF_PIVOTS], x[ND_GETRF_INFO]);
+    return factor_lu(self, ND_NO_OPERAND, x[ND_GETRF_A], x[ND_GETRF_PIVOTS], x[ND_GETRF_INFO]);
 }
 
 static nd_status run_lu(chunk *self) {
@@ -73,7 +71,7 @@ static nd_status factor_scaled_copy(chunk *self, bool needs_l, nd_lu_operands *l
         lu->factors.batch_stride = lu->pivots.batch_stride = lu->shifts.batch_stride = 0;
     ND_TRY(nd_panels_survey(panels, a, lu));
     ND_TRY(nd_panels_eliminate(panels, lu, true));
-    return needs_l ? nd_panels_finish_lu(panels, lu, absent) : ND_OK;
+    return needs_l ? nd_panels_finish_lu(panels, lu, ND_NO_OPERAND) : ND_OK;
 }
 
 static nd_substitution lu_substitution(const chunk *self, nd_operand b, nd_operand x) {
@@ -97,7 +95,7 @@ static nd_status run_solve(chunk *self) {
 }
 
 static nd_status run_inv(chunk *self) {
-    return solve_whole(self, absent, self->operands[ND_INV_X], self->operands[ND_INV_INFO]);
+    return solve_whole(self, ND_NO_OPERAND, self->operands[ND_INV_X], self->operands[ND_INV_INFO]);
 }
 
 static nd_status run_det(chunk *self) {
@@ -108,7 +106,7 @@ static nd_status run_det(chunk *self) {
 
 static nd_status run_getri(chunk *self) {
     nd_operand a = self->operands[ND_GETRI_A];
-    nd_substitution solve = lu_substitution(self, absent, a);
+    nd_substitution solve = lu_substitution(self, ND_NO_OPERAND, a);
     solve.lu.factors =
         nd_panels_carve(&self->workspace, a.dtype, a.rows, a.rows, self->panels.batch);
     solve.lu.pivots = self->operands[ND_GETRI_PIVOTS];
@@ -170,7 +168,7 @@ static nd_status run_trsm(chunk *self) {
     const nd_call *call = self->call;
     bool right = call->flags & ND_BLAS_A_ON_RIGHT, upper = call->flags & ND_BLAS_UPPER_TRIANGLE;
     nd_operand c =
-        right ? nd_transposed_operand(self->operands[ND_BLAS_C]) : self->operands[ND_BLAS_C];
+        right ? nd_view_transposed(self->operands[ND_BLAS_C]) : self->operands[ND_BLAS_C];
     nd_substitution solve = {
         .kernel = self->substitution,
         .lu.factors = self->operands[ND_BLAS_A],
@@ -203,7 +201,7 @@ static nd_status run_cholesky(chunk *self) {
 /* The transpose of U is the lower factor of the transpose of A. */
 static nd_status run_potrf(chunk *self) {
     nd_operand a = self->operands[ND_POTRF_A];
-    if (self->call->flags & ND_LAPACK_UPPER) a = nd_transposed_operand(a);
+    if (self->call->flags & ND_LAPACK_UPPER) a = nd_view_transposed(a);
     return factor_cholesky(self, a, a, self->operands[ND_POTRF_INFO], 0);
 }
 
@@ -336,13 +334,8 @@ static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *
                       .call = call,
                       .substitution = (nd_kernel_id)plan->notes[NOTE_SUBSTITUTION],
                       .workspace = workspace ? workspace->device : NULL};
-        for (int i = 0; i < ND_MAX_OPERANDS; i++) {
-            nd_operand x = call->operands[i];
-            if (x.dtype == ND_DTYPE_NONE) continue;
-            int64_t bytes = (int64_t)nd_dtype_describe(x.dtype)->bytes;
-            x.data = (char *)x.data + first * x.batch_stride * bytes;
-            self.operands[i] = x;
-        }
+        for (int i = 0; i < ND_MAX_OPERANDS; i++)
+            self.operands[i] = nd_view_member(call->operands[i], first);
         ND_TRY(methods[plan->notes[NOTE_METHOD]].run(&self));
     }
     return ND_OK;

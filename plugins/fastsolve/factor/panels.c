@@ -1,20 +1,16 @@
 #include "panels.h"
 
 #include "provider.h"
+#include "views.h"
 
 #include <nd/plugin/dtype_table.h>
 
 enum { WARP = 32, PARKED_SQUARES = 2 };
 
-static const nd_operand absent = {.dtype = ND_DTYPE_NONE};
-
-static nd_operand used_for(nd_operand x, nd_access_mode mode) {
-    x.mode = mode;
+static nd_operand for_update(nd_operand x) {
+    x.mode = ND_ACCESS_READ_WRITE;
     return x;
 }
-
-static nd_operand for_reading(nd_operand x) { return used_for(x, ND_ACCESS_READ); }
-static nd_operand for_update(nd_operand x) { return used_for(x, ND_ACCESS_READ_WRITE); }
 
 nd_kernel_name nd_panels_kernel(nd_kernel_id id, const nd_operand *a) {
     nd_kernel_name usual = {id, a->dtype, 0}, taller = {id, a->dtype, 1};
@@ -39,16 +35,17 @@ static nd_status submit(nd_panels self, nd_kernel_id id, int64_t threads,
 
 nd_operand nd_panels_carve(char **next, nd_dtype dtype, int64_t rows, int64_t columns,
                            int64_t batch) {
-    nd_operand made = {*next, dtype, ND_ACCESS_READ_WRITE, rows, columns, 1, rows, rows * columns};
-    *next += (size_t)(rows * columns * batch) * nd_dtype_describe(dtype)->bytes;
+    nd_operand made = nd_view_packed(*next, dtype, rows, columns);
+    *next += nd_view_bytes(made, batch);
     return made;
 }
 
 nd_status nd_panels_survey(nd_panels self, nd_operand a, const nd_lu_operands *lu) {
     bool copies = a.dtype != ND_DTYPE_NONE;
     nd_kernel_launch launch = {.grid[1] = nd_blocks_for(lu->factors.rows, WARP),
-                               .operands = {for_reading(copies ? a : lu->factors),
-                                            copies ? for_update(lu->factors) : absent, lu->shifts}};
+                               .operands = {nd_view_read(copies ? a : lu->factors),
+                                            copies ? for_update(lu->factors) : ND_NO_OPERAND,
+                                            lu->shifts}};
     return submit(self, ND_KERNEL_SURVEY_ROWS, lu->factors.columns, &launch);
 }
 
@@ -56,10 +53,11 @@ nd_status nd_panels_eliminate(nd_panels self, const nd_lu_operands *lu, bool sca
     int64_t m = lu->factors.rows, n = lu->factors.columns;
     int64_t panel = form_of(ND_KERNEL_LU_STEP, &lu->factors).columns;
     for (int64_t first = 0; first < n && first - panel < m; first += panel) {
-        nd_kernel_launch launch = {.grid[1] = first ? nd_blocks_for(n - first, panel) : 1,
-                                   .integers = {(int)first},
-                                   .operands = {for_update(lu->factors), for_update(lu->pivots),
-                                                scales_rows && first == 0 ? lu->shifts : absent}};
+        nd_kernel_launch launch = {
+            .grid[1] = first ? nd_blocks_for(n - first, panel) : 1,
+            .integers = {(int)first},
+            .operands = {for_update(lu->factors), for_update(lu->pivots),
+                         scales_rows && first == 0 ? lu->shifts : ND_NO_OPERAND}};
         ND_TRY(submit(self, ND_KERNEL_LU_STEP, first ? m - first + panel : m, &launch));
     }
     return ND_OK;
@@ -69,15 +67,15 @@ nd_status nd_panels_finish_lu(nd_panels self, const nd_lu_operands *lu, nd_opera
     int64_t panel = form_of(ND_KERNEL_LU_FINISH, &lu->factors).columns;
     nd_kernel_launch launch = {.grid[1] = nd_blocks_for(lu->factors.columns, panel),
                                .operands = {for_update(lu->factors), for_update(lu->pivots),
-                                            for_reading(lu->shifts), info}};
+                                            nd_view_read(lu->shifts), info}};
     return submit(self, ND_KERNEL_LU_FINISH, lu->factors.rows, &launch);
 }
 
 nd_status nd_panels_determinant(nd_panels self, const nd_lu_operands *lu,
                                 const nd_operand results[3]) {
-    nd_kernel_launch launch = {.operands = {for_reading(lu->factors), results[0], results[1],
-                                            results[2], for_reading(lu->pivots),
-                                            for_reading(lu->shifts)}};
+    nd_kernel_launch launch = {.operands = {nd_view_read(lu->factors), results[0], results[1],
+                                            results[2], nd_view_read(lu->pivots),
+                                            nd_view_read(lu->shifts)}};
     return submit(self, ND_KERNEL_DETERMINANT_OF_FACTORS, WARP, &launch);
 }
 
@@ -86,9 +84,9 @@ nd_status nd_panels_substitute(nd_panels self, const nd_substitution *solve) {
     nd_kernel_form form = form_of(solve->kernel, &lu->factors);
     nd_kernel_launch launch = {.numbers = {solve->number[0], solve->number[1]},
                                .integers = {solve->sweeps[0], solve->sweeps[1], solve->flags},
-                               .operands = {for_reading(lu->factors), for_reading(lu->pivots),
-                                            for_reading(solve->b), for_update(solve->x),
-                                            for_reading(lu->shifts), solve->info, solve->alpha}};
+                               .operands = {nd_view_read(lu->factors), nd_view_read(lu->pivots),
+                                            nd_view_read(solve->b), for_update(solve->x),
+                                            nd_view_read(lu->shifts), solve->info, solve->alpha}};
     if (solve->kernel == ND_KERNEL_SUBSTITUTE_TINY) {
         launch.grid[0] = nd_blocks_for(self.batch * solve->x.columns, form.threads);
         return submit(self, solve->kernel, form.threads, &launch);
@@ -107,7 +105,7 @@ nd_status nd_panels_cholesky(nd_panels self, nd_operand a, nd_operand l, nd_oper
                              void *workspace) {
     nd_kernel_form form = form_of(ND_KERNEL_CHOLESKY_STEP, &l);
     int64_t n = l.rows, panel = form.columns;
-    nd_operand squares[PARKED_SQUARES] = {absent, absent}, parked = absent;
+    nd_operand squares[PARKED_SQUARES] = {ND_NO_OPERAND, ND_NO_OPERAND}, parked = ND_NO_OPERAND;
     char *next = workspace;
     for (int i = 0; i < PARKED_SQUARES && n > form.threads; i++)
         squares[i] = nd_panels_carve(&next, l.dtype, panel, panel, self.batch);
@@ -118,10 +116,10 @@ nd_status nd_panels_cholesky(nd_panels self, nd_operand a, nd_operand l, nd_oper
             .grid[1] = parks ? nd_blocks_for(n - first - panel, form.threads - panel) : 1,
             .grid[2] = first ? nd_blocks_for(n - first, panel) : 1,
             .integers = {(int)first, flags},
-            .operands = {for_reading(first > panel ? l : a), for_update(l), for_update(info),
-                         parks ? squares[first / panel % PARKED_SQUARES] : absent, parked}};
+            .operands = {nd_view_read(first > panel ? l : a), for_update(l), for_update(info),
+                         parks ? squares[first / panel % PARKED_SQUARES] : ND_NO_OPERAND, parked}};
         ND_TRY(submit(self, ND_KERNEL_CHOLESKY_STEP, n - first, &launch));
-        parked = for_reading(launch.operands[3]);
+        parked = nd_view_read(launch.operands[3]);
     }
     return ND_OK;
 }

@@ -17,8 +17,7 @@ enum {
     MIN_VALUES_COLUMNS = 192,
     MAX_COLUMNS = 1 << 14,
     MAX_SIDES = 1 << 20,
-    MAX_F64_SLOWDOWN = 4,
-    ALIGNMENT = 256
+    MAX_F64_SLOWDOWN = 4
 };
 
 /* Every routine here has its matrix first. */
@@ -32,7 +31,7 @@ typedef struct arena {
 
 static void *take_bytes(arena *from, size_t bytes) {
     size_t start = from->used;
-    from->used += (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    from->used += nd_block_bytes(bytes);
     return from->base ? from->base + start : NULL;
 }
 

@@ -4,18 +4,10 @@
 
 #include "kernels/product_parameters.h"
 #include "launcher.h"
+#include "views.h"
 
 #include <nd/plugin/blas.h>
 #include <string.h>
-
-static inline nd_operand nd_transposed_operand(nd_operand x) {
-    nd_operand transposed = x;
-    transposed.rows = x.columns;
-    transposed.columns = x.rows;
-    transposed.row_stride = x.column_stride;
-    transposed.column_stride = x.row_stride;
-    return transposed;
-}
 
 /* A launch with the call's operands, alpha and beta, and the options that describe those two. */
 static inline nd_kernel_launch nd_blas_launch(nd_kernel_name name, const nd_call *call) {

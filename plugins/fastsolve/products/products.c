@@ -74,9 +74,9 @@ static bool orient_general(nd_operand *x) {
     const nd_operand a = x[ND_BLAS_A], c = x[ND_BLAS_C];
     if (c.columns == 1 || (c.rows > 1 && llabs(c.row_stride) >= llabs(c.column_stride)))
         return false;
-    x[ND_BLAS_A] = nd_transposed_operand(x[ND_BLAS_B]);
-    x[ND_BLAS_B] = nd_transposed_operand(a);
-    x[ND_BLAS_C] = nd_transposed_operand(c);
+    x[ND_BLAS_A] = nd_view_transposed(x[ND_BLAS_B]);
+    x[ND_BLAS_B] = nd_view_transposed(a);
+    x[ND_BLAS_C] = nd_view_transposed(c);
     return true;
 }
 
@@ -96,7 +96,7 @@ static void describe_square(nd_kernel_launch *launch, const nd_call *call) {
         launch->numbers[2] = launch->numbers[3] = 0;
     }
     if (!(call->flags & ND_BLAS_A_ON_RIGHT)) return;
-    for (int i = ND_BLAS_A; i <= ND_BLAS_C; i++) x[i] = nd_transposed_operand(x[i]);
+    for (int i = ND_BLAS_A; i <= ND_BLAS_C; i++) x[i] = nd_view_transposed(x[i]);
     *options ^= ND_WITH_UPPER;
 }
 
@@ -105,14 +105,14 @@ static void describe_update(nd_kernel_launch *launch, const nd_call *call) {
          hermitian = call->flags & ND_BLAS_HERMITIAN;
     launch->integers[OPTIONS] |=
         ND_WITH_TRIANGLE_OF_C | option_if(conjugated != hermitian, ND_WITH_CONJUGATE_B);
-    launch->operands[ND_BLAS_B] = nd_transposed_operand(
-        call->operands[call->routine == ND_BLAS_SYR2K ? ND_BLAS_B : ND_BLAS_A]);
+    launch->operands[ND_BLAS_B] =
+        nd_view_transposed(call->operands[call->routine == ND_BLAS_SYR2K ? ND_BLAS_B : ND_BLAS_A]);
 }
 
 /* Turns the launch for the P of a SYR2K into one that adds its transpose. */
 static void describe_second_term(nd_kernel_launch *launch, const nd_call *call) {
     launch->operands[ND_BLAS_A] = call->operands[ND_BLAS_B];
-    launch->operands[ND_BLAS_B] = nd_transposed_operand(call->operands[ND_BLAS_A]);
+    launch->operands[ND_BLAS_B] = nd_view_transposed(call->operands[ND_BLAS_A]);
     launch->operands[ND_BLAS_BETA] = (nd_operand){.dtype = ND_DTYPE_NONE};
     launch->numbers[2] = 1;
     launch->numbers[3] = 0;

@@ -1,5 +1,6 @@
 /* Which calls the kernels with a lane group for each matrix take, and how they are launched. */
 #include "route.h"
+#include "views.h"
 
 #include <nd/plugin/solvers.h>
 #include <string.h>
@@ -91,20 +92,18 @@ static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, con
 }
 
 static nd_operand transposed_if(bool condition, nd_operand x) {
-    if (!condition) return x;
-    return (nd_operand){x.data, x.dtype,         x.mode,       x.columns,
-                        x.rows, x.column_stride, x.row_stride, x.batch_stride};
+    return condition ? nd_view_transposed(x) : x;
 }
 
 /* The kernels take their operands in the order of the whole operations. */
 static void arrange_arguments(const nd_call *call, nd_kernel_launch *launch) {
-    const nd_operand *given = call->operands, none = {.dtype = ND_DTYPE_NONE};
+    const nd_operand *given = call->operands;
     nd_operand *operands = launch->operands;
     bool upper = call->flags & ND_LAPACK_UPPER;
     memcpy(operands, given, sizeof launch->operands);
     switch (call->routine) {
     case ND_LAPACK_INV:
-        operands[ND_SOLVE_B] = none;
+        operands[ND_SOLVE_B] = ND_NO_OPERAND;
         operands[ND_SOLVE_X] = given[ND_INV_X];
         operands[ND_SOLVE_INFO] = given[ND_INV_INFO];
         break;
@@ -126,7 +125,7 @@ static void arrange_arguments(const nd_call *call, nd_kernel_launch *launch) {
         break;
     case ND_LAPACK_POTRS:
         operands[ND_GETRS_LU] = transposed_if(upper, given[ND_POTRS_FACTOR]);
-        operands[ND_GETRS_PIVOTS] = none;
+        operands[ND_GETRS_PIVOTS] = ND_NO_OPERAND;
         operands[ND_GETRS_B] = given[ND_POTRS_B];
         launch->integers[1] = upper;
         break;

@@ -5,6 +5,7 @@
 #include "provider.h"
 #include "route.h"
 #include "stages.h"
+#include "views.h"
 
 #include <nd/plugin/solvers.h>
 
@@ -26,17 +27,12 @@ enum { REDUCE, MERGE, STRIPS, BACK_RIGHT, BACK_LEFT, STAGES };
 /* The workspace. Eigh has its reflectors in LEFT, and its triangle in RIGHT. */
 enum { LEFT, RIGHT, BAND, RECORDS, BAND_LEFT, BAND_RIGHT, PHASES, PARTS };
 
-static nd_operand transposed(nd_operand x) {
-    return (nd_operand){x.data, x.dtype,         x.mode,       x.columns,
-                        x.rows, x.column_stride, x.row_stride, x.batch_stride};
-}
-
 static problem problem_of(const nd_call *call) {
     const nd_operand *x = call->operands;
     problem p = {.svd = call->routine == ND_LAPACK_SVD, .a = x[0]};
     p.values = x[p.svd ? ND_SVD_S : ND_EIGH_VALUES];
     p.info = x[p.svd ? ND_SVD_INFO : ND_EIGH_INFO];
-    p.right = p.svd ? transposed(x[ND_SVD_VH]) : x[ND_EIGH_VECTORS];
+    p.right = p.svd ? nd_view_transposed(x[ND_SVD_VH]) : x[ND_EIGH_VECTORS];
     if (p.svd) p.left = x[ND_SVD_U];
     p.with_vectors = p.right.dtype != ND_DTYPE_NONE;
     p.real = p.values.dtype;
@@ -68,8 +64,7 @@ static nd_kernel_name kernel_for(const nd_launcher *launcher, int device, const 
 static int64_t round_up(int64_t x, int64_t unit) { return (x + unit - 1) / unit * unit; }
 
 static nd_operand packed(bool wanted, nd_dtype dtype, int64_t rows, int64_t columns) {
-    if (!wanted) return (nd_operand){.dtype = ND_DTYPE_NONE};
-    return (nd_operand){NULL, dtype, ND_ACCESS_READ_WRITE, rows, columns, 1, rows, rows * columns};
+    return wanted ? nd_view_packed(NULL, dtype, rows, columns) : ND_NO_OPERAND;
 }
 
 /* Returns the bytes for that many matrices. `base` is NULL while planning. */
@@ -89,14 +84,13 @@ static size_t lay_out(const problem *p, int64_t matrices, char *base, nd_operand
     parts[BAND_LEFT] = packed(both_sides, p->real, strip_rows, n);
     parts[BAND_RIGHT] = packed(p->with_vectors, p->real, strip_rows, n);
     parts[PHASES] = packed(both_sides, p->a.dtype, n, 1);
-    int64_t used = 0;
+    size_t used = 0;
     for (nd_operand *part = parts; part < parts + PARTS; part++) {
         if (part->dtype == ND_DTYPE_NONE) continue;
         if (base) part->data = base + used;
-        used += round_up(matrices * part->batch_stride * nd_spectral_bytes(part->dtype),
-                         ND_BLOCK_ALIGNMENT);
+        used += nd_block_bytes(nd_view_bytes(*part, matrices));
     }
-    return (size_t)used;
+    return used;
 }
 
 static bool is_faster(const nd_device_info *device, const nd_call *call) {
@@ -144,11 +138,6 @@ static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, con
     return ND_OK;
 }
 
-static nd_operand read_only(nd_operand x) {
-    x.mode = ND_ACCESS_READ;
-    return x;
-}
-
 static nd_kernel_launch back_transformation(const problem *p, const nd_operand *parts, bool is_left,
                                             unsigned columns_per_block, unsigned matrices) {
     nd_operand target = is_left ? p->left : p->right;
@@ -157,11 +146,11 @@ static nd_kernel_launch back_transformation(const problem *p, const nd_operand *
         .grid = {nd_blocks_for(target.columns, columns_per_block), matrices},
         .integers = {(int)kind},
         .operands = {[ND_BACK_REFLECTORS] =
-                         read_only(parts[kind == ND_RIGHT_VECTORS ? RIGHT : LEFT]),
-                     [ND_BACK_SOURCE] = read_only(parts[is_left ? BAND_LEFT : BAND_RIGHT]),
+                         nd_view_read(parts[kind == ND_RIGHT_VECTORS ? RIGHT : LEFT]),
+                     [ND_BACK_SOURCE] = nd_view_read(parts[is_left ? BAND_LEFT : BAND_RIGHT]),
                      [ND_BACK_TARGET] = target,
                      [ND_BACK_PHASES] = parts[PHASES],
-                     [ND_BACK_INFO] = read_only(p->info)}};
+                     [ND_BACK_INFO] = nd_view_read(p->info)}};
 }
 
 /* The grid and the operands. `covered` is the rows or columns of vectors that a block makes. */
@@ -177,13 +166,13 @@ static nd_kernel_launch launch_of(const problem *p, const nd_operand *parts, int
                                                [ND_REDUCE_INFO] = p->info}};
     case MERGE:
         return (nd_kernel_launch){.grid = {matrices},
-                                  .operands = {[ND_MERGE_BAND] = read_only(parts[BAND]),
+                                  .operands = {[ND_MERGE_BAND] = nd_view_read(parts[BAND]),
                                                [ND_MERGE_VALUES] = p->values,
                                                [ND_MERGE_RECORDS] = parts[RECORDS]}};
     case STRIPS:
         return (nd_kernel_launch){
             .grid = {nd_blocks_for(p->a.columns, covered), matrices, p->svd ? 2 : 1},
-            .operands = {[ND_STRIPS_RECORDS] = read_only(parts[RECORDS]),
+            .operands = {[ND_STRIPS_RECORDS] = nd_view_read(parts[RECORDS]),
                          [ND_STRIPS_RIGHT] = parts[BAND_RIGHT],
                          [ND_STRIPS_LEFT] = parts[BAND_LEFT]}};
     default: return back_transformation(p, parts, stage == BACK_LEFT, covered, matrices);
@@ -192,10 +181,7 @@ static nd_kernel_launch launch_of(const problem *p, const nd_operand *parts, int
 
 static void skip_matrices(problem *p, int64_t count) {
     nd_operand *all[] = {&p->a, &p->values, &p->left, &p->right, &p->info};
-    for (size_t i = 0; i < ND_COUNT(all); i++)
-        if (all[i]->dtype != ND_DTYPE_NONE)
-            all[i]->data = (char *)all[i]->data +
-                           count * all[i]->batch_stride * nd_spectral_bytes(all[i]->dtype);
+    for (size_t i = 0; i < ND_COUNT(all); i++) *all[i] = nd_view_member(*all[i], count);
 }
 
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
