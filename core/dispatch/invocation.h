@@ -14,7 +14,7 @@ typedef struct nd_invocation {
     const nd_array *arrays[ND_MAX_OPERANDS]; /* NULL for an operand that the call does without */
     nd_form forms[ND_MAX_OPERANDS];          /* see nd_parameter.form */
 
-    /* The caller sets the flags, alpha, beta, the attributes, wants_nan and wants_signs. */
+    /* The caller sets the flags, alpha, beta, the attributes, and what the call wants. */
     nd_call call;
     nd_status (*dispatch)(struct nd_invocation *self); /* optional, in place of nd_dispatch */
 

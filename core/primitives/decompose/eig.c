@@ -39,7 +39,7 @@ static nd_array *column_lengths(const nd_array *matrices) {
 
 /* A row with |a v - w v| for each column. */
 static nd_array *residuals_of(const nd_solver *solver, const nd_array *w, const nd_array *v) {
-    return column_lengths(nd_sub(nd_matmul(solver->a, v), nd_mul(v, w)));
+    return column_lengths(nd_sub(nd_precise_matmul(solver->a, v), nd_mul(v, w)));
 }
 
 /* A step of inverse iteration, in c128 for its range. The shift is moved off the eigenvalue so that

@@ -57,7 +57,7 @@ static nd_status form_powers(exponential *self) {
     const nd_array **powers = self->powers;
     nd_array *zero = number(self, 0), *halved = zero;
     for (int attempt = 1;; attempt++) {
-        for (int k = 1; k < POWERS; k++) powers[k] = nd_matmul(powers[k - 1], powers[0]);
+        for (int k = 1; k < POWERS; k++) powers[k] = nd_precise_matmul(powers[k - 1], powers[0]);
         nd_array *third = norm_of(self, powers[2]), *fourth = norm_of(self, powers[3]);
         nd_array *in_range = nd_less(nd_add(third, fourth), number(self, p->most_norm));
         nd_array *reach = nd_maximum(nd_div(nd_log2(third), number(self, 3)),
@@ -91,7 +91,7 @@ static nd_array *sum_polynomial(const exponential *self, const nd_array *identit
         sum = nd_mul(sum, self->scale);
         if (first == 0) return sum;
         sum = nd_where(identity, nd_add(sum, number(self, inverse_factorial(first))), sum);
-        sum = nd_matmul(self->powers[POWERS - 1], sum);
+        sum = nd_precise_matmul(self->powers[POWERS - 1], sum);
     }
 }
 
@@ -105,8 +105,8 @@ static nd_status square_once(const exponential *self, const nd_array *identity, 
     nd_array *decayed = nd_less(nd_abs(nd_add(diagonal, ones)), number(self, 0.75));
     nd_array *taken_in = nd_mul(ones, nd_logical_and(decayed, goes_on));
     ND_TRY(nd_eval(taken_in));
-    nd_array *square =
-        nd_add(nd_matmul(rest, rest), nd_mul(nd_add(ones, nd_matrix_transpose(ones)), rest));
+    nd_array *square = nd_add(nd_precise_matmul(rest, rest),
+                              nd_mul(nd_add(ones, nd_matrix_transpose(ones)), rest));
     square = nd_where(identity, nd_add(square, taken_in), square);
     ND_TRY(nd_assign(rest, nd_where(goes_on, square, rest)));
     return nd_assign(ones, nd_sub(ones, taken_in));

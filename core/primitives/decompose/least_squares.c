@@ -9,7 +9,7 @@ static nd_status report_fit(const nd_solver *solver, const nd_invocation *whole,
                             nd_scaling sides) {
     ND_TRY(nd_scaling_for_vectors(&matrices));
     ND_TRY(nd_scaling_for_vectors(&sides));
-    nd_array *misses = nd_matrix_transpose(nd_sub(b, nd_matmul(solver->a, x)));
+    nd_array *misses = nd_matrix_transpose(nd_sub(b, nd_precise_matmul(solver->a, x)));
     nd_array *squares = nd_unary(solver->name, ND_OP_ABS_SQUARED, misses);
     nd_array *residuals = nd_solver_reduce(solver, ND_REDUCE_SUM, squares, 1);
     ND_TRY(nd_assign(nd_invocation_output(whole, ND_LSTSQ_RESIDUALS),
@@ -31,7 +31,7 @@ nd_status nd_decompose_lstsq(const nd_invocation *whole) {
     nd_truncated_svd svd;
     ND_TRY(nd_solver_truncated_svd(&solver, &svd));
     ND_TRY(nd_assign(nd_invocation_output(whole, ND_LSTSQ_INFO), solver.codes));
-    nd_array *projected = nd_matmul(nd_solver_adjoint(&solver, svd.factors.u), b);
+    nd_array *projected = nd_precise_matmul(nd_solver_adjoint(&solver, svd.factors.u), b);
     nd_array *x = nd_solver_apply_pseudo_inverse(&solver, &svd, projected);
     /* In one step, since either factor alone might take x out of range. */
     nd_scaling both = sides;

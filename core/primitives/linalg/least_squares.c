@@ -80,8 +80,8 @@ nd_array *nd_solver_apply_pseudo_inverse(const nd_solver *self, const nd_truncat
     nd_array *kept = nd_expand_dims(svd->kept, -1);
     nd_array *divisors =
         nd_where(kept, nd_expand_dims(svd->factors.s, -1), nd_solver_number(self, 1));
-    return nd_matmul(nd_solver_adjoint(self, svd->factors.vh),
-                     nd_div(nd_mul(rows, kept), divisors));
+    return nd_precise_matmul(nd_solver_adjoint(self, svd->factors.vh),
+                             nd_div(nd_mul(rows, kept), divisors));
 }
 
 static nd_status lstsq(nd_solver *self) {

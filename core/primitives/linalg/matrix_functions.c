@@ -71,8 +71,8 @@ static nd_status hermitian_power(nd_solver *self) {
         nd_where(nd_expand_dims(sound, -1),
                  nd_pow(nd_maximum(values, zero), nd_solver_number(self, self->power)),
                  nd_solver_number(self, NAN));
-    self->results[0] =
-        nd_matmul(nd_mul(vectors, nd_expand_dims(powers, -2)), nd_solver_adjoint(self, vectors));
+    self->results[0] = nd_precise_matmul(nd_mul(vectors, nd_expand_dims(powers, -2)),
+                                         nd_solver_adjoint(self, vectors));
     return ND_OK;
 }
 

@@ -150,6 +150,7 @@ nd_status nd_solver_invoke(const nd_solver *self, uint32_t routine, nd_invocatio
     call->primitive = nd_primitive_of(routine);
     call->operation = self->name;
     call->device = self->device;
+    call->call.wants_full_precision = true;
     for (int i = 0; i < ND_MAX_OPERANDS; i++) {
         const nd_parameter *parameter = &call->primitive->parameters[i];
         if ((parameter->mode & ND_ACCESS_READ) && !(parameter->traits & ND_TRAIT_OPTIONAL))

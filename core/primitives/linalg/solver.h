@@ -4,6 +4,7 @@
 #define ND_PRIMITIVES_SOLVER_H
 
 #include "elementwise.h"
+#include "products/matmul.h"
 #include "table.h"
 
 #include <nd/nd.h>

@@ -1,3 +1,5 @@
+#include "matmul.h"
+
 #include "conjugates.h"
 #include "integer_product.h"
 #include "oversize.h"
@@ -7,6 +9,9 @@
 #include <nd/ops.h>
 #include <nd/plugin/blas.h>
 #include <nd/view.h>
+
+/* Of a product. */
+enum { ADJOINT = 1, FULL_PRECISION = 2 };
 
 /* Fills in the result's form and extents. */
 static nd_status check_shapes(nd_invocation *gemm, nd_geometry *result) {
@@ -100,13 +105,14 @@ static nd_status make_zeros(nd_runtime *rt, const nd_matrices_spec *spec, nd_arr
 }
 
 static nd_status make_product(const char *operation, const nd_array *a, nd_form a_form,
-                              bool adjoint, const nd_array *b, nd_form b_form, nd_array **c) {
+                              unsigned options, const nd_array *b, nd_form b_form, nd_array **c) {
     const nd_array *factors[] = {a, b};
     ND_TRY(nd_arrays_check(operation, factors, ND_COUNT(factors)));
     nd_invocation gemm = {.operation = operation,
                           .device = nd_arrays_device(factors, ND_COUNT(factors)),
                           .arrays = {a, b},
                           .forms = {a_form, b_form},
+                          .call.wants_full_precision = options & FULL_PRECISION,
                           .are_outputs_new = true};
     nd_geometry result;
     ND_TRY(check_shapes(&gemm, &result));
@@ -118,31 +124,35 @@ static nd_status make_product(const char *operation, const nd_array *a, nd_form 
     ND_TRY(nd_matrices_create(a->rt, &spec, c));
     if ((*c)->view.shape->size == 0) return ND_OK;
     gemm.arrays[ND_GEMM_C] = *c;
-    return multiply(&gemm, adjoint, spec.dtype);
+    return multiply(&gemm, options & ADJOINT, spec.dtype);
 }
 
-static nd_array *product(const char *operation, const nd_array *a, nd_form a_form, bool adjoint,
+static nd_array *product(const char *operation, const nd_array *a, nd_form a_form, unsigned options,
                          const nd_array *b, nd_form b_form) {
     nd_array *c = NULL;
-    nd_status status = make_product(operation, a, a_form, adjoint, b, b_form, &c);
+    nd_status status = make_product(operation, a, a_form, options, b, b_form, &c);
     return nd_result_if(status, c);
 }
 
 nd_array *nd_matmul(const nd_array *a, const nd_array *b) {
-    return product("matmul", a, nd_array_rank(a) > 1 ? ND_AS_MATRIX : ND_AS_ROW, false, b,
+    return product("matmul", a, nd_array_rank(a) > 1 ? ND_AS_MATRIX : ND_AS_ROW, 0, b,
                    nd_array_rank(b) > 1 ? ND_AS_MATRIX : ND_AS_COLUMN);
 }
 
+nd_array *nd_precise_matmul(const nd_array *a, const nd_array *b) {
+    return product("matmul", a, ND_AS_MATRIX, FULL_PRECISION, b, ND_AS_MATRIX);
+}
+
 nd_array *nd_matvec(const nd_array *a, const nd_array *x) {
-    return product("matvec", a, ND_AS_MATRIX, false, x, ND_AS_COLUMN);
+    return product("matvec", a, ND_AS_MATRIX, 0, x, ND_AS_COLUMN);
 }
 
 nd_array *nd_vecmat(const nd_array *x, const nd_array *a) {
-    return product("vecmat", x, ND_AS_ROW, true, a, ND_AS_MATRIX);
+    return product("vecmat", x, ND_AS_ROW, ADJOINT, a, ND_AS_MATRIX);
 }
 
 nd_array *nd_vecdot(const nd_array *x, const nd_array *y) {
-    return product("vecdot", x, ND_AS_ROW, true, y, ND_AS_COLUMN);
+    return product("vecdot", x, ND_AS_ROW, ADJOINT, y, ND_AS_COLUMN);
 }
 
 nd_array *nd_adjoint(const nd_array *a) {

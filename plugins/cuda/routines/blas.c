@@ -123,7 +123,7 @@ static nd_status plan_blas(void *handles, const nd_call *call, nd_plan *plan) {
 static cublasComputeType_t compute_type(const nd_cuda_handles *handles, nd_dtype dtype) {
     if (dtype == ND_F64 || dtype == ND_C128) return CUBLAS_COMPUTE_64F;
     bool single = dtype == ND_F32 || dtype == ND_C64;
-    return single && handles->provider->tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    return single && handles->uses_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
 }
 
 /* Takes the narrowest entry point that fits, as a caller of cuBLAS would. */
@@ -222,6 +222,7 @@ static nd_status submit(const nd_cuda_handles *handles, const nd_call *call,
 static nd_status call_vendor(nd_cuda_handles *handles, const nd_call *call,
                              const nd_workspace *workspace) {
     ND_TRY(need_library(handles));
+    ND_TRY(nd_choose_precision(handles, call));
     nd_call spare;
     nd_blas_form form;
     nd_blas_to_form(as_submitted(call, &spare), &form);

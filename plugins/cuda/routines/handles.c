@@ -99,12 +99,24 @@ static nd_status take_blas_workspace(nd_cuda_handles *handles) {
     return ND_OK;
 }
 
-static nd_status bind_cublas(nd_cuda_handles *handles, cublasHandle_t blas) {
+static nd_status set_math_mode(nd_cuda_handles *handles, cublasHandle_t blas, bool tf32) {
     /* Left to itself, cuBLAS may add the parts of a split half product in half precision. */
     unsigned mode = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
-    if (handles->provider->tf32) mode |= CUBLAS_TF32_TENSOR_OP_MATH;
+    if (tf32) mode |= CUBLAS_TF32_TENSOR_OP_MATH;
     ND_TRY(nd_check_cublas(handles, nd_cublas.cublasSetMathMode(blas, (cublasMath_t)mode),
                            "cublasSetMathMode"));
+    handles->uses_tf32 = tf32;
+    return ND_OK;
+}
+
+nd_status nd_choose_precision(nd_cuda_handles *handles, const nd_call *call) {
+    bool tf32 = handles->provider->tf32 &&
+                !(ND_HAS(call, wants_full_precision) && call->wants_full_precision);
+    return tf32 == handles->uses_tf32 ? ND_OK : set_math_mode(handles, handles->blas, tf32);
+}
+
+static nd_status bind_cublas(nd_cuda_handles *handles, cublasHandle_t blas) {
+    ND_TRY(set_math_mode(handles, blas, handles->provider->tf32));
     /* In this order: setting the stream discards the workspace. */
     ND_TRY(nd_check_cublas(handles, nd_cublas.cublasSetStream(blas, handles->stream),
                            "cublasSetStream"));

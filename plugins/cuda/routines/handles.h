@@ -19,6 +19,7 @@ typedef struct nd_cuda_handles {
     int device;
     cudaStream_t stream;
     cublasHandle_t blas;
+    bool uses_tf32; /* the math mode that it now has */
     void *blas_workspace;
     size_t blas_workspace_bytes;
     cusolverDnHandle_t solver;
@@ -48,6 +49,9 @@ nd_status nd_load_cusolver(const nd_services *services);
 /* These load the library and make its handle, unless that has been done. */
 nd_status nd_need_cublas(nd_cuda_handles *handles);
 nd_status nd_need_cusolver(nd_cuda_handles *handles);
+
+/* Gives the cuBLAS handle the math mode for this call. */
+nd_status nd_choose_precision(nd_cuda_handles *handles, const nd_call *call);
 
 /* These set the thread's error on a failure, naming `what` and the vendor's code. */
 nd_status nd_check_cublas(const nd_cuda_handles *handles, cublasStatus_t code, const char *what);

@@ -1,6 +1,7 @@
 /* Choosing providers and their libraries. */
 #include "samples.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -182,6 +183,20 @@ static void tf32_is_used_only_when_asked_for(void **state) {
     require(square_of_one_and_a_bit("cuda.tf32=true") == 1);
 }
 
+/* The pseudo-inverse ends in a product that is large enough for cuBLAS. */
+static void tf32_stays_out_of_the_solvers(void **state) {
+    (void)state;
+    enum { N = 128 };
+    static float diagonal[N][N], inverse[N][N];
+    only_on("cuda");
+    for (int i = 0; i < N; i++) diagonal[i][i] = 1 + 0x1p-14F;
+    nd_runtime *rt = open_runtime("cuda.tf32=true");
+    require_ok(
+        nd_read(nd_pinv(nd_from_host(rt, ND_F32, SHAPE(N, N), diagonal)), inverse, sizeof inverse));
+    close_runtime(rt);
+    require(fabsf(inverse[77][77] * diagonal[77][77] - 1) < 0x1p-17F);
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_call_goes_to_the_first_provider_that_takes_it),
     cmocka_unit_test(a_step_that_all_decline_is_an_error),
@@ -191,5 +206,6 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(the_reference_libraries_can_be_named),
     cmocka_unit_test(a_wrong_library_is_refused_at_open),
     runtime_test(tf32_is_used_only_when_asked_for),
+    cmocka_unit_test(tf32_stays_out_of_the_solvers),
 };
 CONFORMANCE_GROUP(linalg_providers, tests)

@@ -58,6 +58,9 @@ typedef struct nd_call {
     /* The signs and phases of the factors are to be those of nd/linalg.h. A provider that sees to
      * this itself sets `fixes_signs` in its plan, which saves the core two or three launches. */
     bool wants_signs;
+
+    /* The call is part of a solver, so an option that rounds products' inputs does not apply. */
+    bool wants_full_precision;
 } nd_call;
 
 /* What a provider needs of an operand. The core copies one that falls short, and asks again. All
