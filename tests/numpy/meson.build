@@ -13,5 +13,8 @@ if get_option('b_sanitize') == 'none'
       args: ['python3', files('test_eig.py'), backend] + (backend.startswith('sim') ? ['General'] : []),
       suite: ['numpy', backend],
       env: test_env, depends: [libndrt, built_modules], timeout: 300)
+    test('numpy/spectral_steps-' + backend, find_program('env'),
+      args: ['python3', files('test_spectral_steps.py'), backend], suite: ['numpy', backend],
+      env: test_env, depends: [libndrt, built_modules], timeout: 300)
   endforeach
 endif
