@@ -41,6 +41,21 @@ class MatrixFunctions(Differential):
 
         self.sweep(check, product(SHAPES, DTYPES, (-0.5, 0, 1.25)))
 
+    def test_hermitian_power_of_huge_matrices(self):
+        def check(_, dtype, exponent):
+            a, sizes = (
+                np.array([[1, 0.5], [0.5, 1]]),
+                np.array([float(np.finfo(dtype).max) * 0.9, 1]),
+            )
+            got = rt.hermitian_power((a * sizes[:, None, None]).astype(dtype), exponent).numpy()
+            for ours, size in zip(got, sizes):
+                want = linalg.fractional_matrix_power(a, exponent)
+                np.testing.assert_allclose(
+                    ours / size**exponent, want, atol=6 * np.finfo(dtype).eps
+                )
+
+        self.sweep(check, product(("f4", "f8"), (-0.5, 1 / 3, 1)))
+
     def test_matrix_power_keeps_the_dtype(self):
         def check(rng, shape, dtype, exponent):
             agree(

@@ -1,5 +1,5 @@
 /* The exponential and the powers of square matrices. */
-#include "solver.h"
+#include "scaling.h"
 
 #include <float.h>
 #include <math.h>
@@ -51,12 +51,36 @@ nd_array *nd_matrix_power(const nd_array *a, int64_t exponent) {
     return nd_solver_result(&self, integer_power);
 }
 
+/* The largest eigenvalue may be n times the largest element, which lies on the diagonal. So this
+ * divides a matrix that lacks the room by a power of two over n, and leaves any other as it is. */
+static nd_status make_room(nd_solver *self, nd_array **divisors) {
+    if (nd_is_in_safe_range(self, self->a, true)) return ND_OK;
+    double room = exp2(logb((double)self->n) + 1), most = self->real == ND_F32 ? FLT_MAX : DBL_MAX;
+    nd_array *diagonal = nd_expand_dims(nd_real(nd_diagonal(self->a, 0)), -2);
+    nd_array *is_huge =
+        nd_any_ex(nd_greater(diagonal, nd_solver_number(self, most / room)), 1, (int[]){-1}, true);
+    *divisors = nd_astype(
+        nd_where(is_huge, nd_solver_number(self, room), nd_solver_number(self, 1)), self->real);
+    ND_TRY(nd_eval(*divisors));
+    return nd_made(self->a = nd_div(self->a, *divisors));
+}
+
+/* In f64, since rounding the exponent would cost a large base many digits. */
+static nd_array *raised(const nd_solver *self, const nd_array *bases) {
+    return nd_convert(
+        self->name,
+        nd_pow(nd_convert(self->name, bases, ND_F64), nd_solver_number(self, self->power)),
+        self->real);
+}
+
 /* Rounding takes the zero eigenvalues of a semidefinite matrix to either side of 0, so a positive
  * power takes those a little below it as 0. */
 static nd_status hermitian_power(nd_solver *self) {
     if (!isfinite(self->power)) return nd_fail(ND_ERROR_ARGUMENT, "the exponent is not finite");
     if (nd_array_size(self->a) == 0)
         return nd_made(self->results[0] = nd_solver_matrices(self, self->dtype, self->n, self->n));
+    nd_array *divisors = NULL;
+    ND_TRY(make_room(self, &divisors));
     nd_invocation call = {.arrays = {self->a}};
     ND_TRY(nd_solver_attempt(self, ND_LAPACK_EIGH, &call, 0));
     const nd_array *values = call.arrays[ND_EIGH_VALUES], *vectors = call.arrays[ND_EIGH_VECTORS];
@@ -67,12 +91,15 @@ static nd_status hermitian_power(nd_solver *self) {
     self->failure = ND_ERROR_NOT_POSITIVE_DEFINITE;
     self->codes_are_flags = true;
     ND_TRY(nd_made(self->codes = nd_convert(self->name, nd_logical_not(sound), ND_I32)));
-    nd_array *powers =
-        nd_where(nd_expand_dims(sound, -1),
-                 nd_pow(nd_maximum(values, zero), nd_solver_number(self, self->power)),
-                 nd_solver_number(self, NAN));
+    nd_array *powers = nd_where(nd_expand_dims(sound, -1), raised(self, nd_maximum(values, zero)),
+                                nd_solver_number(self, NAN));
+    ND_TRY(nd_eval(powers));
     self->results[0] = nd_precise_matmul(nd_mul(vectors, nd_expand_dims(powers, -2)),
                                          nd_solver_adjoint(self, vectors));
+    if (!divisors) return ND_OK;
+    nd_array *factors = raised(self, divisors);
+    ND_TRY(nd_eval(factors));
+    self->results[0] = nd_mul(self->results[0], factors);
     return ND_OK;
 }
 
