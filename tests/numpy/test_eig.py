@@ -127,6 +127,26 @@ class General(Differential):
             orders = few[dtype] if BACKEND == "sim" else (1, 2, 3, 4, 7, 12, 32, 40)
             self.sweep(check, product([dtype], orders))
 
+    def test_a_recording_has_repaired_vectors_or_is_refused(self):
+        rng = np.random.default_rng(1)
+        batch = rng.normal(size=(60, 7, 7)) * 10.0 ** rng.integers(-9, 9, (60, 7, 7))
+        given, outcome = rt.upload(batch), []
+
+        @ct.CFUNCTYPE(ct.c_int, ct.c_void_p)
+        def body(_):
+            try:
+                outcome.extend(pairs("eig", given))
+            except ndrt.Error as error:
+                outcome.append(error)
+            return 0
+
+        rt.recording_release(ndrt.function("record")(rt.handle, body, None))
+        if isinstance(outcome[0], ndrt.Error):
+            self.assertRegex(str(outcome[0]), "UNSUPPORTED.*cannot be recorded")
+        else:
+            for a, w, v in zip(batch, *(x.numpy() for x in outcome)):
+                judge(a, w, v, "f64")
+
     def test_layouts_and_batches(self):
         def check(rng, dtype, layout, shape):
             a = random_operand(rng, dtype, shape, layout)

@@ -78,11 +78,10 @@ static nd_status repair_column(const nd_solver *solver, const findings *found, n
 }
 
 /* GEEV balances the matrix, and undoing that can magnify the errors of a vector until it is none.
- * Such a vector is found again. That takes a look at the residuals, which a recording cannot do. */
+ * Such a vector is found again. */
 static nd_status repair_vectors(const nd_solver *solver, const nd_array *values,
                                 nd_array *vectors) {
     enum { TOLERANCE = 4 };
-    if (nd_recorder_of(&solver->rt->engine)) return ND_OK;
     findings found = {.values = nd_expand_dims(values, -2),
                       .norms = nd_norm_ex(solver->a, 2, (const int[]){-2, -1}, true, 2)};
     found.residuals = residuals_of(solver, found.values, vectors);
@@ -127,6 +126,9 @@ nd_status nd_decompose_eig(const nd_invocation *whole) {
     nd_array *vectors = nd_invocation_output(whole, ND_EIG_VECTORS);
     nd_array *info = nd_invocation_output(whole, ND_EIG_INFO);
     if (nd_array_size(solver.a) == 0) return nd_assign(info, nd_scalar_int(solver.rt, 0));
+    if (vectors && nd_recorder_of(&solver.rt->engine))
+        return nd_fail(ND_ERROR_UNSUPPORTED,
+                       "it checks its vectors on the host here, and so cannot be recorded");
     nd_scaling scaling = {0};
     nd_array *is_finite = NULL;
     ND_TRY(make_safe(&solver, &scaling, &is_finite));
