@@ -126,16 +126,21 @@ static nd_status watch(const picking *self, nd_array *result) {
     return nd_watch_indices(self->name, result, self->code);
 }
 
-nd_array *nd_take(const nd_array *array, const nd_array *indices, int axis) {
-    if (!nd_compose_begin("take", (const nd_array *[]){array, indices}, 2)) return NULL;
-    picking self = {.name = "take", .axis = axis};
+nd_array *nd_checked_gather(const char *name, const nd_array *array, const nd_array *indices,
+                            int axis) {
+    if (!nd_compose_begin(name, (const nd_array *[]){array, indices}, 2)) return NULL;
+    picking self = {.name = name, .axis = axis};
     nd_array *result = NULL;
     if (begin(&self, array, indices) == ND_OK) {
-        result = nd_reshape(nd_gather("take", array, self.axis, self.indices), self.picked.rank,
+        result = nd_reshape(nd_gather(name, array, self.axis, self.indices), self.picked.rank,
                             self.picked.extents);
         if (watch(&self, result) != ND_OK) result = NULL;
     }
-    return nd_compose_end("take", array->rt, result);
+    return nd_compose_end(name, array->rt, result);
+}
+
+nd_array *nd_take(const nd_array *array, const nd_array *indices, int axis) {
+    return nd_checked_gather("take", array, indices, axis);
 }
 
 static nd_status take_along(picking *self, const nd_array *array, const nd_array *indices,
@@ -235,10 +240,15 @@ static nd_status put(picking *self, nd_array *array, const nd_array *indices,
     return nd_scatter(name, array, self->axis, self->indices, stored, ND_REDUCE_NONE);
 }
 
-nd_status nd_put(nd_array *array, const nd_array *indices, const nd_array *values, int axis) {
-    if (!nd_compose_begin("put", (const nd_array *[]){array, indices, values}, 3))
-        return nd_fail_null("put");
-    nd_status status = put(&(picking){.name = "put", .axis = axis}, array, indices, values);
+nd_status nd_checked_scatter(const char *name, nd_array *array, const nd_array *indices,
+                             const nd_array *values, int axis) {
+    if (!nd_compose_begin(name, (const nd_array *[]){array, indices, values}, 3))
+        return nd_fail_null(name);
+    nd_status status = put(&(picking){.name = name, .axis = axis}, array, indices, values);
     (void)nd_scope_end(array->rt);
-    return nd_fail_in("put", status);
+    return nd_fail_in(name, status);
+}
+
+nd_status nd_put(nd_array *array, const nd_array *indices, const nd_array *values, int axis) {
+    return nd_checked_scatter("put", array, indices, values, axis);
 }

@@ -13,6 +13,12 @@ nd_array *nd_gather(const char *name, const nd_array *array, int axis, const nd_
 nd_status nd_scatter(const char *name, nd_array *array, int axis, const nd_array *indices,
                      const nd_array *values, nd_reduction reduction);
 
+/* nd_take and nd_put themselves, for any indices, with failures in the caller's name. */
+nd_array *nd_checked_gather(const char *name, const nd_array *array, const nd_array *indices,
+                            int axis);
+nd_status nd_checked_scatter(const char *name, nd_array *array, const nd_array *indices,
+                             const nd_array *values, int axis);
+
 /* Refuses indices that are not integers. */
 nd_status nd_indices_check(const nd_shape *indices);
 

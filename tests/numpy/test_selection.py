@@ -142,6 +142,16 @@ class Order(Differential):
 
 
 class Picking(Differential):
+    def test_a_bad_index_names_the_call(self):
+        with rt.scope():
+            beyond = np.array([2**20])
+            put, added = (rt.zeros("i8", [2**20]) for _ in range(2))
+            taken = rt.take_at(put, [beyond], 0)
+            rt.put_at(put, [beyond], 1, 0)
+            rt.scatter_add(added, beyond, 1, 0)
+            for name, result in ("take_at", taken), ("put_at", put), ("scatter_add", added):
+                self.assertRaisesRegex(ndrt.Error, f"INDEX: {name}: an index", result.numpy)
+
     def test_nonzero(self):
         def check(rng, dtype, shape):
             x = tied_operand(rng, dtype, shape)

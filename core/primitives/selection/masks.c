@@ -138,7 +138,7 @@ nd_array *nd_take_at(const nd_array *array, size_t count, nd_array *const *indic
     if (!nd_compose_begin("take_at", &array, 1)) return NULL;
     nd_array *merged, *result = NULL;
     if (merge_indices("take_at", array, count, indices, &axis, &merged) == ND_OK)
-        result = nd_take(nd_merge_axes(array, axis, (int)count), merged, axis);
+        result = nd_checked_gather("take_at", nd_merge_axes(array, axis, (int)count), merged, axis);
     return nd_compose_end("take_at", array->rt, result);
 }
 
@@ -148,7 +148,7 @@ static nd_status put_at(nd_array *array, size_t count, nd_array *const *indices,
     ND_TRY(nd_array_check_writable("put_at", array));
     ND_TRY(merge_indices("put_at", array, count, indices, &axis, &merged));
     nd_array *target = nd_merge_axes(array, axis, (int)count);
-    ND_TRY(nd_put(target, merged, values, axis));
+    ND_TRY(nd_checked_scatter("put_at", target, merged, values, axis));
     return nd_write_back(array, target);
 }
 

@@ -54,7 +54,7 @@ static nd_status add_sparsely(const char *name, nd_array *target, const nd_array
     nd_array *sorted = nd_sort(rows), *slots = nd_searchsorted(sorted, rows);
     nd_array *sums = nd_gather(name, target, 0, sorted);
     ND_TRY(add_rows(name, as_rows(sums), slots, values, false));
-    return nd_put(target, indices, nd_gather(name, sums, 0, slots), 0);
+    return nd_checked_scatter(name, target, indices, nd_gather(name, sums, 0, slots), 0);
 }
 
 static nd_array *with_axis_first(const nd_array *array, int axis) {
