@@ -17,6 +17,7 @@ typedef struct call_task {
     nd_context *host_context; /* NULL unless the provider is of the host's back end */
     int count;
     unsigned misfits; /* a mask of the operands that fall short of the plan's layouts */
+    bool handed_back; /* by run, after it had waited to see the numbers */
     nd_plan prepared, plan;
     nd_use uses[ND_MAX_OPERANDS];
     size_t offsets[ND_MAX_OPERANDS]; /* of each use's operand, in bytes */
@@ -81,6 +82,7 @@ static nd_status run_call(nd_task *task) {
     nd_status status = self->provider->routines.run(self->provider->state, context_of(self),
                                                     call_of(self), &self->plan, &workspace);
     for (int i = 0; i < self->count; i++) operands[i].data = NULL;
+    self->handed_back = status == ND_DECLINED && self->plan.blocks;
     return status;
 }
 
@@ -256,11 +258,14 @@ static nd_status try_providers(nd_invocation *given, const nd_backend *backend,
     self.host_context = host_context;
     for (int i = 0; i < list->count; i++) {
         self.provider = &list->first[i];
+        self.handed_back = false;
         nd_status status =
             self.primitive->decompose ? try_if_it_fits(&self, given) : try_provider(&self, given);
         if (status == ND_OK && !self.plan.writes_nan) given->owes_nan = true;
         if (status == ND_OK && !self.plan.fixes_signs) given->owes_signs = true;
         if (status != ND_DECLINED) return status;
+        if (self.handed_back && self.primitive->decompose && given->call.batch > 1)
+            return nd_invoke_singly(given);
     }
     return ND_DECLINED;
 }

@@ -12,6 +12,10 @@ nd_status nd_dispatch_batch(nd_invocation *self);
  * ND_DECLINED if the primitive has a decomposition, and otherwise runs the call on the host. */
 nd_status nd_dispatch(nd_invocation *self);
 
+/* Invokes each matrix of the call by itself, so that one which a provider hands back changes
+ * neither the route nor the results of the others. */
+nd_status nd_invoke_singly(const nd_invocation *batch);
+
 /* Points an operand at a new array that has the layout, and the same elements if they are read.
  * The caller releases `*copy`. */
 nd_status nd_dispatch_rearrange(nd_invocation *self, int index, nd_layout layout, nd_array **copy);

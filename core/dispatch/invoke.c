@@ -162,3 +162,32 @@ nd_status nd_invoke(nd_invocation *self) {
     unsigned aliases = self->are_outputs_new ? 0 : find_aliases(self);
     return aliases ? invoke_aliased(self, aliases) : invoke_apart(self);
 }
+
+/* One member of an operand, with the axes of its parameter's form. */
+static nd_array *member_of(const nd_invocation *batch, int index, int64_t member) {
+    const nd_operand *x = &batch->call.operands[index];
+    nd_form form = batch->primitive->parameters[index].form;
+    nd_geometry geometry = {form == ND_AS_SCALAR   ? 0
+                            : form == ND_AS_COLUMN ? 1
+                                                   : 2,
+                            {x->rows, x->columns},
+                            {x->row_stride, x->column_stride}};
+    return nd_array_view(batch->arrays[index], &geometry,
+                         batch->offsets[index] + member * x->batch_stride);
+}
+
+static nd_status invoke_members(const nd_invocation *batch) {
+    for (int64_t member = 0; member < batch->call.batch; member++) {
+        nd_invocation one = *batch;
+        for (int i = 0; i < one.count; i++) {
+            one.forms[i] = ND_AS_MATRIX;
+            if (one.arrays[i]) ND_TRY(nd_made(one.arrays[i] = member_of(batch, i, member)));
+        }
+        ND_TRY(invoke_apart(&one));
+    }
+    return ND_OK;
+}
+
+nd_status nd_invoke_singly(const nd_invocation *batch) {
+    return run_in_scope(batch, invoke_members);
+}

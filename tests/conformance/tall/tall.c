@@ -260,11 +260,12 @@ static void test_matrices_that_are_not_finite(void **state) {
     dense_forget();
 }
 
-/* The second time, the last matrix hands the call back after the first has been written. */
+/* The second time, the last matrix hands the call back, which must not change the first's bits. */
 static void test_batches(void **state) {
     if (!has_fastsolve(*state)) skip();
     problem p = {.rt = *state, .from = inputs, .m = 1 << 15, .n = 4, .seed = 3};
     sample batch = dense_generate(ND_F64, DIMS(2, p.m, p.n), FLAVOUR_RANDOM, GENERAL, &p.seed);
+    sample firsts[4];
     for (int round = 0; round < 2; round++) {
         nd_array *a = sample_upload(p.rt, &batch, LAYOUT_C, 0), *q, *r, *u, *s, *vh;
         require_ok(nd_qr(a, &q, &r));
@@ -277,6 +278,10 @@ static void test_batches(void **state) {
             const sample *pair = &factors[i - i % 2];
             judge_product(&p, "A less its factors", dense_matrix(pair[0], i % 2),
                           dense_matrix(pair[1], i % 2));
+            sample first = dense_matrix(factors[i], 0);
+            if (round == 0) firsts[i] = first;
+            for (int64_t j = 0; j < first.size; j++)
+                require(first.values[j] == firsts[i].values[j]);
         }
         for (int64_t i = 0; i < p.m; i++) *dense_at(dense_matrix(batch, 1), i, 2) = 0;
     }

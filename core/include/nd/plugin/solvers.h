@@ -6,7 +6,8 @@
  * - A provider that takes a call writes every element of every output, zeros and `info` included.
  *   The core waits for nothing, and adds only what `wants_nan` and `wants_signs` still ask for.
  * - An output marked optional has the dtype ND_DTYPE_NONE when it is not wanted.
- * - Run may hand the call back with ND_DECLINED, whatever it has written by then.
+ * - Run may hand the call back with ND_DECLINED, whatever it has written by then. If its plan
+ *   `blocks`, each matrix of a batch is then offered again by itself.
  * - A provider is passed over when its workspace does not fit, or an open recording cannot take it.
  * - `info` is an i32 for each matrix; anything but 0 becomes a late failure. The outputs of such a
  *   matrix are unspecified, unless the routine says otherwise, and the others must still be right.
