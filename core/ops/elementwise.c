@@ -104,7 +104,26 @@ static nd_status choose_dtype(nd_op op, const nd_array *const *arrays, int count
     return ND_OK;
 }
 
+/* Some functions have a row of their own for complex numbers. */
+static nd_op op_for(nd_op op, const nd_array *array) {
+    if (nd_dtype_kind(array->view.shape->dtype) != ND_KIND_COMPLEX) return op;
+    switch (op) {
+    case ND_OP_EXPM1: return ND_OP_COMPLEX_EXPM1;
+    case ND_OP_LOG2: return ND_OP_COMPLEX_LOG2;
+    case ND_OP_LOG10: return ND_OP_COMPLEX_LOG10;
+    case ND_OP_LOG1P: return ND_OP_COMPLEX_LOG1P;
+    case ND_OP_ASIN: return ND_OP_COMPLEX_ASIN;
+    case ND_OP_ACOS: return ND_OP_COMPLEX_ACOS;
+    case ND_OP_ATAN: return ND_OP_COMPLEX_ATAN;
+    case ND_OP_ASINH: return ND_OP_COMPLEX_ASINH;
+    case ND_OP_ACOSH: return ND_OP_COMPLEX_ACOSH;
+    case ND_OP_ATANH: return ND_OP_COMPLEX_ATANH;
+    default: return op;
+    }
+}
+
 static nd_status make_step(nd_op op, const nd_array *const *arrays, nd_step *step) {
+    op = op_for(op, arrays[0]);
     const op_row *row = &rows[op];
     int skipped = row->typing == ND_TYPING_WHERE;
     nd_dtype dtype;

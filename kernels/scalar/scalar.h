@@ -47,6 +47,8 @@
 #define ND_LOG_HUGE 708
 #include "scalar_complex.h"
 
+#include "scalar_complex_wide.h"
+
 #define ND_T nd_f32
 #define ND_Z nd_c64
 #define ND_FN(op) nd_##op##_f32

@@ -12,10 +12,13 @@ typedef int64_t nd_i64;
 typedef uint64_t nd_u64;
 #endif
 
+/* A GPU's compiler inlines every call unless told not to, and takes long over many large ones. */
 #ifdef __CUDACC__
 #define ND_SCALAR __device__ inline
+#define ND_SCALAR_OUTLINED __device__ __noinline__ inline
 #else
 #define ND_SCALAR static inline
+#define ND_SCALAR_OUTLINED static inline
 #endif
 
 typedef unsigned char nd_bool; /* 0 or 1 */

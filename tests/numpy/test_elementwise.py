@@ -32,7 +32,22 @@ def like_a_ufunc(function):
     return lambda x: function(x.astype(np.float64)).astype(np.cbrt(x).dtype)
 
 
+def complex_expm1(x):
+    """NumPy's makes NaN of the standard's special cases."""
+    if not np.iscomplexobj(x):
+        return np.expm1(x)
+    wide = x.astype(np.clongdouble)
+    return np.where(abs(x) < 1, np.expm1(wide), np.exp(wide) - 1).astype(x.dtype)
+
+
+def complex_log1p(x):
+    """NumPy's loses the real part near 0."""
+    return special.log1p(x.astype(complex)).astype(x.dtype) if np.iscomplexobj(x) else np.log1p(x)
+
+
 ORACLES = {
+    "expm1": complex_expm1,
+    "log1p": complex_log1p,
     "sub": np.subtract,
     "mul": np.multiply,
     "div": np.divide,
@@ -50,8 +65,8 @@ EXACT_BINARY = """add sub mul div floor_divide remainder minimum maximum copysig
 INEXACT_BINARY = ["pow", "atan2", "hypot"]
 UNARY, BINARY = EXACT_UNARY + INEXACT_UNARY, EXACT_BINARY + INEXACT_BINARY
 
-# NumPy takes complex numbers in these; ndrt does not.
-REAL_ONLY = "exp2 expm1 log2 log10 log1p asin acos atan asinh acosh atanh".split()
+# NumPy takes complex numbers in this; ndrt does not.
+REAL_ONLY = ["exp2"]
 ROUNDED_IF_COMPLEX = ["abs", "sign", "square", "sqrt", "mul", "div"]
 SCALARS = [0, 2, -1, 3, 200, -129, 70000, 2**63 - 1, -(2**63)]
 SCALARS += [0.1, 0.5, 2.0, -0.0, 1e300, np.nan, 1 - 2j]

@@ -8,7 +8,7 @@
 #include <nd/plugin/kernels.h>
 
 enum {
-    ND_OP_SLOTS = ND_OP_RANDOM_NORMAL + 1,
+    ND_OP_SLOTS = ND_OP_COMPLEX_ATANH + 1,
     ND_DTYPE_SLOTS = ND_C128 + 1,
     ND_ELEMENT_SIZES = 5, /* 1, 2, 4, 8 and 16 bytes */
     ND_CARRY_BYTES = 48

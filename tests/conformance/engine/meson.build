@@ -3,6 +3,7 @@ conformance_groups += {
   'chains': files('chains.c'),
   'programs': files('programs.c'),
   'accuracy': files('accuracy.c'),
+  'accuracy_complex': files('branches.c'),
   'range': files('range.c'),
   'costs': files('costs.c'),
   'random': files('random.c'),

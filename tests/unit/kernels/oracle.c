@@ -78,11 +78,39 @@ static long double of_reals(nd_op op, long double a, long double b) {
     }
 }
 
+/* Near 0, where the plain formulas cancel, these two take three terms of their series. */
+static number complex_expm1(number z) {
+    return cabsl(z) < 0x1p-20L ? z + z * z / 2 + z * z * z / 6 : cexpl(z) - 1;
+}
+
+static number complex_log1p(number z) {
+    return cabsl(z) < 0x1p-20L ? z - z * z / 2 + z * z * z / 3 : clogl(z + 1);
+}
+
+static number complex_log2(number z) { return clogl(z) / logl(2); }
+static number complex_log10(number z) { return clogl(z) / logl(10); }
+
 static number of_complex(nd_op op, number a, number b) {
-    static number (*const unary[ND_OP_SLOTS])(number) = {
-        [ND_OP_CONJ] = conjl,  [ND_OP_SQRT] = csqrtl, [ND_OP_EXP] = cexpl, [ND_OP_LOG] = clogl,
-        [ND_OP_SIN] = csinl,   [ND_OP_COS] = ccosl,   [ND_OP_TAN] = ctanl, [ND_OP_SINH] = csinhl,
-        [ND_OP_COSH] = ccoshl, [ND_OP_TANH] = ctanhl};
+    static number (*const unary[ND_OP_SLOTS])(number) = {[ND_OP_CONJ] = conjl,
+                                                         [ND_OP_SQRT] = csqrtl,
+                                                         [ND_OP_EXP] = cexpl,
+                                                         [ND_OP_LOG] = clogl,
+                                                         [ND_OP_SIN] = csinl,
+                                                         [ND_OP_COS] = ccosl,
+                                                         [ND_OP_TAN] = ctanl,
+                                                         [ND_OP_SINH] = csinhl,
+                                                         [ND_OP_COSH] = ccoshl,
+                                                         [ND_OP_TANH] = ctanhl,
+                                                         [ND_OP_COMPLEX_EXPM1] = complex_expm1,
+                                                         [ND_OP_COMPLEX_LOG2] = complex_log2,
+                                                         [ND_OP_COMPLEX_LOG10] = complex_log10,
+                                                         [ND_OP_COMPLEX_LOG1P] = complex_log1p,
+                                                         [ND_OP_COMPLEX_ASIN] = casinl,
+                                                         [ND_OP_COMPLEX_ACOS] = cacosl,
+                                                         [ND_OP_COMPLEX_ATAN] = catanl,
+                                                         [ND_OP_COMPLEX_ASINH] = casinhl,
+                                                         [ND_OP_COMPLEX_ACOSH] = cacoshl,
+                                                         [ND_OP_COMPLEX_ATANH] = catanhl};
     switch (op) {
     case ND_OP_ADD: return a + b;
     case ND_OP_SUB: return a - b;

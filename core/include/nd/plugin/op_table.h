@@ -93,7 +93,19 @@ typedef enum nd_typing {
     /* Of (counter, seed): 64 random bits, and a standard normal number. */  \
     /* Both are the same, bit for bit, on every back end. */                 \
     X(RANDOM_BITS,  112, random_bits,   2, RANDOM, ND_KIND_INT)              \
-    X(RANDOM_NORMAL,113, random_normal, 2, RANDOM, ND_KIND_INT)
+    X(RANDOM_NORMAL,113, random_normal, 2, RANDOM, ND_KIND_INT)              \
+    /* Since revision 2. A row's kinds never grow, because a provider */     \
+    /* can tell only whether it knows the op. */                             \
+    X(COMPLEX_EXPM1, 114, complex_expm1, 1, SAME,   ND_KIND_COMPLEX)         \
+    X(COMPLEX_LOG2,  115, complex_log2,  1, SAME,   ND_KIND_COMPLEX)         \
+    X(COMPLEX_LOG10, 116, complex_log10, 1, SAME,   ND_KIND_COMPLEX)         \
+    X(COMPLEX_LOG1P, 117, complex_log1p, 1, SAME,   ND_KIND_COMPLEX)         \
+    X(COMPLEX_ASIN,  118, complex_asin,  1, SAME,   ND_KIND_COMPLEX)         \
+    X(COMPLEX_ACOS,  119, complex_acos,  1, SAME,   ND_KIND_COMPLEX)         \
+    X(COMPLEX_ATAN,  120, complex_atan,  1, SAME,   ND_KIND_COMPLEX)         \
+    X(COMPLEX_ASINH, 121, complex_asinh, 1, SAME,   ND_KIND_COMPLEX)         \
+    X(COMPLEX_ACOSH, 122, complex_acosh, 1, SAME,   ND_KIND_COMPLEX)         \
+    X(COMPLEX_ATANH, 123, complex_atanh, 1, SAME,   ND_KIND_COMPLEX)
 /* clang-format on */
 
 #endif
