@@ -129,6 +129,27 @@ nd_array *nd_square(const nd_array *array) {
     return nd_binary("square", ND_OP_MUL, array, array);
 }
 
+nd_array *nd_positive(const nd_array *array) {
+    nd_dtype dtype;
+    if (nd_array_check("positive", array) != ND_OK ||
+        nd_fail_in("positive", nd_op_dtype(ND_OP_NEGATIVE, &array, 1, &dtype)) != ND_OK)
+        return NULL;
+    return nd_copy(array);
+}
+
+nd_array *nd_reciprocal(const nd_array *array) {
+    const char *name = "reciprocal";
+    if (!nd_compose_begin(name, &array, 1)) return NULL;
+    return nd_compose_end(name, array->rt,
+                          nd_binary(name, ND_OP_DIV, nd_scalar_int(array->rt, 1), array));
+}
+
+nd_array *nd_from_parts(const char *name, const nd_array *real, const nd_array *imaginary) {
+    if (!imaginary) return NULL;
+    nd_array *unit = nd_scalar_complex(imaginary->rt, 0, 1);
+    return nd_binary(name, ND_OP_ADD, real, nd_binary(name, ND_OP_MUL, imaginary, unit));
+}
+
 /* The exponents are on the device, so a negative one is a late failure. */
 static nd_array *checked_integer_power(const nd_array *a, const nd_array *b) {
     static const nd_check_kind kind = {

@@ -87,9 +87,7 @@ static nd_dtype narrowest_float(const nd_array *const *arrays, int count) {
     return dtype;
 }
 
-/* The dtype that an op computes in. */
-static nd_status choose_dtype(nd_op op, const nd_array *const *arrays, int count,
-                              nd_dtype *chosen) {
+nd_status nd_op_dtype(nd_op op, const nd_array *const *arrays, int count, nd_dtype *chosen) {
     nd_dtype common = nd_common_dtype(arrays, count);
     unsigned kinds = rows[op].kinds, kind = nd_dtype_kind(common);
     bool refuses_bool = op == ND_OP_SUB || op == ND_OP_NEGATIVE || op == ND_OP_SIGN;
@@ -127,7 +125,7 @@ static nd_status make_step(nd_op op, const nd_array *const *arrays, nd_step *ste
     const op_row *row = &rows[op];
     int skipped = row->typing == ND_TYPING_WHERE;
     nd_dtype dtype;
-    ND_TRY(choose_dtype(op, arrays + skipped, row->arity - skipped, &dtype));
+    ND_TRY(nd_op_dtype(op, arrays + skipped, row->arity - skipped, &dtype));
     step->op = op;
     step->source_count = row->arity;
     for (int i = 0; i < row->arity; i++)

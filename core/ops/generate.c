@@ -5,11 +5,6 @@
 #include <nd/create.h>
 #include <nd/index.h>
 
-static bool begin(const char *name, nd_runtime *rt, nd_dtype dtype) {
-    return nd_runtime_check(name, rt) == ND_OK &&
-           nd_fail_in(name, nd_dtype_check(dtype)) == ND_OK && nd_scope_begin(rt) == ND_OK;
-}
-
 static nd_status make_fill_step(nd_runtime *rt, int rank, const int64_t *shape,
                                 const nd_array *value, int device, nd_step *step) {
     ND_TRY(nd_runtime_check(step->name, rt));
@@ -48,6 +43,33 @@ nd_array *nd_ones(nd_runtime *rt, nd_dtype dtype, int rank, const int64_t *shape
     return nd_full(rt, dtype, rank, shape, 1);
 }
 
+static nd_order order_like(const nd_shape *shape) {
+    return shape->is_f && !shape->is_c ? ND_ORDER_F : ND_ORDER_C;
+}
+
+nd_array *nd_empty_like(const nd_array *array) {
+    if (nd_array_check("empty_like", array) != ND_OK) return NULL;
+    const nd_shape *shape = array->view.shape;
+    return nd_empty_ex(array->rt, shape->dtype, shape->rank, shape->extents, order_like(shape),
+                       nd_array_device(array));
+}
+
+nd_array *nd_full_like(const nd_array *array, const nd_array *value) {
+    if (nd_array_check("full_like", array) != ND_OK) return NULL;
+    const nd_shape *shape = array->view.shape;
+    return nd_full_ex(array->rt, shape->dtype, shape->rank, shape->extents, value,
+                      order_like(shape), nd_array_device(array));
+}
+
+static nd_array *constant_like(const char *name, const nd_array *array, int64_t value) {
+    if (!nd_compose_begin(name, &array, 1)) return NULL;
+    return nd_compose_end(name, array->rt, nd_full_like(array, nd_scalar_int(array->rt, value)));
+}
+
+nd_array *nd_zeros_like(const nd_array *array) { return constant_like("zeros_like", array, 0); }
+
+nd_array *nd_ones_like(const nd_array *array) { return constant_like("ones_like", array, 1); }
+
 /* How far each element of a matrix lies above the main diagonal. */
 static nd_array *diagonal_numbers(const char *name, nd_runtime *rt, int64_t rows, int64_t columns,
                                   int device) {
@@ -55,7 +77,7 @@ static nd_array *diagonal_numbers(const char *name, nd_runtime *rt, int64_t rows
 }
 
 nd_array *nd_eye_ex(nd_runtime *rt, nd_dtype dtype, int64_t rows, int64_t columns, int64_t offset) {
-    if (!begin("eye", rt, dtype)) return NULL;
+    if (!nd_create_begin("eye", rt, dtype)) return NULL;
     nd_array *on = nd_binary("eye", ND_OP_EQUAL, diagonal_numbers("eye", rt, rows, columns, 0),
                              nd_scalar_int(rt, offset));
     return nd_compose_end("eye", rt, nd_convert("eye", on, dtype));
@@ -122,14 +144,12 @@ static nd_array *arange(nd_runtime *rt, nd_dtype dtype, double start, double sto
 }
 
 nd_array *nd_arange(nd_runtime *rt, nd_dtype dtype, double start, double stop, double step) {
-    if (!begin("arange", rt, dtype)) return NULL;
+    if (!nd_create_begin("arange", rt, dtype)) return NULL;
     return nd_compose_end("arange", rt, arange(rt, dtype, start, stop, step));
 }
 
-nd_array *nd_linspace_ex(nd_runtime *rt, nd_dtype dtype, double start, double stop, int64_t count,
-                         bool endpoint) {
-    const char *name = "linspace";
-    if (!begin(name, rt, dtype)) return NULL;
+static nd_array *spaced(const char *name, nd_runtime *rt, double start, double stop, int64_t count,
+                        bool endpoint) {
     int64_t steps = count > 0 ? count - endpoint : 0;
     nd_array *index = positions(name, rt, 1, &count);
     /* Ends whose distance overflows are halved, and the points doubled. */
@@ -140,6 +160,14 @@ nd_array *nd_linspace_ex(nd_runtime *rt, nd_dtype dtype, double start, double st
     if (endpoint && steps > 0)
         values = nd_choose(name, nd_binary(name, ND_OP_EQUAL, index, nd_scalar_int(rt, steps)),
                            nd_scalar(rt, stop), values);
+    return values;
+}
+
+nd_array *nd_linspace_ex(nd_runtime *rt, nd_dtype dtype, double start, double stop, int64_t count,
+                         bool endpoint) {
+    const char *name = "linspace";
+    if (!nd_create_begin(name, rt, dtype)) return NULL;
+    nd_array *values = spaced(name, rt, start, stop, count, endpoint);
     if (nd_dtype_kind(dtype) == ND_KIND_INT) values = nd_unary(name, ND_OP_FLOOR, values);
     return nd_compose_end(name, rt, nd_convert(name, values, dtype));
 }
@@ -148,38 +176,17 @@ nd_array *nd_linspace(nd_runtime *rt, nd_dtype dtype, double start, double stop,
     return nd_linspace_ex(rt, dtype, start, stop, count, true);
 }
 
-static nd_array *draw(const char *name, nd_op op, nd_runtime *rt, nd_dtype dtype, int rank,
-                      const int64_t *shape, uint64_t seed) {
-    if (nd_dtype_kind(dtype) != ND_KIND_FLOAT) {
-        nd_set_error(ND_ERROR_DTYPE, "%s is no float dtype", nd_dtype_name(dtype));
-        return NULL;
-    }
-    nd_array *counters = positions(name, rt, rank, shape);
-    if (!counters) return NULL;
-    nd_source key = {.dtype = ND_U64, .cast_to = ND_U64, .scalar.integer = (int64_t)seed};
-    nd_step step = {name,
-                    op,
-                    op == ND_OP_RANDOM_BITS ? ND_U64 : ND_F64,
-                    2,
-                    {nd_view_source(&counters->view, ND_U64), key}};
-    return nd_define(rt, &step, step.dtype, rank, shape, ND_ORDER_C, 0);
-}
-
-nd_array *nd_uniform(nd_runtime *rt, nd_dtype dtype, int rank, const int64_t *shape,
-                     uint64_t seed) {
-    const char *name = "uniform";
-    if (!begin(name, rt, dtype)) return NULL;
-    /* No more bits than the dtype holds exactly, so that nothing rounds up to 1. */
-    int digits = dtype == ND_F64 ? 53 : dtype == ND_F32 ? 24 : dtype == ND_F16 ? 11 : 8;
-    nd_array *bits = draw(name, ND_OP_RANDOM_BITS, rt, dtype, rank, shape, seed);
-    nd_array *top = nd_binary(name, ND_OP_RIGHT_SHIFT, bits, nd_scalar_int(rt, 64 - digits));
-    return nd_compose_end(
-        name, rt,
-        nd_binary(name, ND_OP_MUL, nd_convert(name, top, dtype), nd_scalar(rt, ldexp(1, -digits))));
-}
-
-nd_array *nd_normal(nd_runtime *rt, nd_dtype dtype, int rank, const int64_t *shape, uint64_t seed) {
-    if (!begin("normal", rt, dtype)) return NULL;
-    nd_array *values = draw("normal", ND_OP_RANDOM_NORMAL, rt, dtype, rank, shape, seed);
-    return nd_compose_end("normal", rt, nd_convert("normal", values, dtype));
+nd_array *nd_linspace_complex(nd_runtime *rt, nd_dtype dtype, const double *start,
+                              const double *stop, int64_t count, bool endpoint) {
+    const char *name = "linspace";
+    if (!nd_create_begin(name, rt, dtype)) return NULL;
+    nd_array *values = NULL;
+    if (nd_dtype_kind(dtype) != ND_KIND_COMPLEX)
+        nd_set_error(ND_ERROR_DTYPE, "%s is no complex dtype", nd_dtype_name(dtype));
+    else if (!start || !stop)
+        nd_set_error(ND_ERROR_ARGUMENT, "an end is NULL");
+    else
+        values = nd_from_parts(name, spaced(name, rt, start[0], stop[0], count, endpoint),
+                               spaced(name, rt, start[1], stop[1], count, endpoint));
+    return nd_compose_end(name, rt, nd_convert(name, values, dtype));
 }

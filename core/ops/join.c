@@ -44,12 +44,8 @@ static nd_status fill(nd_array *result, size_t count, const nd_array *const *arr
 
 static nd_array *join(const char *name, size_t count, const nd_array *const *arrays, bool stacks,
                       int axis) {
-    if (count == 0 || count > INT32_MAX || !arrays) {
-        nd_set_error(ND_ERROR_ARGUMENT, "%s: it needs at least one array", name);
-        return NULL;
-    }
     nd_geometry joined;
-    if (nd_arrays_check(name, arrays, count) != ND_OK ||
+    if (nd_list_check(name, arrays, count) != ND_OK ||
         nd_fail_in(name, measure(count, arrays, stacks, &axis, &joined)) != ND_OK)
         return NULL;
     nd_array *result = nd_empty_ex(arrays[0]->rt, nd_common_dtype(arrays, (int)count), joined.rank,

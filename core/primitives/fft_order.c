@@ -6,26 +6,19 @@
 #include <nd/nd.h>
 
 /* With `back`, the middle moves to the front. */
-static nd_array *shift_axis(const nd_array *x, int axis, bool back) {
-    int64_t n = nd_array_extent(x, axis), by = back ? n - n / 2 : n / 2;
-    nd_array *y = nd_copy(x);
-    if (!y || nd_assign(nd_slice(y, axis, by, n, 1), nd_slice(x, axis, 0, n - by, 1)) != ND_OK)
-        return NULL;
-    return nd_result_if(nd_assign(nd_slice(y, axis, 0, by, 1), nd_slice(x, axis, n - by, n, 1)), y);
-}
-
 static nd_array *shift(const char *name, const nd_array *array, int count, const int *axes,
                        bool back) {
     uint32_t mask;
-    if (nd_axes_mask(name, array, count, axes, &mask) != ND_OK ||
-        nd_fail_in(name, nd_scope_begin(array->rt)) != ND_OK)
-        return NULL;
-    const nd_array *x = array;
-    for (int axis = 0; x && axis < array->view.shape->rank; axis++)
-        if (mask >> axis & 1) x = shift_axis(x, axis, back);
-    nd_array *result = nd_keep(x == array ? nd_copy(array) : (nd_array *)x);
-    (void)nd_scope_end(array->rt);
-    return result;
+    if (nd_axes_mask(name, array, count, axes, &mask) != ND_OK) return NULL;
+    const nd_shape *shape = array->view.shape;
+    int64_t shifts[ND_MAX_RANK] = {0};
+    int rolled[ND_MAX_RANK] = {0}, used = 0;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (!(mask >> axis & 1)) continue;
+        shifts[used] = shape->extents[axis] / (back ? -2 : 2);
+        rolled[used++] = axis;
+    }
+    return nd_result_of(name, nd_roll_ex(array, used, shifts, rolled));
 }
 
 nd_array *nd_fftshift_ex(const nd_array *array, int axis_count, const int *axes) {

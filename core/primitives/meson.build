@@ -1,5 +1,5 @@
 layer_sources = files('table.c', 'lapack.c', 'softmax.c', 'sort.c')
-layer_sources += files('fft.c', 'fft_order.c')
+layer_sources += files('fft.c', 'fft_order.c', 'rearrange.c')
 layer_sources += files('selection/masks.c', 'selection/operands.c', 'selection/scatter_add.c',
   'selection/sets.c')
 layer_sources += files('blas/check.c', 'blas/functions.c', 'blas/submit.c')

@@ -1,7 +1,7 @@
 # Python cannot load a library that was built with a sanitizer.
 if get_option('b_sanitize') == 'none'
   foreach topic : ['fft', 'elementwise', 'reductions', 'arrays', 'products', 'matrix_functions',
-      'printing', 'selection', 'sorting', 'spatial', 'tensors']
+      'printing', 'selection', 'sorting', 'spatial', 'standard', 'tensors']
     foreach backend : ['cpu', 'sim', 'cuda']
       test('numpy/' + topic + '-' + backend, find_program('env'),
         args: ['python3', files('test_' + topic + '.py'), backend], suite: ['numpy', backend],

@@ -124,7 +124,7 @@ class Constructors(Differential):
             ("arange", "f64", 0, 1e30, 1),
             ("linspace", "f64", 0, 1, -1),
             ("uniform", "i32", (3,), 1),
-            ("normal", "c64", (3,), 1),
+            ("normal", "bool", (3,), 1),
         ]
         self.sweep(lambda _, *call: expect_refusal(rt.call, *call), calls)
 

@@ -52,22 +52,23 @@ ORACLES = {
     "mul": np.multiply,
     "div": np.divide,
     "pow": np.power,
+    "reciprocal": lambda x: 1 / x,
     "erf": like_a_ufunc(special.erf),
     "sigmoid": like_a_ufunc(special.expit),
 }
 EXACT_UNARY = """negative abs sign square logical_not isnan isinf isfinite bitwise_not floor ceil
-    trunc round conj real imag sqrt copy""".split()
+    trunc round conj real imag sqrt copy positive signbit reciprocal""".split()
 INEXACT_UNARY = """cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh
     tanh asinh acosh atanh erf sigmoid""".split()
 EXACT_BINARY = """add sub mul div floor_divide remainder minimum maximum copysign equal not_equal
     less less_equal greater greater_equal logical_and logical_or logical_xor bitwise_and bitwise_or
-    bitwise_xor left_shift right_shift""".split()
-INEXACT_BINARY = ["pow", "atan2", "hypot"]
+    bitwise_xor left_shift right_shift nextafter""".split()
+INEXACT_BINARY = ["pow", "atan2", "hypot", "logaddexp"]
 UNARY, BINARY = EXACT_UNARY + INEXACT_UNARY, EXACT_BINARY + INEXACT_BINARY
 
 # NumPy takes complex numbers in this; ndrt does not.
 REAL_ONLY = ["exp2"]
-ROUNDED_IF_COMPLEX = ["abs", "sign", "square", "sqrt", "mul", "div"]
+ROUNDED_IF_COMPLEX = ["abs", "sign", "square", "sqrt", "mul", "div", "reciprocal"]
 SCALARS = [0, 2, -1, 3, 200, -129, 70000, 2**63 - 1, -(2**63)]
 SCALARS += [0.1, 0.5, 2.0, -0.0, 1e300, np.nan, 1 - 2j]
 
@@ -86,6 +87,14 @@ def tolerance(name, operands):
                 limit = 50 if name == "pow" else 1e30
                 ignore = ignore | ~((size == 0) | ((1 / limit < size) & (size < limit)))
         return {"ulps": 200 if name == "pow" else 8, "signed_zeros": False, "ignore": ignore}
+    if name == "nextafter" and not is_complex:
+        # From one f16 zero to the other, NumPy stays where the standard moves.
+        is_f16 = np.nextafter(*values).dtype == np.float16
+        return {"ignore": is_f16 & (np.float16(values[0]) == 0) & (np.float16(values[1]) == 0)}
+    if name == "logaddexp":
+        # The larger argument and what the other adds may cancel.
+        larger = np.maximum(*(np.asarray(x, float) for x in values))
+        return {"ulps": 2, "scale": np.minimum(abs(larger), 1)}
     if name in INEXACT_UNARY + INEXACT_BINARY:
         # NumPy's own vector routines are within 4 ulps.
         is_half = {x.dtype for x in operands if isinstance(x, Operand)} in ({"f16"}, {"bf16"})
@@ -103,6 +112,8 @@ def has_negative_integer_exponents(base, exponents):
 
 def check(name, *operands):
     ours = getattr(rt, name)
+    if name == "nextafter" and "bf16" in [getattr(x, "dtype", None) for x in operands]:
+        return None  # NumPy lacks the dtype; test_standard.py tries each of its values
     if name in REAL_ONLY and operands[0].dtype[0] == "c":
         return expect_refusal(ours, *uploaded(operands))
     if name == "pow" and has_negative_integer_exponents(*operands):

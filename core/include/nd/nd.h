@@ -18,6 +18,7 @@
 #include <nd/create.h>
 #include <nd/dlpack.h>
 #include <nd/dtype.h>
+#include <nd/dtype_info.h>
 #include <nd/error.h>
 #include <nd/fft.h>
 #include <nd/index.h>
@@ -28,6 +29,7 @@
 #include <nd/memory.h>
 #include <nd/ops.h>
 #include <nd/properties.h>
+#include <nd/rearrange.h>
 #include <nd/record.h>
 #include <nd/reduce.h>
 #include <nd/runtime.h>

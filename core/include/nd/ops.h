@@ -26,10 +26,16 @@ ND_API nd_array *nd_maximum(const nd_array *a, const nd_array *b);
 ND_API nd_array *nd_atan2(const nd_array *a, const nd_array *b);
 ND_API nd_array *nd_hypot(const nd_array *a, const nd_array *b);
 ND_API nd_array *nd_copysign(const nd_array *a, const nd_array *b);
+ND_API nd_array *nd_nextafter(const nd_array *a, const nd_array *b);
+ND_API nd_array *nd_logaddexp(const nd_array *a, const nd_array *b);
+ND_API nd_array *nd_positive(const nd_array *array);
 ND_API nd_array *nd_negative(const nd_array *array);
 ND_API nd_array *nd_abs(const nd_array *array);
 ND_API nd_array *nd_sign(const nd_array *array);
 ND_API nd_array *nd_square(const nd_array *array);
+
+/* 1 / array. Unlike NumPy's, it gives floats for integers, as nd_div does. */
+ND_API nd_array *nd_reciprocal(const nd_array *array);
 
 /* An integer to a negative integer power is ND_ERROR_DTYPE: at once if the exponent is from
  * nd_scalar_int, and otherwise as a late failure (see nd_check). */
@@ -49,6 +55,7 @@ ND_API nd_array *nd_logical_not(const nd_array *array);
 ND_API nd_array *nd_isnan(const nd_array *array);
 ND_API nd_array *nd_isinf(const nd_array *array);
 ND_API nd_array *nd_isfinite(const nd_array *array);
+ND_API nd_array *nd_signbit(const nd_array *array);
 
 ND_API nd_array *nd_bitwise_and(const nd_array *a, const nd_array *b);
 ND_API nd_array *nd_bitwise_or(const nd_array *a, const nd_array *b);

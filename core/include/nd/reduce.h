@@ -29,6 +29,18 @@ ND_API nd_array *nd_any_ex(const nd_array *array, int axis_count, const int *axe
 ND_API nd_array *nd_all_ex(const nd_array *array, int axis_count, const int *axes, bool keepdims);
 ND_API nd_array *nd_mean_ex(const nd_array *array, int axis_count, const int *axes, bool keepdims);
 
+/* NumPy's `dtype` argument: the elements are cast to it first, and the result has it. With
+ * ND_DTYPE_NONE the result has the usual one. */
+ND_API nd_array *nd_sum_as(const nd_array *array, int axis_count, const int *axes, bool keepdims,
+                           nd_dtype dtype);
+ND_API nd_array *nd_prod_as(const nd_array *array, int axis_count, const int *axes, bool keepdims,
+                            nd_dtype dtype);
+
+/* How many elements are not 0, as i64. */
+ND_API nd_array *nd_count_nonzero(const nd_array *array);
+ND_API nd_array *nd_count_nonzero_ex(const nd_array *array, int axis_count, const int *axes,
+                                     bool keepdims);
+
 /* The i64 index, in C order over the axes, of the first NaN or else the first extreme. */
 ND_API nd_array *nd_argmin(const nd_array *array);
 ND_API nd_array *nd_argmax(const nd_array *array);
@@ -62,5 +74,11 @@ ND_API nd_array *nd_cumsum(const nd_array *array);
 ND_API nd_array *nd_cumprod(const nd_array *array);
 ND_API nd_array *nd_cumsum_ex(const nd_array *array, int axis);
 ND_API nd_array *nd_cumprod_ex(const nd_array *array, int axis);
+
+/* The same, with a `dtype` as in nd_sum_as. With `include_initial`, a 0 or a 1 comes first. */
+ND_API nd_array *nd_cumulative_sum(const nd_array *array, int axis, nd_dtype dtype,
+                                   bool include_initial);
+ND_API nd_array *nd_cumulative_prod(const nd_array *array, int axis, nd_dtype dtype,
+                                    bool include_initial);
 
 #endif

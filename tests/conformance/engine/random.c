@@ -76,9 +76,45 @@ static void moments_are_right_and_seeds_are_independent(void **state) {
     require_mean(nd_mul(squares, u), 1.0 / 2, 3.0 / 4);
 }
 
+static void complex_numbers_are_pairs_of_real_ones(void **state) {
+    nd_array *pairs = nd_uniform(*state, ND_F32, SHAPE(LENGTH, 2), seed);
+    nd_array *z = nd_uniform(*state, ND_C64, SHAPE(LENGTH), seed);
+    assert_int_equal(nd_array_dtype(z), ND_C64);
+    require(item_of(nd_all(nd_equal(nd_real(z), nd_select(pairs, 1, 0)))) == 1);
+    require(item_of(nd_all(nd_equal(nd_imag(z), nd_select(pairs, 1, 1)))) == 1);
+    z = stored(nd_normal(*state, ND_C128, SHAPE(LENGTH), seed));
+    require_mean(nd_square(nd_real(z)), 0.5, 0.5);
+    require_mean(nd_square(nd_imag(z)), 0.5, 0.5);
+    require_mean(nd_mul(nd_real(z), nd_imag(z)), 0, 0.25);
+}
+
+/* The full range gives the upper word of each fraction, and the f64 uniform stream its top bits. */
+static void integers_scale_the_uniform_stream(void **state) {
+    nd_array *fractions =
+        nd_select(stored(nd_uniform(*state, ND_F64, SHAPE(LENGTH, 2), seed)), 1, 1);
+    nd_array *words = nd_integers_ex(*state, ND_U64, SHAPE(LENGTH), 0, UINT64_MAX, seed);
+    nd_array *top = nd_right_shift(words, nd_scalar_int(*state, 11));
+    require(item_of(nd_all(nd_equal(nd_mul(top, nd_scalar(*state, 0x1p-53)), fractions))) == 1);
+    nd_array *dice = nd_integers(*state, ND_I8, SHAPE(LENGTH), -2, 4, seed);
+    nd_array *want =
+        nd_sub(nd_floor(nd_mul(fractions, nd_scalar(*state, 6))), nd_scalar(*state, 2));
+    require(item_of(nd_all(nd_equal(dice, want))) == 1);
+}
+
+/* With only 64 random bits, multiples of 3 would be half of these. */
+static void integers_of_a_wide_range_have_no_bias(void **state) {
+    nd_array *x = nd_integers_ex(*state, ND_U64, SHAPE(LENGTH), 0, (3ULL << 62) - 1, seed);
+    nd_array *rest = nd_remainder(x, nd_scalar_int(*state, 3));
+    require_mean(nd_logical_not(rest), 1.0 / 3, 2.0 / 9);
+    require_mean(nd_less(x, nd_scalar_int(*state, 1LL << 62)), 1.0 / 3, 2.0 / 9);
+}
+
 static const struct CMUnitTest tests[] = {
     runtime_test(the_uniform_stream_is_pinned),
     runtime_test(the_normal_stream_is_pinned_and_ignores_the_shape),
     runtime_test(moments_are_right_and_seeds_are_independent),
+    runtime_test(complex_numbers_are_pairs_of_real_ones),
+    runtime_test(integers_scale_the_uniform_stream),
+    runtime_test(integers_of_a_wide_range_have_no_bias),
 };
 CONFORMANCE_GROUP(random, tests)
