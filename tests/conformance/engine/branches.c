@@ -41,14 +41,16 @@ static const double sizes[] = {0,    0x1p-1074,   1e-200,      1e-30,    1e-9, 0
                                3e38, 1e200,       DBL_MAX,     INFINITY, NAN};
 enum { PARTS = 2 * COUNT(sizes), POINTS = PARTS * PARTS };
 
-/* The standard leaves some signs open where the argument is not finite. */
-static bool part_agrees(double got, long double exact, nd_dtype dtype, bool sign_counts) {
+/* The standard leaves open the sign of an underflow, and some where the argument is not finite. */
+static bool part_agrees(double got, long double exact, double least_size, nd_dtype dtype,
+                        bool sign_counts) {
     bool narrow = dtype == ND_C64;
     double want = narrow ? (float)exact : (double)exact;
     if (isnan(want) || isnan(got)) return isnan(want) && isnan(got);
-    if (!sign_counts) got = copysign(got, want);
-    double unit = narrow ? fmax(fabs(want) * FLT_EPSILON, FLT_TRUE_MIN) / 4
-                         : fmax(fabs(want) * DBL_EPSILON, DBL_TRUE_MIN);
+    if (!sign_counts || (want == 0 && exact != 0)) got = copysign(got, want);
+    double size = fmax(fabs(want), least_size);
+    double unit = narrow ? fmax(size * FLT_EPSILON, FLT_TRUE_MIN) / 4
+                         : fmax(size * DBL_EPSILON, DBL_TRUE_MIN);
     return !signbit(got) == !signbit(want) &&
            (got == want || (isfinite(want) && fabs(got - want) <= 4 * unit));
 }
@@ -66,9 +68,12 @@ static void check_dtype(nd_runtime *rt, nd_dtype dtype) {
         for (int i = 0; i < POINTS; i++) {
             long double x = points[i][0], y = points[i][1];
             wide want = functions[f].exact(__builtin_complex(x, y));
-            bool is_open = isnan(x) || isnan(y) || (f == 0 && isinf(x) && isinf(y));
-            require_that(part_agrees(got[i][0], creall(want), dtype, !is_open) &&
-                             part_agrees(got[i][1], cimagl(want), dtype, !is_open),
+            bool is_expm1 = functions[f].ours == nd_expm1;
+            /* Its real part is a difference of terms of this size, which may cancel. */
+            double terms = is_expm1 ? (double)fminl(cimagl(want) * cimagl(want), 1) : 0;
+            bool is_open = isnan(x) || isnan(y) || (is_expm1 && isinf(x) && isinf(y));
+            require_that(part_agrees(got[i][0], creall(want), terms, dtype, !is_open) &&
+                             part_agrees(got[i][1], cimagl(want), 0, dtype, !is_open),
                          "%s %s(%.17Lg%+.17Lgi) is %.17g%+.17gi, not %.17Lg%+.17Lgi",
                          nd_dtype_name(dtype), functions[f].name, x, y, got[i][0], got[i][1],
                          creall(want), cimagl(want));
