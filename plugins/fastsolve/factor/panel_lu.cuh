@@ -43,18 +43,9 @@ ND_INLINE void scale_rows(const matrix &a, const operand &shifts) {
         if (has_number) shift = shift_into(exponent, top - 2 * SAFE_EXPONENT);
 #pragma unroll 1
         for (int j = 0; shift != 0 && j < a.columns; j++)
-            a(row, j) = times_two_to(a(row, j), shift);
+            a(row, j) = wide_power(shift).times(a(row, j));
     }
     if (has_number) entry_of<int>(shifts, row) = shift;
-}
-
-ND_INLINE int largest_in_warp(int value) {
-#if __CUDA_ARCH__ >= 800
-    return __reduce_max_sync(WARP, value);
-#else
-    for (int bit = 16; bit > 0; bit /= 2) value = max(value, __shfl_xor_sync(WARP, value, bit));
-    return value;
-#endif
 }
 
 /* For the whole block, whose moves make a permutation of a tile's rows. x is scratch. */
@@ -226,8 +217,8 @@ ND_INLINE void determinant_of_factors(const parameters &p) {
         exponent += carry;
     }
     for (int bit = 16; bit > 0; bit /= 2) {
-        fraction = fraction_part(fraction * shuffled(fraction, threadIdx.x ^ bit), carry);
-        exponent += __shfl_xor_sync(WARP, exponent, bit) + carry;
+        fraction = fraction_part(fraction * from_partner(fraction, bit), carry);
+        exponent += from_partner(exponent, bit) + carry;
     }
     if (threadIdx.x > 0) return;
     determinant_forms forms = determinant_from(fraction, exponent);

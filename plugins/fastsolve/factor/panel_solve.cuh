@@ -37,7 +37,7 @@ ND_INLINE void sweep(scalar (&side)[1], const matrix &a, int row, bool reversed,
 #pragma unroll
             for (int k = 0; k < PANEL - (PANEL == 32); k++) {
                 if (k % 4 == 0 && first + k >= n) break;
-                scalar known = shuffled(diagonal.divide(x), (first + k) % 32);
+                scalar known = from_lane(diagonal.divide(x), (first + k) % 32);
                 if (row > first + k) x = fma(-own[k], known, x);
             }
             if (row >= first) solved[row] = diagonal.divide(x);
@@ -74,7 +74,7 @@ ND_INLINE bool scale_sides(scalar (&x)[SIDES], int shift, int (&restoring)[SIDES
     if (threadIdx.x < SIDES) restoring[threadIdx.x] = -shift_into(restoring[threadIdx.x]);
     __syncthreads();
 #pragma unroll
-    for (int j = 0; j < SIDES; j++) x[j] = times_two_to(x[j], shift - restoring[j]);
+    for (int j = 0; j < SIDES; j++) x[j] = wide_power(shift - restoring[j]).times(x[j]);
     return true;
 }
 
@@ -147,7 +147,7 @@ ND_INLINE void solve_panels(const parameters &p) {
 
     if (restores) {
 #pragma unroll
-        for (int j = 0; j < SIDES; j++) x[j] = times_two_to(x[j], restoring[j]);
+        for (int j = 0; j < SIDES; j++) x[j] = wide_power(restoring[j]).times(x[j]);
     }
     if (!inverts) return store_row(solution, exchanges_last ? source : row, first, count, x);
 #pragma unroll

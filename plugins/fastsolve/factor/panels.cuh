@@ -4,7 +4,7 @@
 #pragma once
 
 #include "panel_flags.h"
-#include "scalar.cuh"
+#include "warp.cuh"
 
 #ifdef ND_EMULATED
 
@@ -293,17 +293,6 @@ constexpr int ROOMY_EXPONENT = BIAS + 1 - 12;
 /* What brings an exponent to between `bottom` and ROOMY_EXPONENT. */
 ND_INLINE int shift_into(int exponent, int bottom = -SAFE_EXPONENT) {
     return min(max(exponent, bottom), ROOMY_EXPONENT) - exponent;
-}
-
-/* Much shorter than ldexp, which matters in an unrolled loop. */
-ND_INLINE scalar times_two_to(scalar x, int exponent) {
-    exponent = min(max(exponent, 2 - 2 * BIAS), 2 * BIAS - 2);
-    return x * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
-}
-
-ND_INLINE real shuffled(real x, int lane) { return __shfl_sync(WARP, x, lane); }
-ND_INLINE complex shuffled(complex x, int lane) {
-    return {shuffled(x.re, lane), shuffled(x.im, lane)};
 }
 
 ND_INLINE void set_nan(real &x) { x = not_a_number(); }

@@ -4,7 +4,7 @@
 
 void *nd_walk_take_bytes(nd_walk *walk, size_t bytes) {
     char *base = walk->workspace.device, *data = base ? base + walk->used_bytes : NULL;
-    walk->used_bytes += (bytes + ND_BLOCK_ALIGNMENT - 1) / ND_BLOCK_ALIGNMENT * ND_BLOCK_ALIGNMENT;
+    walk->used_bytes += nd_block_bytes(bytes);
     return data;
 }
 

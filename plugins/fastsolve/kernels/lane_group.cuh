@@ -9,7 +9,7 @@
  * line as it uses it, and where lines are WIDE, reads it again for a second use. */
 #pragma once
 
-#include "scalar.cuh"
+#include "warp.cuh"
 
 using line = scalar[N];
 
@@ -74,7 +74,7 @@ struct lane_group {
     ND_INLINE bool has_line() const { return N == LANES || lane < N; }
 
     template <class T> ND_INLINE T from(int source, T value) const {
-        return each_part(value, [=](auto part) { return __shfl_sync(WARP, part, source, LANES); });
+        return from_lane(value, source, LANES);
     }
 
     /* Another lane's line, from `first` on. */
@@ -95,10 +95,8 @@ struct lane_group {
 
     template <class T, class F> ND_INLINE T reduce(T value, F combine) const {
 #pragma unroll
-        for (int step = LANES / 2; step > 0; step /= 2) {
-            auto across = [=](auto part) { return __shfl_xor_sync(WARP, part, step); };
-            value = combine(value, each_part(value, across));
-        }
+        for (int step = LANES / 2; step > 0; step /= 2)
+            value = combine(value, from_partner(value, step));
         return value;
     }
 
@@ -107,9 +105,7 @@ struct lane_group {
     }
 
     ND_INLINE int largest(int value) const {
-#if __CUDA_ARCH__ >= 800
-        if (LANES == 32) return __reduce_max_sync(WARP, value);
-#endif
+        if (LANES == 32) return largest_in_warp(value);
         return reduce(value, [](int a, int b) { return max(a, b); });
     }
 

@@ -68,6 +68,20 @@ ND_INLINE complex shifted(complex x, int exponent) {
     return {ldexp(x.re, exponent), ldexp(x.im, exponent)};
 }
 
+/* 2^exponent, as two factors, since it may be out of range itself. It is much shorter than
+ * ldexp, which matters in an unrolled loop. */
+struct wide_power {
+    real first, second;
+
+    ND_INLINE explicit wide_power(int exponent) {
+        exponent = min(max(exponent, 2 - 2 * BIAS), 2 * BIAS - 2);
+        first = power_of_two(exponent / 2);
+        second = power_of_two(exponent - exponent / 2);
+    }
+
+    ND_INLINE scalar times(scalar x) const { return x * first * second; }
+};
+
 /* As frexp, for the larger part. */
 ND_INLINE real fraction_part(real x, int &exponent) { return frexp(x, &exponent); }
 

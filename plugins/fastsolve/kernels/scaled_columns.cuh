@@ -3,7 +3,7 @@
 #pragma once
 
 #include "householder_steps.h"
-#include "scalar.cuh"
+#include "warp.cuh"
 
 /* A scaled column is about 2^LIFT, which leaves room above for sums of its squares, and much room
  * below for those of what elimination leaves of it. */
@@ -29,30 +29,10 @@ ND_INLINE int given_exponent(const operand &given, int j, unsigned matrix = bloc
     return j < given.rows ? element_of<int>(given, j, 0, matrix) : 0;
 }
 
-/* 2^exponent, as two factors, since it may be out of range itself. */
-struct wide_power {
-    real first, second;
-
-    ND_INLINE explicit wide_power(int exponent) {
-        exponent = min(max(exponent, 2 - 2 * BIAS), 2 * BIAS - 2);
-        first = power_of_two(exponent / 2);
-        second = power_of_two(exponent - exponent / 2);
-    }
-
-    ND_INLINE scalar times(scalar x) const { return x * first * second; }
-};
-
 /* The sign by which row i of R, and column i of Q, make R's diagonal not negative. */
 ND_INLINE real diagonal_sign(const operand &factors, int i, unsigned matrix = blockIdx.y) {
     bool on_diagonal = i < factors.rows && i < factors.columns;
     return on_diagonal && real_part(element_of<scalar>(factors, i, i, matrix)) < 0 ? -1 : 1;
-}
-
-ND_INLINE int from_partner(int x, int bit) { return __shfl_xor_sync(WARP, x, bit); }
-ND_INLINE real from_partner(real x, int bit) { return __shfl_xor_sync(WARP, x, bit); }
-
-ND_INLINE complex from_partner(complex x, int bit) {
-    return {from_partner(x.re, bit), from_partner(x.im, bit)};
 }
 
 /* Of `count` exponents, `step` apart. Each warp finds it for itself. */
@@ -61,9 +41,7 @@ ND_INLINE int largest_exponent(const operand &exponents, int count, unsigned mat
     int largest = element_of<int>(exponents, first, 0, matrix);
     for (int j = threadIdx.x % 32; j < count; j += 32)
         largest = max(largest, element_of<int>(exponents, first + j * step, 0, matrix));
-#pragma unroll
-    for (int bit = 1; bit < 32; bit *= 2) largest = max(largest, from_partner(largest, bit));
-    return largest;
+    return largest_in_warp(largest);
 }
 
 /* 2^exponent, for an exponent of a column less the largest, or the reverse. */

@@ -12,12 +12,6 @@
 
 constexpr int MOST_SWEEPS = 60, SHARED_ELEMENTS = (40 << 10) / sizeof(scalar);
 
-/* Over each run of `lanes` lanes. The whole warp calls. */
-template <class T> ND_INLINE T sum_over(int lanes, T x) {
-    for (int bit = 1; bit < lanes; bit *= 2) x = x + from_partner(x, bit);
-    return x;
-}
-
 /* Row i is `data + i * length`: k elements of the triangle, the sides, and perhaps row i of D. */
 struct system_rows {
     scalar *data;
@@ -76,9 +70,9 @@ ND_INLINE bool rotate_rows(const system_rows &t, scalar *a, scalar *b, bool exis
         b_square = add_square(b_square, b[j]);
         sum.add(0, a[j], b[j]);
     }
-    a_square = sum_over(t.lanes, a_square);
-    b_square = sum_over(t.lanes, b_square);
-    scalar product = sum_over(t.lanes, sum.total());
+    a_square = sum_over_lanes(a_square, t.lanes);
+    b_square = sum_over_lanes(b_square, t.lanes);
+    scalar product = sum_over_lanes(sum.total(), t.lanes);
     real tolerance = ROUNDOFF * ROUNDOFF * real(max(t.k, 16));
     if (!(fmin(a_square, b_square) > negligible &&
           square_of(product) > a_square * b_square * tolerance))
@@ -124,7 +118,7 @@ ND_INLINE real weighed_square(const parameters &p, const system_rows &t, const s
         sum = add_square(sum, p.integers[ND_FIT_WIDE]
                                   ? row[t.length - t.k + j]
                                   : row[j] * inverse * column_length(p, j, exponent));
-    return sum_over(32, sum);
+    return sum_over_lanes(sum);
 }
 
 /* The solution is the sum of conj(row) side / |row|^2 over the rows that are kept. Those squares,
@@ -136,7 +130,7 @@ ND_INLINE void combine_rows(const parameters &p, const system_rows &t, int expon
     for (int i = threadIdx.x / 32; i < t.k; i += THREADS / 32) {
         real square = 0;
         for (int j = threadIdx.x % 32; j < t.k; j += 32) square = add_square(square, t.row(i)[j]);
-        square = sum_over(32, square);
+        square = sum_over_lanes(square);
         real least = weighs ? weighed_square(p, t, t.row(i), square, exponent) * rcond * rcond : 0;
         if (threadIdx.x % 32 != 0) continue;
         element_of<real>(squares, i, ND_SQUARES_INVERSE) = square;
@@ -175,9 +169,9 @@ ND_INLINE bool has_full_rank(const parameters &p, int largest, real &square) {
             weighed += p.integers[ND_FIT_WIDE] ? own * own_inverse
                                                : element_of<real>(squares, j, ND_SQUARES_WEIGHED);
     }
-    square = sum_over(32, square);
-    real bounds[] = {square * sum_over(32, inverse) * share * share,
-                     sum_over(32, weighed) * rcond * rcond};
+    square = sum_over_lanes(square);
+    real bounds[] = {square * sum_over_lanes(inverse) * share * share,
+                     sum_over_lanes(weighed) * rcond * rcond};
     return bounds[0] < real(0.25) && bounds[1] < real(0.25);
 }
 
@@ -222,7 +216,7 @@ ND_INLINE void multiply_adjoint(const scalar *square, const scalar *x, int k, Ta
     for (int j = threadIdx.x / 32; j < k; j += THREADS / 32) {
         product_sum<scalar> sum;
         for (int i = threadIdx.x % 32; i < k; i += 32) sum.add(0, square[j * k + i], x[i]);
-        scalar total = sum_over(32, sum.total());
+        scalar total = sum_over_lanes(sum.total());
         if (threadIdx.x % 32 == 0) take(j, total);
     }
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "phases.cuh"
+#include "warp.cuh"
 
 constexpr int WARP_LANES = 32, WARPS = THREADS / WARP_LANES;
 
@@ -12,16 +13,6 @@ template <class T = scalar> ND_INLINE T &at(const operand &matrix, long long i, 
 
 ND_INLINE int lane_in_warp() { return threadIdx.x % WARP_LANES; }
 ND_INLINE int warp_in_block() { return threadIdx.x / WARP_LANES; }
-
-ND_INLINE real sum_over_warp(real value) {
-    for (int distance = WARP_LANES / 2; distance > 0; distance /= 2)
-        value += __shfl_xor_sync(WARP, value, distance);
-    return value;
-}
-
-ND_INLINE complex sum_over_warp(complex value) {
-    return {sum_over_warp(value.re), sum_over_warp(value.im)};
-}
 
 /* Of a number of any size. */
 ND_INLINE real absolute(real x) { return fabs(x); }
@@ -116,7 +107,7 @@ ND_INLINE void column_sums(const parameters &p) {
     int rows = p.integers[0] ? min(j, matrix.rows) : matrix.rows;
     real sum = 0;
     for (long long i = lane_in_warp(); i < rows; i += WARP_LANES) sum += absolute(at(matrix, i, j));
-    sum = sum_over_warp(sum);
+    sum = sum_over_lanes(sum);
     if (lane_in_warp() == 0) at<real>(sums, j, 0) = sum;
 }
 
@@ -129,7 +120,7 @@ ND_INLINE void fix_signs(const parameters &p) {
     scalar sum = 0;
     for (int i = lane_in_warp(); i < vectors.rows; i += WARP_LANES)
         sum = fma(phase_weight(i), at(vectors, i, j), sum);
-    scalar phase = phase_for(sum_over_warp(sum));
+    scalar phase = phase_for(sum_over_lanes(sum));
     for (int i = lane_in_warp(); i < vectors.rows; i += WARP_LANES)
         at(vectors, i, j) = at(vectors, i, j) * phase;
     for (int i = lane_in_warp(); i < others.rows; i += WARP_LANES)

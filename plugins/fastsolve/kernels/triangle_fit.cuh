@@ -27,12 +27,6 @@ struct triangle_source {
     ND_INLINE scalar gain_for(scalar pivot) const { return -reciprocal(real_part(pivot)); }
 };
 
-ND_INLINE real from_lane(real x, int lane) { return __shfl_sync(WARP, x, lane, LANES); }
-
-ND_INLINE complex from_lane(complex x, int lane) {
-    return {from_lane(x.re, lane), from_lane(x.im, lane)};
-}
-
 /* Adds gain times row k times the streamed column, which has zeros but in the thread's rows from
  * FIRST up to END. Row k is in the quarter from TOP. */
 template <int TOP, int FIRST, int END>
@@ -45,7 +39,7 @@ ND_INLINE void eliminate(group_reducer &group, tile &x, int k, const packet *str
         row[w] = 0;
 #pragma unroll
         for (int i = TOP; i < TOP + QUARTER; i++) row[w] = own_row(i) == k ? x[w][i] : row[w];
-        if constexpr (LANES <= 32) row[w] = from_lane(row[w], k % LANES);
+        if constexpr (LANES <= 32) row[w] = from_lane(row[w], k % LANES, LANES);
     }
     if (LANES > 32) group.sum(row);
 #pragma unroll

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "product_factors.cuh"
+#include "warp.cuh"
 
 constexpr int UNROLL = ND_VECTOR_UNROLL;
 
@@ -55,14 +56,8 @@ ND_INLINE candidate merged(candidate x, candidate y) {
     return y.size > x.size || (y.size == x.size && y.index < x.index) ? y : x;
 }
 
-ND_INLINE real of_other_lane(real x, int bits) { return __shfl_xor_sync(WARP, x, bits); }
-
-ND_INLINE complex of_other_lane(complex x, int bits) {
-    return {of_other_lane(x.re, bits), of_other_lane(x.im, bits)};
-}
-
-ND_INLINE candidate of_other_lane(candidate x, int bits) {
-    return {of_other_lane(x.size, bits), __shfl_xor_sync(WARP, x.index, bits)};
+ND_INLINE candidate from_partner(candidate x, int bits) {
+    return {from_partner(x.size, bits), from_partner(x.index, bits)};
 }
 
 /* The lanes that reduce one vector. Those past the batch's end take no terms. */
@@ -95,7 +90,7 @@ struct vector_lanes {
             total = merged(total, part);
         }
         for (unsigned bits = 1; bits < lanes && bits < 32; bits *= 2)
-            total = merged(total, of_other_lane(total, bits));
+            total = merged(total, from_partner(total, bits));
         if (lanes <= 32) return total;
         if (lane % 32 == 0) of_warps[threadIdx.x / 32] = total;
         __syncthreads();

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "packets.cuh"
+#include "phases.cuh"
 
 constexpr int SLAB = LANES * PACKET; /* the rows in one packet of each lane */
 constexpr int SLABS = ORDER / SLAB;
@@ -53,10 +54,9 @@ struct held_columns {
     ND_INLINE scalar conventional_phase(int c, int lane) {
         scalar sum = 0;
         for_rows(c, lane, [&](int row, scalar value) {
-            sum = fma(quick_reciprocal(row + real(3.14159265358979323846)), value, sum);
+            sum = fma(rough_reciprocal(row + real(3.14159265358979323846)), value, sum);
         });
-        sum = sum_over_lanes(sum, LANES);
-        return square_of(sum) < LEAST_SQUARE ? scalar(1) : conjugate(sign_of(sum));
+        return phase_for(sum_over_lanes(sum, LANES));
     }
 };
 

@@ -122,8 +122,7 @@ struct merge {
 #pragma unroll 4
         for (int i = node.begin; i < node.begin + count; i++) {
             real gap = secular_root{room.terms[i].pole, 0}.distance_to(mine.pole);
-            real inverse = SINGLE ? reciprocal(gap) : quick_reciprocal(gap);
-            real ratio = room.roots[i].distance_to(mine.pole) * inverse;
+            real ratio = room.roots[i].distance_to(mine.pole) * reciprocal(gap);
             product *= i == place ? 1 : ratio;
         }
         return copysign(sqrt(fabs(product * room.roots[place].distance_to(mine.pole))),
@@ -138,7 +137,7 @@ struct merge {
         for (int i = node.begin; i < node.begin + count; i++) {
             secular_term term = room.terms[i];
             vector_ends weighted = room.weighted_ends[i];
-            real inverse = scale * quick_reciprocal(mine.distance_to(term.pole));
+            real inverse = scale * rough_reciprocal(mine.distance_to(term.pole));
             square = add_square(square, term.weight * inverse);
             ends = {fma(weighted.first, inverse, ends.first),
                     fma(weighted.last, inverse, ends.last)};

@@ -87,8 +87,7 @@ struct reduction {
         for_elements(a, hermitian, [&](int row, int column) {
             largest = max(largest, magnitude(read(row, column)));
         });
-        for (int bit = 16; bit > 0; bit /= 2)
-            largest = max(largest, __shfl_xor_sync(WARP, largest, bit));
+        largest = largest_in_warp(largest);
         if (i % 32 == 0) atomicMax(&room.largest, largest);
         __syncthreads();
         bool finite = room.largest < NOT_FINITE;
@@ -128,7 +127,7 @@ struct reduction {
     ND_INLINE real sum(real term, scalar &head, int owner) {
         block_sum &shared = room.sums[turn ^= 1];
         if (has_rows()) {
-            term = sum_over_lanes(term, 32);
+            term = sum_over_lanes(term);
             if (i % 32 == 0) shared.of_warp[i / 32] = term;
             if (i == owner) shared.head = head;
         }

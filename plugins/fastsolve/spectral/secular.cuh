@@ -18,7 +18,7 @@ struct secular_sums {
 #pragma unroll 4
         for (int i = 0; i < count; i++) {
             secular_term term = terms[i];
-            real ratio = term.weight * quick_reciprocal(at.distance_to(term.pole));
+            real ratio = term.weight * rough_reciprocal(at.distance_to(term.pole));
             real lower = i < origin ? ratio : 0, upper = i > origin ? ratio : 0;
             below = fma(term.weight, lower, below);
             above = fma(term.weight, upper, above);
@@ -31,10 +31,10 @@ struct secular_sums {
 /* The root, over x, of a model with poles at 0 and `gap` that is rest - near at x. The first pole
  * gives -near there, and the second has the derivative slope / x. */
 ND_INLINE real model_root(real x, real gap, real rest, real near, real slope) {
-    real inverse = quick_reciprocal(gap - x), ratio = x * inverse, reach = gap * inverse;
+    real inverse = rough_reciprocal(gap - x), ratio = x * inverse, reach = gap * inverse;
     real a = fma(ratio, rest, -slope), b = fma(reach, rest, fma(ratio, near, -slope));
     real c = near * reach, radical = sqrt(fmax(fma(b, b, -4 * a * c), real(0)));
-    return (b > 0 ? 2 * c : b - radical) * quick_reciprocal(b > 0 ? b + radical : 2 * a);
+    return (b > 0 ? 2 * c : b - radical) * rough_reciprocal(b > 0 ? b + radical : 2 * a);
 }
 
 /* The root after pole j, of at least two ascending poles. The squares of the weights add up to
@@ -48,7 +48,7 @@ ND_INLINE secular_root solve_secular(const secular_term *terms, int count, int j
     int origin = j;
     for (int step = 0; step < MOST_SECULAR_STEPS; step++) {
         secular_sums sums(terms, count, origin, direction * x);
-        real inverse = quick_reciprocal(x), near = square_of(terms[origin].weight) * inverse;
+        real inverse = rough_reciprocal(x), near = square_of(terms[origin].weight) * inverse;
         real rest = direction * (1 + sums.below + sums.above), value = rest - near;
         real behind = x * (direction > 0 ? sums.slope_below : sums.slope_above);
         real ahead = x * (direction > 0 ? sums.slope_above : sums.slope_below);

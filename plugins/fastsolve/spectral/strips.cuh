@@ -38,7 +38,7 @@ ND_INLINE strip_column combine_columns(const strip_room &room, tree_node node, s
         secular_term term = room.terms[i];
         if (term.weight == 0) continue;
         strip_column column = room.columns[i];
-        add_multiple(sum.at, term.weight * quick_reciprocal(mine.distance_to(term.pole)),
+        add_multiple(sum.at, term.weight * rough_reciprocal(mine.distance_to(term.pole)),
                      column.at);
     }
     multiply(sum.at, factor);
