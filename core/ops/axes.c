@@ -123,6 +123,14 @@ static nd_status clear_results(const char *name, size_t count, nd_array **result
     return ND_OK;
 }
 
+static nd_status begin_lists(const char *name, size_t count, nd_array *const *arrays,
+                             nd_array **results) {
+    if (arrays && arrays == results)
+        return nd_fail(ND_ERROR_ARGUMENT, "%s: the results need a list of their own", name);
+    ND_TRY(clear_results(name, count, results));
+    return nd_list_check(name, (const nd_array *const *)arrays, count);
+}
+
 /* Keeps all the results or none. */
 static nd_status settle_results(const char *name, size_t count, nd_array **results) {
     size_t made = 0;
@@ -138,8 +146,7 @@ static nd_status settle_results(const char *name, size_t count, nd_array **resul
 nd_status nd_broadcast_arrays(size_t count, nd_array *const *arrays, nd_array **results) {
     const char *name = "broadcast_arrays";
     if (count == 0) return ND_OK;
-    ND_TRY(clear_results(name, count, results));
-    ND_TRY(nd_list_check(name, (const nd_array *const *)arrays, count));
+    ND_TRY(begin_lists(name, count, arrays, results));
     nd_geometry common = {0};
     for (size_t i = 0; i < count; i++)
         ND_TRY(
@@ -169,8 +176,7 @@ static int grid_axis(size_t i, size_t count, bool xy) {
 nd_status nd_meshgrid(size_t count, nd_array *const *arrays, bool xy, nd_array **grids) {
     const char *name = "meshgrid";
     if (count == 0) return ND_OK;
-    ND_TRY(clear_results(name, count, grids));
-    ND_TRY(nd_list_check(name, (const nd_array *const *)arrays, count));
+    ND_TRY(begin_lists(name, count, arrays, grids));
     int rank = (int)count;
     if (rank > ND_MAX_RANK) return nd_fail_in(name, nd_extents_check(rank, NULL));
     int64_t extents[ND_MAX_RANK];

@@ -141,6 +141,14 @@ class Rearranging(Differential):
         self.sweep(one, [(x,) for count in [1, 2, 3] for x in product(SHAPES, repeat=count)])
         self.assertEqual(broadcast_shapes([]), ())
 
+    def test_one_list_for_arrays_and_results_is_refused_and_kept(self):
+        with rt.scope():
+            x = rt.upload(np.ones(3))
+            both = ints([x.value], ct.c_void_p)
+            expect_refusal(rt.broadcast_arrays, 1, both, both)
+            expect_refusal(rt.meshgrid, 1, both, True, both)
+            self.assertEqual(both[0], x.value)
+
     def test_sizes_past_the_limits_are_refused(self):
         with rt.scope():
             x = rt.upload(np.ones((3, 4)))

@@ -42,8 +42,8 @@ ND_API nd_array *nd_linspace_complex(nd_runtime *rt, nd_dtype dtype, const doubl
                                      const double *stop, int64_t count, bool endpoint);
 
 /* Grid i holds the elements of array i along axis i, repeated along the others, on that array's
- * device. With `xy`, which is NumPy's default, the first two axes are swapped. On failure all the
- * grids are NULL. */
+ * device. With `xy`, which is NumPy's default, the first two axes are swapped. The two lists must
+ * be different ones. On any other failure all the grids are NULL. */
 ND_API nd_status nd_meshgrid(size_t count, nd_array *const *arrays, bool xy, nd_array **grids);
 
 /* Uniform on [0, 1), and standard normal, in a float or complex dtype. A complex number has

@@ -44,7 +44,8 @@ ND_API nd_array *nd_reshape(const nd_array *array, int rank, const int64_t *shap
 /* A view that repeats elements, and so cannot be written through. */
 ND_API nd_array *nd_broadcast_to(const nd_array *array, int rank, const int64_t *shape);
 
-/* Each array broadcast to the shape of all together. On failure all the results are NULL. */
+/* Each array broadcast to the shape of all together. The two lists must be different ones. On any
+ * other failure all the results are NULL. */
 ND_API nd_status nd_broadcast_arrays(size_t count, nd_array *const *arrays, nd_array **results);
 
 /* The shape that `count` shapes broadcast to. `shape` has room for ND_MAX_RANK extents. */
