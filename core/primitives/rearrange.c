@@ -29,6 +29,7 @@ nd_array *nd_roll(const nd_array *array, int64_t shift) {
 
 nd_array *nd_roll_ex(const nd_array *array, int count, const int64_t *shifts, const int *axes) {
     if (!nd_compose_begin("roll", &array, 1)) return NULL;
+    nd_runtime *rt = array->rt;
     const nd_array *rolled = array;
     if (count < 0 || (count > 0 && (!shifts || !axes))) {
         nd_set_error(ND_ERROR_ARGUMENT, "there are no lists of %d shifts and axes", count);
@@ -39,7 +40,7 @@ nd_array *nd_roll_ex(const nd_array *array, int count, const int64_t *shifts, co
         if (rolled != array) nd_release((nd_array *)rolled);
         rolled = next;
     }
-    return nd_compose_end("roll", array->rt, distinct_from(array, rolled));
+    return nd_compose_end("roll", rt, distinct_from(array, rolled));
 }
 
 /* Lengthens an axis `times` times, by repeating each block of the axes from `first_in_block` on. */

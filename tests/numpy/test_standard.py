@@ -254,6 +254,22 @@ class Numbers(Differential):
             expect_refusal(rt.integers, "i32", (3,), 2, 2, 1)
             expect_refusal(rt.integers, "f32", (3,), 0, 2, 1)
 
+    def test_a_cut_off_for_each_matrix(self):
+        def one(rng, dtype, rconds):
+            u, v = np.linalg.qr(rng.normal(size=(2, 2, 3, 4, 3)))[0]
+            a = cast(u * [1, 0.3, 0.1] @ np.linalg.qr(v.mT)[0], dtype)
+            rconds = np.array(rconds)
+            compare(rt.matrix_rank_each(a, rconds), np.linalg.matrix_rank(a, rtol=rconds), "i64")
+            want = np.linalg.pinv(a, rtol=rconds)
+            compare(rt.pinv_each(a, rconds), want, dtype, 100, 10, signed_zeros=False)
+            for call in [rt.pinv_each, rt.matrix_rank_each]:
+                expect_refusal(call(a, np.array([0.1, np.nan, 0.1])).numpy)
+                expect_refusal(call(a, -1.0).numpy)
+                expect_refusal(call, a, np.ones(2))
+                expect_refusal(call, a, 1j)
+
+        self.sweep(one, product(["f32", "c128"], [0.2, [0, 0.2, 0.5], [[0.2], [2]]]))
+
     def test_dtype_questions(self):
         kinds = ["bool", "signed integer", "unsigned integer", "real floating", "complex floating"]
         for a, b in product(NUMPY_DTYPES, NUMPY_DTYPES):

@@ -141,6 +141,11 @@ ND_API nd_array *nd_pinv_ex(const nd_array *a, double rcond);
 ND_API nd_array *nd_matrix_rank(const nd_array *a);
 ND_API nd_array *nd_matrix_rank_ex(const nd_array *a, double tolerance, double rcond);
 
+/* The same two with an `rcond` for each matrix, in a real array that broadcasts to the batch. One
+ * that is negative or NaN is a late failure, ND_ERROR_ARGUMENT. */
+ND_API nd_array *nd_pinv_each(const nd_array *a, const nd_array *rconds);
+ND_API nd_array *nd_matrix_rank_each(const nd_array *a, const nd_array *rconds);
+
 /* The matrix exponential, which is all NaN for a matrix that is not finite. It waits for the device
  * once, and so cannot be recorded, unless fastsolve takes it, which it does up to order 32. */
 ND_API nd_array *nd_expm(const nd_array *a);

@@ -1,6 +1,7 @@
 /* Least squares, the pseudo-inverse and the rank: all that drops small singular values. */
 #include "factors.h"
 #include "glance.h"
+#include "reduce.h"
 #include "scaling.h"
 
 #include <float.h>
@@ -27,7 +28,9 @@ static nd_array *exceed(const nd_solver *self, const nd_array *s, const nd_array
 }
 
 static nd_array *exceed_largest(const nd_solver *self, const nd_array *s, double share) {
-    return exceed(self, s, nd_slice(s, -1, 0, 1, 1), share);
+    nd_array *largest = nd_slice(s, -1, 0, 1, 1);
+    if (!self->rconds) return exceed(self, s, largest, share);
+    return nd_less(nd_mul(largest, nd_expand_dims(self->rconds, -1)), s);
 }
 
 nd_array *nd_solver_count(const nd_solver *self, const nd_array *kept) {
@@ -148,3 +151,34 @@ nd_array *nd_matrix_rank_ex(const nd_array *a, double tolerance, double rcond) {
 }
 
 nd_array *nd_matrix_rank(const nd_array *a) { return nd_matrix_rank_ex(a, 0, -1); }
+
+static nd_array *solve_with_rconds(const char *name, nd_method *method, const nd_array *a,
+                                   const nd_array *rconds) {
+    const nd_check_kind kind = {name, ND_ERROR_ARGUMENT, "a cut-off is negative or NaN", NULL};
+    const nd_shape *shape = a->view.shape;
+    if (nd_dtype_kind(nd_array_dtype(rconds)) == ND_KIND_COMPLEX) {
+        nd_set_error(ND_ERROR_DTYPE, "the cut-offs are complex");
+        return NULL;
+    }
+    nd_array *each = nd_broadcast_to(rconds, shape->rank > 2 ? shape->rank - 2 : 0, shape->extents);
+    if (!each) return NULL;
+    nd_array *result = nd_solver_result(&(nd_solver){.name = name, .a = a, .rconds = each}, method);
+    if (!result || nd_array_size(result) == 0) return result;
+    nd_array *is_bad = nd_logical_not(nd_greater_equal(each, nd_scalar_int(a->rt, 0)));
+    nd_array *code = nd_reduce(name, is_bad, ND_REDUCE_MAX, ND_I32, ~0U, false);
+    return code && nd_queue_watch(&result, 1, code, &kind) == ND_OK ? result : NULL;
+}
+
+static nd_array *with_rconds(const char *name, nd_method *method, const nd_array *a,
+                             const nd_array *rconds) {
+    if (!nd_compose_begin(name, (const nd_array *[]){a, rconds}, 2)) return NULL;
+    return nd_compose_end(name, a->rt, solve_with_rconds(name, method, a, rconds));
+}
+
+nd_array *nd_pinv_each(const nd_array *a, const nd_array *rconds) {
+    return with_rconds("pinv", pinv, a, rconds);
+}
+
+nd_array *nd_matrix_rank_each(const nd_array *a, const nd_array *rconds) {
+    return with_rconds("matrix_rank", matrix_rank, a, rconds);
+}

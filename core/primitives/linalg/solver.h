@@ -21,6 +21,7 @@ typedef struct nd_solver {
     bool upper, unit_diagonal, full;
     bool shows_vectors; /* singular vectors are results, so their signs matter */
     double rcond, tolerance;
+    const nd_array *rconds; /* if not NULL, one for each matrix, in place of rcond */
     nd_matrix_norm_kind norm;
     int64_t count; /* an integer power */
     double power;
