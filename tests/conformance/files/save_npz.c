@@ -71,7 +71,7 @@ static void replaces_a_file_that_would_hide_the_member(void **state) {
 /* The waits let the directory be kept. Each archive is written over the last, at the same size. */
 static void sees_an_archive_change(void **state) {
     for (int round = 0; round < 6; round++) {
-        char bytes[1024], member[16];
+        char bytes[1024], member[32];
         snprintf(member, sizeof member, "new.npz:%d", round);
         put(*state, round, member);
         size_t length = get_file("new.npz", bytes, sizeof bytes);
