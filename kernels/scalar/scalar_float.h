@@ -28,8 +28,15 @@ ND_SCALAR ND_T ND_FN(maximum)(ND_T a, ND_T b) {
 
 ND_SCALAR ND_T ND_FN(sign)(ND_T a) { return isnan(a) ? a : (ND_T)((a > 0) - (a < 0)); }
 
+/* CUDA's hypot may round the largest finite results up to infinity. */
+ND_SCALAR ND_T ND_FN(hypot)(ND_T a, ND_T b) {
+    ND_T length = ND_MATH(hypot)(a, b);
+    if (!ND_FN(isinf)(length) || ND_FN(isinf)(a) || ND_FN(isinf)(b)) return length;
+    ND_T larger = ND_FN(maximum)(ND_FN(abs)(a), ND_FN(abs)(b));
+    return larger * ND_MATH(sqrt)(a / larger * (a / larger) + b / larger * (b / larger));
+}
+
 ND_SCALAR ND_T ND_FN(atan2)(ND_T a, ND_T b) { return ND_MATH(atan2)(a, b); }
-ND_SCALAR ND_T ND_FN(hypot)(ND_T a, ND_T b) { return ND_MATH(hypot)(a, b); }
 ND_SCALAR ND_T ND_FN(copysign)(ND_T a, ND_T b) { return ND_MATH(copysign)(a, b); }
 ND_SCALAR ND_T ND_FN(floor)(ND_T a) { return ND_MATH(floor)(a); }
 ND_SCALAR ND_T ND_FN(ceil)(ND_T a) { return ND_MATH(ceil)(a); }
