@@ -3,7 +3,7 @@ layer_sources += files('fft.c', 'fft_order.c', 'rearrange.c')
 layer_sources += files('selection/masks.c', 'selection/operands.c', 'selection/scatter_add.c',
   'selection/sets.c')
 layer_sources += files('blas/check.c', 'blas/functions.c', 'blas/submit.c')
-layer_sources += files('products/integer_product.c', 'products/matmul.c', 'products/oversize.c',
+layer_sources += files('products/fused_product.c', 'products/matmul.c', 'products/oversize.c',
   'products/tiling.c')
 layer_sources += files('spatial.c', 'tensor/contraction.c', 'tensor/einsum.c', 'tensor/functions.c')
 

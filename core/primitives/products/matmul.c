@@ -1,7 +1,7 @@
 #include "matmul.h"
 
 #include "conjugates.h"
-#include "integer_product.h"
+#include "fused_product.h"
 #include "oversize.h"
 #include "table.h"
 
@@ -40,7 +40,7 @@ static bool suits_dot(const nd_invocation *gemm, nd_dtype dtype) {
     const nd_shape *y = gemm->arrays[ND_GEMM_B]->view.shape;
     int64_t results = gemm->arrays[ND_GEMM_C]->view.shape->size;
     return gemm->forms[ND_GEMM_C] == ND_AS_SCALAR && dtype >= ND_F32 &&
-           y->size / y->extents[y->rank - 1] == results;
+           y->size / y->extents[y->rank - 1] == results && !nd_needs_fused_product(gemm, dtype);
 }
 
 /* Reads factors that are pending conjugates from what they conjugate. If another thread has written
@@ -64,7 +64,14 @@ static nd_status invoke_complex(nd_invocation *gemm) {
 
 static nd_status invoke(nd_invocation *gemm, nd_dtype dtype) {
     unsigned kind = nd_dtype_kind(dtype);
-    if (kind & ND_KINDS_BITS) return nd_integer_product(gemm);
+    if (kind & ND_KINDS_BITS) return nd_fused_product(gemm);
+    if (gemm->primitive->routine == ND_BLAS_GEMM && nd_needs_fused_product(gemm, dtype)) {
+        nd_error earlier;
+        nd_error_save(&earlier);
+        nd_status status = nd_fused_product(gemm);
+        if (status != ND_ERROR_OUT_OF_MEMORY) return status;
+        nd_error_restore(&earlier); /* a gemm can run in tiles */
+    }
     return kind & ND_KIND_COMPLEX && gemm->primitive->routine == ND_BLAS_GEMM ? invoke_complex(gemm)
                                                                               : nd_invoke(gemm);
 }
@@ -78,7 +85,6 @@ static nd_status multiply(nd_invocation *gemm, bool adjoint, nd_dtype dtype) {
         gemm->primitive = nd_primitive_of(ND_BLAS_DOT);
         gemm->call.flags = conjugates ? ND_BLAS_CONJUGATE_A : 0;
     } else {
-        gemm->primitive = nd_primitive_of(ND_BLAS_GEMM);
         gemm->call.alpha[0] = 1;
         gemm->dispatch = nd_dispatch_gemm;
         if (conjugates) gemm->arrays[ND_GEMM_A] = conjugate = nd_conj(a);
@@ -109,6 +115,7 @@ static nd_status make_product(const char *operation, const nd_array *a, nd_form 
     const nd_array *factors[] = {a, b};
     ND_TRY(nd_arrays_check(operation, factors, ND_COUNT(factors)));
     nd_invocation gemm = {.operation = operation,
+                          .primitive = nd_primitive_of(ND_BLAS_GEMM),
                           .device = nd_arrays_device(factors, ND_COUNT(factors)),
                           .arrays = {a, b},
                           .forms = {a_form, b_form},

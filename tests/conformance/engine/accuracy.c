@@ -43,6 +43,10 @@ static void long_products_are_accurate(void **state) {
         require_tenths("matmul", nd_matmul(x, ones), TERMS);
         require_tenths("matvec", nd_matvec(rows, ones), TERMS);
         require_tenths("vecmat", nd_vecmat(ones, columns), TERMS);
+        require_tenths("vecdot of rows", nd_vecdot(rows, ones), TERMS);
+        require_tenths("vecdot of pairs", nd_vecdot(rows, nd_div(rows, x)), TERMS);
+        require_tenths("adjoint", nd_matvec(nd_adjoint(columns), ones), TERMS);
+        require_tenths("batch", nd_matvec(nd_expand_dims(rows, 1), nd_div(rows, x)), TERMS);
         require_tenths("asum", nd_blas_asum(x), TERMS);
         require_tenths("nrm2", nd_blas_nrm2(x), sqrt(TERMS));
         require_ok(nd_scope_end(rt));

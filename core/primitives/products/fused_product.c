@@ -1,5 +1,6 @@
-#include "integer_product.h"
+#include "fused_product.h"
 
+#include "conjugates.h"
 #include "queue.h"
 
 #include <nd/ops.h>
@@ -7,6 +8,8 @@
 
 /* The axes of the space of all the terms, after the batch. */
 enum { AXIS_M, AXIS_N, AXIS_K, TERM_AXES };
+
+enum { MOST_SERIAL_TERMS = 8192 };
 
 /* The operand with its rows and columns on two of those axes, and extent 1 on the third. */
 static nd_array *spread(const nd_invocation *gemm, int index, int row_axis, int column_axis) {
@@ -24,7 +27,7 @@ static nd_array *spread(const nd_invocation *gemm, int index, int row_axis, int 
     return nd_array_view(gemm->arrays[index], &geometry, 0);
 }
 
-nd_status nd_integer_product(const nd_invocation *gemm) {
+nd_status nd_fused_product(const nd_invocation *gemm) {
     const char *operation = gemm->operation;
     const nd_shape *result = nd_invocation_shape(gemm, ND_GEMM_C);
     int batch_rank = nd_invocation_batch_rank(gemm, ND_GEMM_C);
@@ -52,4 +55,19 @@ nd_status nd_integer_product(const nd_invocation *gemm) {
     nd_release(b);
     nd_release(c);
     return status;
+}
+
+bool nd_needs_fused_product(const nd_invocation *gemm, nd_dtype dtype) {
+    const nd_array *a = gemm->arrays[ND_GEMM_A], *b = gemm->arrays[ND_GEMM_B];
+    int64_t terms = a->view.shape->extents[a->view.shape->rank - 1];
+    if (terms <= MOST_SERIAL_TERMS || (dtype != ND_F32 && dtype != ND_C64) ||
+        a->rt->engine.works_on_host ||
+        nd_invocation_batch_rank(gemm, ND_GEMM_C) + TERM_AXES > ND_MAX_RANK)
+        return false;
+    /* Unless one factor is read just once, the sums cannot keep up with a gemm. */
+    int64_t sums = gemm->arrays[ND_GEMM_C]->view.shape->size;
+    if (a->view.shape->size / terms != sums && b->view.shape->size / terms != sums) return false;
+    nd_operand c = nd_invocation_matrix(gemm, ND_GEMM_C);
+    return sums > c.rows * c.columns || nd_queue_is_pending_conjugate(a) ||
+           nd_queue_is_pending_conjugate(b);
 }
