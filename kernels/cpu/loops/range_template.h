@@ -54,18 +54,19 @@ static void FN(finish)(void *out, const void *totals, int64_t count, const nd_su
     }
 }
 #else
+#define PART_FN(name) _Generic(((T *)0)->re, float : name##_f32, double : name##_f64)
+
 /* The squares of both parts go to the real one. */
 static void FN(fold_squares)(void *out, const void *in, int64_t rows, int64_t length) {
     for (int64_t row = 0; row < rows; row++) {
         T *sum = (T *)out + row;
         sum->im = 0;
-        (DTYPE == ND_C64 ? fold_squares_f32
-                         : fold_squares_f64)(&sum->re, (const T *)in + row * length, 1, 2 * length);
+        PART_FN(fold_squares)(&sum->re, (const T *)in + row * length, 1, 2 * length);
     }
 }
 
 static void FN(square_terms)(void *out, const void *const *args, int64_t count) {
-    (DTYPE == ND_C64 ? square_terms_f32 : square_terms_f64)(out, args, 2 * count);
+    PART_FN(square_terms)(out, args, 2 * count);
 }
 
 static bool FN(are_sound)(const void *totals, int64_t count, const nd_sum_rule *rule) {
@@ -77,8 +78,9 @@ static bool FN(are_sound)(const void *totals, int64_t count, const nd_sum_rule *
 }
 
 static void FN(finish)(void *out, const void *totals, int64_t count, const nd_sum_rule *rule) {
-    (DTYPE == ND_C64 ? finish_f32 : finish_f64)(out, totals, 2 * count, rule);
+    PART_FN(finish)(out, totals, 2 * count, rule);
 }
+#undef PART_FN
 #endif
 
 /* As in maps.c, the complex product is compiled only where GCC cannot contract it. */
