@@ -209,7 +209,7 @@ static nd_status plan_call(void *state, int device, const nd_kernel_call *call,
     kernels *self = state;
     if (!nd_kernel_call_is_known(self->services, call)) return ND_DECLINED;
     nd_plan_signature signature;
-    bool is_signed = sign(device, call, &signature);
+    bool is_signed = self->interpret != INTERPRET_ALWAYS && sign(device, call, &signature);
     if (is_signed && nd_kernel_cache_recall(self->cache, &signature, plan)) return ND_OK;
     nd_arrangement arrangement;
     nd_arrange(call, self->devices[device].multiprocessors, &arrangement);
