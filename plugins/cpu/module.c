@@ -20,7 +20,8 @@ static const nd_option rows[] = {
     {"cpu", "lapack", ND_OPTION_LIST, "lapacke",
      .help = "LAPACK providers; a call goes to the first that takes it."},
     {"cpu", "primitives", ND_OPTION_LIST, "threaded",
-     .help = "Providers of sorting; a call goes to the first that takes it."},
+     .help =
+         "Providers of sorting, selection, FFTs and the like; the first to take a call runs it."},
     {"cpu", "threads", ND_OPTION_INTEGER, "0",
      .help = "Threads for one kernel, BLAS or LAPACK call; 0 uses every core that "
              "OMP_NUM_THREADS and the BLAS library allow.",

@@ -27,7 +27,7 @@ static const nd_option rows[] = {
     {"cuda", "lapack", ND_OPTION_LIST, "fastsolve, cusolver",
      .help = "LAPACK providers; a call goes to the first that takes it."},
     {"cuda", "primitives", ND_OPTION_LIST, "cub, cufft",
-     .help = "Providers of sorting; what none takes runs on the host."},
+     .help = "Providers of sorting, selection, FFTs and the like; the rest runs on the host."},
     {"cuda", "tf32", ND_OPTION_BOOL, "false",
      .help = "Let f32 and c64 matrix products round their inputs to TF32, for speed."},
 };
