@@ -111,8 +111,7 @@ ND_INLINE void publish(pivot_board &board, const scalar (&x)[PANEL], int place) 
 }
 
 /* The LIVE columns that have yet to be factorised are the first of x. Columns past the last row
- * find no pivot, and are written as they are. A step is all latency, so the largest row publishes
- * itself at once, and what tied rows wrote over each other is replaced afterwards. */
+ * find no pivot, and are written as they are. */
 template <int LIVE>
 ND_INLINE void factor_stages(scalar (&x)[PANEL], panel_row &own, pivot_board &board, int first,
                              int width) {
@@ -121,12 +120,10 @@ ND_INLINE void factor_stages(scalar (&x)[PANEL], panel_row &own, pivot_board &bo
         int k = first + step;
         __syncthreads();
         bool is_pivot = own.size == max(board.high[step], 0);
-        if (is_pivot) publish<LIVE>(board, x, own.place);
-        if (__syncthreads_count(is_pivot) > 1) {
+        if (__syncthreads_count(is_pivot) > 1)
             is_pivot = wins_tie(is_pivot, x[0], own.place, board, step);
-            if (is_pivot) publish<LIVE>(board, x, own.place);
-            __syncthreads();
-        }
+        if (is_pivot) publish<LIVE>(board, x, own.place);
+        __syncthreads();
         int vacated = board.place;
 
         bool is_below = own.size >= 0 && !is_pivot && !is_zero(x[0]);
