@@ -27,6 +27,13 @@ static nd_array *spread(const nd_invocation *gemm, int index, int row_axis, int 
     return nd_array_view(gemm->arrays[index], &geometry, 0);
 }
 
+static nd_array *conjugate_if(bool conjugates, nd_array *factor) {
+    if (!conjugates) return factor;
+    nd_array *conjugate = nd_conj(factor);
+    nd_release(factor);
+    return conjugate;
+}
+
 nd_status nd_fused_product(const nd_invocation *gemm) {
     const char *operation = gemm->operation;
     const nd_shape *result = nd_invocation_shape(gemm, ND_GEMM_C);
@@ -36,8 +43,10 @@ nd_status nd_fused_product(const nd_invocation *gemm) {
                        "%s: a product of %s takes at most %d batch axes, and its result is %s",
                        operation, nd_dtype_name(result->dtype), ND_MAX_RANK - TERM_AXES,
                        nd_shape_text(result).text);
-    nd_array *a = spread(gemm, ND_GEMM_A, AXIS_M, AXIS_K);
-    nd_array *b = spread(gemm, ND_GEMM_B, AXIS_K, AXIS_N);
+    nd_array *a = conjugate_if(gemm->call.flags & ND_BLAS_CONJUGATE_A,
+                               spread(gemm, ND_GEMM_A, AXIS_M, AXIS_K));
+    nd_array *b = conjugate_if(gemm->call.flags & ND_BLAS_CONJUGATE_B,
+                               spread(gemm, ND_GEMM_B, AXIS_K, AXIS_N));
     nd_array *c = spread(gemm, ND_GEMM_C, AXIS_M, AXIS_N);
     nd_array *terms = c ? nd_mul(a, b) : NULL;
     nd_status status = nd_fail_in(operation, nd_made(terms));

@@ -43,9 +43,21 @@ static bool suits_dot(const nd_invocation *gemm, nd_dtype dtype) {
            y->size / y->extents[y->rank - 1] == results && !nd_needs_fused_product(gemm, dtype);
 }
 
+typedef nd_status product_route(nd_invocation *gemm);
+
+/* A gemm can run in tiles. */
+static nd_status fuse_if_it_fits(nd_invocation *gemm) {
+    nd_error earlier;
+    nd_error_save(&earlier);
+    nd_status status = nd_fused_product(gemm);
+    if (status != ND_ERROR_OUT_OF_MEMORY) return status;
+    nd_error_restore(&earlier);
+    return nd_invoke(gemm);
+}
+
 /* Reads factors that are pending conjugates from what they conjugate. If another thread has written
  * to that meanwhile, the conjugate has been computed, and the product is made again from it. */
-static nd_status invoke_complex(nd_invocation *gemm) {
+static nd_status invoke_complex(nd_invocation *gemm, product_route *route) {
     nd_invocation direct = *gemm;
     nd_array *sources[ND_GEMM_B + 1];
     for (int i = ND_GEMM_A; i <= ND_GEMM_B; i++) {
@@ -53,27 +65,21 @@ static nd_status invoke_complex(nd_invocation *gemm) {
         direct.arrays[i] = sources[i];
         direct.call.flags |= i == ND_GEMM_A ? ND_BLAS_CONJUGATE_A : ND_BLAS_CONJUGATE_B;
     }
-    nd_status status = nd_invoke(&direct);
+    nd_status status = route(&direct);
     bool is_stale = false;
     for (int i = ND_GEMM_A; i <= ND_GEMM_B; i++) {
         is_stale |= sources[i] && !nd_queue_is_pending_conjugate(gemm->arrays[i]);
         nd_release(sources[i]);
     }
-    return status == ND_OK && is_stale ? nd_invoke(gemm) : status;
+    return status == ND_OK && is_stale ? route(gemm) : status;
 }
 
 static nd_status invoke(nd_invocation *gemm, nd_dtype dtype) {
     unsigned kind = nd_dtype_kind(dtype);
     if (kind & ND_KINDS_BITS) return nd_fused_product(gemm);
-    if (gemm->primitive->routine == ND_BLAS_GEMM && nd_needs_fused_product(gemm, dtype)) {
-        nd_error earlier;
-        nd_error_save(&earlier);
-        nd_status status = nd_fused_product(gemm);
-        if (status != ND_ERROR_OUT_OF_MEMORY) return status;
-        nd_error_restore(&earlier); /* a gemm can run in tiles */
-    }
-    return kind & ND_KIND_COMPLEX && gemm->primitive->routine == ND_BLAS_GEMM ? invoke_complex(gemm)
-                                                                              : nd_invoke(gemm);
+    if (gemm->primitive->routine != ND_BLAS_GEMM) return nd_invoke(gemm);
+    product_route *route = nd_needs_fused_product(gemm, dtype) ? fuse_if_it_fits : nd_invoke;
+    return kind & ND_KIND_COMPLEX ? invoke_complex(gemm, route) : route(gemm);
 }
 
 /* With `adjoint`, the first factor is a batch of vectors that stand for their conjugates. */

@@ -3,6 +3,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 enum { LENGTH = 1 << 20 };
 
@@ -51,6 +52,16 @@ static void long_products_are_accurate(void **state) {
         require_tenths("nrm2", nd_blas_nrm2(x), sqrt(TERMS));
         require_ok(nd_scope_end(rt));
     }
+}
+
+static void a_long_product_conjugates_without_a_copy(void **state) {
+    enum { TERMS = 20000, COLUMNS = 32, BYTES = TERMS * COLUMNS * 8 };
+    nd_runtime *rt = *state;
+    nd_array *a = nd_empty(rt, ND_C64, SHAPE(TERMS, COLUMNS));
+    require_ok(nd_assign(a, nd_scalar_complex(rt, 1, 2)));
+    nd_array *sums = nd_matvec(nd_adjoint(stored(a)), nd_ones(rt, ND_C64, SHAPE(TERMS)));
+    require_values(nd_all(nd_equal(sums, nd_scalar_complex(rt, TERMS, -2 * TERMS))), 1);
+    if (strcmp(backend_name(), "cpu") != 0) assert_in_range(peak_bytes(rt), BYTES, BYTES * 3 / 2);
 }
 
 static void long_products_keep_their_factors_and_layouts(void **state) {
@@ -134,6 +145,7 @@ static void a_sum_repeats_bit_for_bit_whatever_else_runs(void **state) {
 static const struct CMUnitTest tests[] = {
     runtime_test(sums_are_as_accurate_as_pairwise_along_any_axis),
     runtime_test(long_products_are_accurate),
+    runtime_test(a_long_product_conjugates_without_a_copy),
     runtime_test(long_products_keep_their_factors_and_layouts),
     runtime_test(long_jobs_are_accurate),
     runtime_test(halves_accumulate_in_f32),
