@@ -34,6 +34,7 @@ nd_array *nd_ifftshift(const nd_array *array) { return nd_ifftshift_ex(array, ND
 
 static nd_array *frequencies(const char *name, nd_runtime *rt, int64_t n, double spacing,
                              bool halved) {
+    if (nd_runtime_check(name, rt) != ND_OK) return NULL;
     if (n < 1 || spacing == 0 || !isfinite(spacing)) {
         (void)nd_fail(ND_ERROR_ARGUMENT,
                       "%s: needs at least 1 point and a finite spacing other than 0, not %" PRId64

@@ -20,6 +20,8 @@ MISTAKES = {
     "nd_access*": "the bracket was already ended",
     "nd_recording*": "the recording was already released",
 }
+# The places of lists that a function only fills.
+RESULT_LISTS = {("broadcast_arrays", 2), ("meshgrid", 3), ("unstack", 3)}
 BODY = ct.CFUNCTYPE(ct.c_int, ct.c_void_p)(lambda _: 0)
 
 
@@ -63,7 +65,7 @@ def places_of_handles(name):
     """An nd_array ** is a list if it follows a count, and otherwise takes a result."""
     kinds = function(name).parameters
     for place, kind in enumerate(kinds):
-        if kind == "nd_array**" and "size_t" in kinds[:place]:
+        if kind == "nd_array**" and "size_t" in kinds[:place] and (name, place) not in RESULT_LISTS:
             yield from ((place, item) for item in range(2))
         elif kind in MISTAKES and kind != "nd_array**":
             yield place, None

@@ -120,6 +120,7 @@ static nd_status merge_indices(const char *name, const nd_array *array, size_t c
     if (!indices || count == 0 || count > (size_t)(shape->rank - *axis))
         return nd_fail(ND_ERROR_ARGUMENT, "shape %s takes 1 to %d index arrays from axis %d on",
                        nd_shape_text(shape).text, shape->rank - *axis, *axis);
+    ND_TRY(nd_list_check(name, (const nd_array *const *)indices, count));
     nd_array *place = nd_scalar_int(rt, 0), *is_bad = NULL;
     for (size_t i = 0; i < count; i++) {
         ND_TRY(nd_arrays_check(name, (const nd_array *[]){array, indices[i]}, 2));
