@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 
 SOURCE = Path(os.environ["ND_TEST_SOURCE"])
-HEADERS = ["cuda.h", "cuda_runtime_api.h", "cublas_v2.h", "cusolverDn.h", "nvrtc.h"]
+HEADERS = ["cuda.h", "cuda_runtime_api.h", "cublas_v2.h", "cufftXt.h", "cusolverDn.h", "nvrtc.h"]
 LIBRARIES = ["libcudart.so", "libcublas.so", "libcusolver.so", "libnvrtc.so.12"]
 NVCC = """#!/bin/sh
 case $1 in
