@@ -48,6 +48,7 @@ foreach name, parts : module_parts
 endforeach
 
 subdir('packaging')
+subdir('python')
 
 # A parent project gets the tests and the tools only if it asks. The tests bring the tools.
 cmocka_dep = dependency('cmocka', required: get_option('tests')
