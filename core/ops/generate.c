@@ -1,6 +1,7 @@
 /* New arrays whose elements follow from their positions. */
 #include "elementwise.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <nd/create.h>
 #include <nd/index.h>
@@ -146,6 +147,37 @@ static nd_array *arange(nd_runtime *rt, nd_dtype dtype, double start, double sto
 nd_array *nd_arange(nd_runtime *rt, nd_dtype dtype, double start, double stop, double step) {
     if (!nd_create_begin("arange", rt, dtype)) return NULL;
     return nd_compose_end("arange", rt, arange(rt, dtype, start, stop, step));
+}
+
+static nd_array *arange_int(const char *name, nd_runtime *rt, nd_dtype dtype, int64_t start,
+                            int64_t stop, int64_t step) {
+    /* Unsigned arithmetic holds the distance between any two ends. */
+    uint64_t distance = (uint64_t)stop - (uint64_t)start, stride = (uint64_t)step, count = 0;
+    if (step > 0 && stop > start) count = (distance - 1) / stride + 1;
+    if (step < 0 && stop < start) count = (-distance - 1) / -stride + 1;
+    if (step == 0 || count > INT64_MAX) {
+        nd_set_error(ND_ERROR_ARGUMENT,
+                     "there is no range from %" PRId64 " to %" PRId64 " by %" PRId64, start, stop,
+                     step);
+        return NULL;
+    }
+    int64_t last = (int64_t)((uint64_t)start + (count - 1) * stride);
+    if (count > 0 && nd_dtype_kind(dtype) == ND_KIND_INT &&
+        !(nd_integer_fits(start, dtype) && nd_integer_fits(last, dtype))) {
+        nd_set_error(ND_ERROR_DTYPE,
+                     "the integers from %" PRId64 " to %" PRId64 " do not fit in %s", start, last,
+                     nd_dtype_name(dtype));
+        return NULL;
+    }
+    nd_array *index = positions(name, rt, 1, &(int64_t){(int64_t)count});
+    return nd_convert(name, ramp(name, index, nd_scalar_int(rt, start), nd_scalar_int(rt, step)),
+                      dtype);
+}
+
+nd_array *nd_arange_int(nd_runtime *rt, nd_dtype dtype, int64_t start, int64_t stop, int64_t step) {
+    const char *name = "arange_int";
+    if (!nd_create_begin(name, rt, dtype)) return NULL;
+    return nd_compose_end(name, rt, arange_int(name, rt, dtype, start, stop, step));
 }
 
 static nd_array *spaced(const char *name, nd_runtime *rt, double start, double stop, int64_t count,

@@ -43,17 +43,31 @@ static bool find_strides(const nd_shape *from, nd_geometry *to) {
     return true;
 }
 
-nd_array *nd_reshape(const nd_array *array, int rank, const int64_t *shape) {
+static nd_array *reshape(const char *name, const nd_array *array, int rank, const int64_t *shape,
+                         bool may_copy) {
     nd_geometry packed;
-    if (nd_array_check("reshape", array) != ND_OK ||
-        nd_fail_in("reshape", resolve_shape(array->view.shape, rank, shape, &packed)) != ND_OK)
+    if (nd_array_check(name, array) != ND_OK ||
+        nd_fail_in(name, resolve_shape(array->view.shape, rank, shape, &packed)) != ND_OK)
         return NULL;
-    if (array->view.shape->is_c) return nd_result_of("reshape", nd_array_view(array, &packed, 0));
+    if (array->view.shape->is_c) return nd_result_of(name, nd_array_view(array, &packed, 0));
     nd_geometry strided = packed;
     if (find_strides(array->view.shape, &strided))
-        return nd_result_of("reshape", nd_array_view(array, &strided, 0));
+        return nd_result_of(name, nd_array_view(array, &strided, 0));
+    if (!may_copy) {
+        nd_set_error(ND_ERROR_SHAPE, "the strides of shape %s cannot express %s without a copy",
+                     nd_shape_text(array->view.shape).text, nd_extents_text(rank, shape).text);
+        return nd_result_of(name, NULL);
+    }
     nd_array *copy = nd_copy_ex(array, array->view.shape->dtype, ND_ORDER_C);
     nd_array *result = copy ? nd_array_view(copy, &packed, 0) : NULL;
     nd_release(copy);
-    return nd_result_of("reshape", result);
+    return nd_result_of(name, result);
+}
+
+nd_array *nd_reshape(const nd_array *array, int rank, const int64_t *shape) {
+    return reshape("reshape", array, rank, shape, true);
+}
+
+nd_array *nd_reshape_view(const nd_array *array, int rank, const int64_t *shape) {
+    return reshape("reshape_view", array, rank, shape, false);
 }

@@ -31,6 +31,10 @@ ND_API nd_array *nd_eye_ex(nd_runtime *rt, nd_dtype dtype, int64_t rows, int64_t
 /* start, start + step, ... short of stop. */
 ND_API nd_array *nd_arange(nd_runtime *rt, nd_dtype dtype, double start, double stop, double step);
 
+/* The same for integers, which stay exact past 2^53. An integer dtype must hold every element. */
+ND_API nd_array *nd_arange_int(nd_runtime *rt, nd_dtype dtype, int64_t start, int64_t stop,
+                               int64_t step);
+
 /* `count` evenly spaced numbers from start; the plain form ends exactly at stop. */
 ND_API nd_array *nd_linspace(nd_runtime *rt, nd_dtype dtype, double start, double stop,
                              int64_t count);

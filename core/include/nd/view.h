@@ -41,6 +41,9 @@ ND_API nd_status nd_unstack(const nd_array *array, int axis, size_t count, nd_ar
  * a copy when no strides can express it. */
 ND_API nd_array *nd_reshape(const nd_array *array, int rank, const int64_t *shape);
 
+/* The same, but where that would copy, this fails with ND_ERROR_SHAPE. */
+ND_API nd_array *nd_reshape_view(const nd_array *array, int rank, const int64_t *shape);
+
 /* A view that repeats elements, and so cannot be written through. */
 ND_API nd_array *nd_broadcast_to(const nd_array *array, int rank, const int64_t *shape);
 

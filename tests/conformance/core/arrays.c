@@ -166,11 +166,42 @@ static void writes_reach_only_the_view(void **state) {
     require_values(nd_add(x, nd_scalar(*state, 0)), 0, -1, 2, 3, -2, 9);
 }
 
+static void reshape_view_never_copies(void **state) {
+    nd_array *x = counting(*state, SHAPE(2, 4));
+    nd_array *evens = nd_reshape_view(nd_slice(x, 1, 0, 4, 2), SHAPE(-1));
+    require_ok(nd_assign(evens, nd_scalar(*state, -1)));
+    require_values(x, -1, 1, -1, 3, -1, 5, -1, 7);
+    require(!nd_reshape_view(nd_transpose(x), SHAPE(8)));
+    require_error(ND_ERROR_SHAPE, "without a copy");
+}
+
+static void integer_ranges_are_exact(void **state) {
+    int64_t got[3];
+    require_ok(
+        nd_read(nd_arange_int(*state, ND_I64, INT64_MAX - 3, INT64_MAX, 1), got, sizeof got));
+    assert_memory_equal(got, ((int64_t[]){INT64_MAX - 3, INT64_MAX - 2, INT64_MAX - 1}),
+                        sizeof got);
+    require_ok(
+        nd_read(nd_arange_int(*state, ND_I64, INT64_MIN, INT64_MAX, INT64_MAX), got, sizeof got));
+    assert_memory_equal(got, ((int64_t[]){INT64_MIN, -1, INT64_MAX - 1}), sizeof got);
+    require_shape(nd_arange_int(*state, ND_I64, INT64_MAX, INT64_MIN, INT64_MIN), 2);
+    require_values(nd_arange_int(*state, ND_U8, 255, -1, -85), 255, 170, 85, 0);
+    require_values(nd_arange_int(*state, ND_F32, -1, 4, 2), -1, 1, 3);
+    require_shape(nd_arange_int(*state, ND_I8, 1000, 0, 1), 0);
+    require(!nd_arange_int(*state, ND_U8, 0, 257, 1));
+    require_error(ND_ERROR_DTYPE, "from 0 to 256 do not fit in u8");
+    require(!nd_arange_int(*state, ND_I64, 0, 1, 0));
+    require(!nd_arange_int(*state, ND_I64, INT64_MIN, INT64_MAX, 1));
+    require_error(ND_ERROR_ARGUMENT, "there is no range");
+}
+
 static const struct CMUnitTest tests[] = {
     runtime_test(every_dtype_comes_back_as_it_went_in),
     runtime_test(empty_arrays_and_extreme_ranks_work),
     runtime_test(views_pick_what_numpy_picks),
     runtime_test(reshape_is_a_view_wherever_strides_allow),
+    runtime_test(reshape_view_never_copies),
+    runtime_test(integer_ranges_are_exact),
     runtime_test(copies_of_random_layouts_are_right),
     runtime_test(casts_truncate_saturate_and_round),
     runtime_test(dtypes_promote_as_in_numpy),
