@@ -61,7 +61,7 @@ static void limit_threads(request *asked, int threads) {
 
 /* Opens the library by name, or with `original` a private copy of it. */
 static void *open_within_limits(const request *asked, nd_host_function original) {
-    static char own[32], openmp[32];
+    static char own[40], openmp[32];
     bool lowered = asked->is_lowered;
     if (lowered) {
         snprintf(own, sizeof own, "OPENBLAS_NUM_THREADS=%d", asked->most_threads);
