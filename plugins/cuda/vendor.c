@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -43,22 +44,49 @@ nd_status nd_cuda_fail(const nd_services *services, cudaError_t error, const cha
     return status;
 }
 
+/* The library is never closed, so its name lasts. NULL if it cannot be opened. */
+static const char *file_of(const char *soname, int flags) {
+    void *handle = dlopen(soname, RTLD_LAZY | flags);
+    struct link_map *map = NULL;
+    return handle && dlinfo(handle, RTLD_DI_LINKMAP, (void *)&map) == 0 ? map->l_name : NULL;
+}
+
+/* NVIDIA's wheels of CUDA 12 have a folder each, beside that of the runtime. */
+static const char *way_from_runtime(const char *runtime, const char *soname) {
+    static const char *const ways[][2] = {{"libcublas", "/../../cublas/lib"},
+                                          {"libcufft", "/../../cufft/lib"},
+                                          {"libcusolver", "/../../cusolver/lib"},
+                                          {"libnvrtc", "/../../cuda_nvrtc/lib"}};
+    if (!strstr(runtime, "/cuda_runtime/lib/libcudart")) return "";
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++)
+        if (strncmp(soname, ways[i][0], strlen(ways[i][0])) == 0) return ways[i][1];
+    return "";
+}
+
+/* The runtime is asked for by name, because auditwheel may have linked the module to a copy. */
+static bool path_beside_runtime(const char *soname, char *path, size_t capacity) {
+    char runtime_soname[32];
+    (void)snprintf(runtime_soname, sizeof runtime_soname, "libcudart.so.%d", CUDART_VERSION / 1000);
+    const char *runtime = file_of(runtime_soname, 0);
+    const char *slash = runtime ? strrchr(runtime, '/') : NULL;
+    return slash && (size_t)snprintf(path, capacity, "%.*s%s/%s", (int)(slash - runtime), runtime,
+                                     way_from_runtime(runtime, soname), soname) < capacity;
+}
+
 bool nd_cuda_library_path(const char *soname, char *path, size_t capacity) {
-    /* The text lies in the runtime's own image, as a function's address in an executable may not.
-     */
-    Dl_info runtime;
-    if (!dladdr(cudaGetErrorName(cudaSuccess), &runtime)) return false;
-    const char *slash = strrchr(runtime.dli_fname, '/');
-    if (!slash) return false;
-    int length = snprintf(path, capacity, "%.*s/%s", (int)(slash - runtime.dli_fname),
-                          runtime.dli_fname, soname);
-    return length > 0 && (size_t)length < capacity;
+    const char *loaded = file_of(soname, RTLD_NOLOAD);
+    return loaded ? (size_t)snprintf(path, capacity, "%s", loaded) < capacity
+                  : path_beside_runtime(soname, path, capacity);
+}
+
+void *nd_cuda_library_open(const char *soname) {
+    char path[PATH_MAX];
+    void *handle = nd_cuda_library_path(soname, path, sizeof path) ? dlopen(path, RTLD_LAZY) : NULL;
+    return handle ? handle : dlopen(soname, RTLD_LAZY);
 }
 
 static nd_status open_library(const nd_services *services, const char *soname, void **handle) {
-    char path[PATH_MAX];
-    *handle = nd_cuda_library_path(soname, path, sizeof path) ? dlopen(path, RTLD_LAZY) : NULL;
-    if (!*handle) *handle = dlopen(soname, RTLD_LAZY);
+    *handle = nd_cuda_library_open(soname);
     if (*handle) return ND_OK;
     return services->fail(ND_ERROR_MODULE, "cannot open %s of the CUDA Toolkit: %s", soname,
                           dlerror());

@@ -41,8 +41,12 @@ typedef struct nd_cuda_library {
     int loaded; /* starts as 0; private */
 } nd_cuda_library;
 
-/* Opens the library, beside the CUDA runtime or else on the system's path, and fills its table.
- * Thread-safe, and one atomic load once it has succeeded. Fails with ND_ERROR_MODULE. */
+/* The library that the process has loaded, or else the one beside the CUDA runtime, or else the one
+ * on the system's path. NULL if there is none. */
+void *nd_cuda_library_open(const char *soname);
+
+/* Opens the library and fills its table. Thread-safe, and one atomic load once it has succeeded.
+ * Fails with ND_ERROR_MODULE. */
 nd_status nd_cuda_library_load(const nd_services *services, nd_cuda_library *library);
 
 /* The same for functions that older versions of a loaded library lack: those stay NULL. */
@@ -55,7 +59,7 @@ nd_status nd_cuda_library_bind(const nd_services *services, nd_cuda_library *lib
  * that lies beside the CUDA runtime is not loaded. Fails with ND_ERROR_MODULE. */
 nd_status nd_cuda_library_find(const nd_services *services, const nd_cuda_library *library);
 
-/* Where nd_cuda_library_load looks first. Returns false if the path does not fit. */
+/* Where nd_cuda_library_open looks first. Returns false if it has no such place. */
 bool nd_cuda_library_path(const char *soname, char *path, size_t capacity);
 
 #endif

@@ -75,9 +75,9 @@ static nd_status load_nvrtc(const nd_services *services, int *version) {
     int major = 0, minor = 0;
     ND_TRY(check(services, nvrtc.nvrtcVersion(&major, &minor), "nvrtcVersion"));
     *version = 1000 * major + 10 * minor;
-    char soname[64], path[PATH_MAX];
+    char soname[64];
     (void)snprintf(soname, sizeof soname, "libnvrtc-builtins.so.%d.%d", major, minor);
-    if (nd_cuda_library_path(soname, path, sizeof path)) (void)dlopen(path, RTLD_LAZY);
+    (void)nd_cuda_library_open(soname);
     return ND_OK;
 }
 
@@ -174,7 +174,7 @@ static uint64_t hash_headers(const nd_source_file *headers) {
 }
 
 /* NVRTC is known by its toolkit's version and its file, so that a hit does not have to load it. A
- * prebuilt image may have come from another machine, so its key leaves the file out. */
+ * prebuilt image runs wherever the module's own device code does, so its key leaves both out. */
 nd_status nd_compilation_init(const nd_services *services, const nd_kernel_source *source,
                               int architecture, nd_compilation *compilation) {
     char path[PATH_MAX], *key = NULL;
@@ -184,7 +184,7 @@ nd_status nd_compilation_init(const nd_services *services, const nd_kernel_sourc
     int toolkit = 0;
     ND_TRY(nd_cuda_check(services, cudaRuntimeGetVersion(&toolkit), "cudaRuntimeGetVersion"));
     int length =
-        asprintf(&key, "%jd %jd\nNVRTC %d sm_%d " STANDARD " " NO_CONTRACTION " %" PRIx64 "\n%s",
+        asprintf(&key, "%jd %jd NVRTC %d\nsm_%d " STANDARD " " NO_CONTRACTION " %" PRIx64 "\n%s",
                  (intmax_t)file.st_size, (intmax_t)file.st_mtime, toolkit, architecture,
                  hash_headers(source->headers), source->text);
     if (length < 0) return nd_no_memory(services);
