@@ -17,6 +17,12 @@ public_includes = include_directories('core/include')
 module_parts = {} # name: [dependency]
 tool_parts = {} # name: [dependency]
 
+is_wheel = get_option('wheel')
+library_options = {} # where the library and the modules are installed
+if is_wheel
+  subdir('packaging/wheel')
+endif
+
 subdir('core')
 subdir('kernels')
 subdir('plugins')
@@ -29,9 +35,10 @@ libndrt = shared_library('ndrt',
   link_depends: core_exports,
   include_directories: public_includes, # for ndrt-uninstalled.pc
   dependencies: core_deps,
-  version: meson.project_version(),
   soversion: soversion,
-  install: true)
+  install: true,
+  # A wheel cannot hold the link from the SONAME to a longer name.
+  kwargs: library_options + (is_wheel ? {} : {'version': meson.project_version()}))
 ndrt_dep = declare_dependency(link_with: libndrt, include_directories: public_includes)
 
 module_exports = meson.current_source_dir() / 'plugins/exports.map'
@@ -43,12 +50,23 @@ foreach name, parts : module_parts
     dependencies: [parts, system_deps],
     link_args: ['-Wl,--version-script=' + module_exports, '-Wl,--no-undefined'],
     link_depends: module_exports,
-    install: true)}
+    install: true,
+    kwargs: library_options)}
   built_modules += modules[name]
 endforeach
 
-subdir('packaging')
 subdir('python')
+
+if is_wheel
+  subdir('tools')
+  foreach name, parts : tool_parts
+    executable(name, dependencies: [parts, ndrt_dep, system_deps], install: true,
+      install_dir: package_dir / 'bin', install_rpath: '$ORIGIN/../lib')
+  endforeach
+  subdir_done()
+endif
+
+subdir('packaging')
 
 # A parent project gets the tests and the tools only if it asks. The tests bring the tools.
 cmocka_dep = dependency('cmocka', required: get_option('tests')

@@ -14,12 +14,15 @@ die() {
 
 has_command() { command -v "$1" >/dev/null; }
 
+has_python_headers='import sysconfig; open(sysconfig.get_path("include") + "/Python.h")'
+
 # Looks for what a Debian package provides, so that a copy from anywhere else counts too.
 has_package() {
     case $1 in
     build-essential) has_command cc && has_command c++ ;;
     ninja-build) has_command ninja ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
+    python3-dev) python3 -c "$has_python_headers" 2>/dev/null ;;
     libzip-dev) has_command pkg-config && pkg-config --exists libzip ;;
     zlib1g-dev) has_command pkg-config && pkg-config --exists zlib ;;
     libcsv-dev) has_command cc && cc -E -include csv.h -x c /dev/null &>/dev/null ;;

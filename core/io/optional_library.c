@@ -4,6 +4,9 @@
 #include <string.h>
 
 bool nd_import_from(const char *soname, const nd_import *imports, size_t count) {
+#ifdef ND_FORMAT_LIBRARIES
+    soname = ND_FORMAT_LIBRARIES; /* which links them all, under the names that a wheel gave them */
+#endif
     void *library = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
     if (!library) return false;
     for (size_t i = 0; i < count; i++) {

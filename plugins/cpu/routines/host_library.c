@@ -8,7 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char default_library[] = "libopenblas.so.0";
+#ifndef ND_DEFAULT_BLAS /* a wheel carries its own */
+#define ND_DEFAULT_BLAS "libopenblas.so.0"
+#endif
 
 static nd_host_function find(const nd_host_library *library, const char *name) {
     return nd_vendor_find(library->vendor, library->handle, name);
@@ -78,7 +80,7 @@ nd_status nd_host_library_open(const nd_services *services, const nd_host_interf
     bool named = name.text && name.text[0];
     library->services = services;
     library->interface = interface;
-    library->name = named ? name.text : default_library;
+    library->name = named ? name.text : ND_DEFAULT_BLAS;
     library->threads = (int)nd_smaller(threads.integer, ND_MAX_THREADS);
     if (!(library->pool = nd_thread_pool_open(library->threads))) {
         free(library);

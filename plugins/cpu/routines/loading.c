@@ -13,7 +13,11 @@
 #include <unistd.h>
 
 nd_host_function nd_find_function(void *handle, const char *name) {
-    return (nd_host_function)dlsym(handle, name);
+    void *function = dlsym(handle, name);
+    if (function) return (nd_host_function)function;
+    char prefixed[64];
+    int length = snprintf(prefixed, sizeof prefixed, "scipy_%s", name);
+    return (size_t)length < sizeof prefixed ? (nd_host_function)dlsym(handle, prefixed) : NULL;
 }
 
 /* None is ever freed, as another thread's getenv may still be reading it. */

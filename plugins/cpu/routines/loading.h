@@ -7,6 +7,7 @@
 
 typedef void (*nd_host_function)(void);
 
+/* Also tries the prefix of the OpenBLAS that is built for Python's wheels. */
 nd_host_function nd_find_function(void *handle, const char *name);
 
 /* Between these two, getenv finds the "NAME=value" settings, which must last for ever. Unlike
