@@ -2,19 +2,26 @@
 
 #include <stdlib.h>
 
-/* Simple operations that take about as long as waking a thread does, several times over. */
-enum { WORK_PER_THREAD = 1 << 19 };
+enum { OPERATIONS_PER_NANOSECOND = 12, STRIDED_COST = 6, SHORT_ROW = 64 };
 
 int nd_deserved_threads(const nd_thread_pool *pool, double work) {
-    if (work < 2 * WORK_PER_THREAD) return 1;
-    int limit = nd_thread_pool_limit(pool);
-    return work / WORK_PER_THREAD < limit ? (int)(work / WORK_PER_THREAD) : limit;
+    return nd_thread_pool_deserved(pool, work / OPERATIONS_PER_NANOSECOND);
+}
+
+/* Roughly, whether a map moves the operand's elements one by one, or a few at a time. */
+static bool is_strided(const nd_kernel_call *call, const nd_kernel_operand *operand) {
+    int last = call->rank - 1;
+    if (call->kind != ND_KERNEL_MAP || last < 1 || operand->dtype == ND_DTYPE_NONE) return false;
+    return llabs(operand->strides[last]) > 1 ||
+           (call->extents[last] < SHORT_ROW && operand->strides[last - 1] != call->extents[last]);
 }
 
 nd_status nd_cpu_engine_run(const nd_cpu_engine *engine, const nd_kernel_call *call) {
     nd_program program;
     if (!nd_program_lower(&program, &engine->loops, call)) return ND_ERROR_UNSUPPORTED;
     double work = program.cost;
+    for (int i = 0; i < call->input_count; i++)
+        work += is_strided(call, &call->inputs[i]) ? STRIDED_COST : 0;
     for (int i = 0; i < call->rank; i++) work *= (double)call->extents[i];
     int threads = nd_deserved_threads(engine->pool, work);
     switch (call->kind) {

@@ -1,12 +1,13 @@
 #include "cpu_device.h"
 
+#include "cgroup.h"
 #include "provider.h"
-#include "system_memory.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* Large blocks are whole, aligned huge pages: first touching one costs a fault for every 2 MiB
  * instead of every 4 KiB. */
@@ -20,7 +21,9 @@ typedef struct cpu {
 static nd_status open_device(const nd_services *services, void **state) {
     cpu *self = malloc(sizeof *self);
     if (!self) return nd_no_memory(services);
-    *self = (cpu){services, nd_system_memory_bytes()};
+    uint64_t physical = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t limit = nd_cgroup_memory_limit(ND_CGROUP_MEMBERSHIP, ND_CGROUP_ROOT);
+    *self = (cpu){services, limit < physical ? limit : physical};
     *state = self;
     return ND_OK;
 }

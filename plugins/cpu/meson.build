@@ -9,7 +9,7 @@ subdir('routines')
 subdir('primitives')
 
 cpu_device_dep = declare_dependency(
-  link_with: static_library('nd_cpu_device', 'cpu_device.c', 'system_memory.c',
+  link_with: static_library('nd_cpu_device', 'cpu_device.c',
     dependencies: common_dep),
   include_directories: include_directories('.'),
   dependencies: common_dep)

@@ -1,11 +1,15 @@
 /* The thread pool by itself. */
 #include "thread_pool.h"
+#include "cgroup.h"
 #include "harness.h"
 
 #include <dirent.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { TASKS = 200, LIMIT = 3 };
 
@@ -88,10 +92,113 @@ static void omp_num_threads_only_lowers_the_default(void **state) {
     assert_int_equal(nd_default_threads(), 1);
 }
 
+/* Task 0 outlasts all the others, so the rest of the caller's stretch has to be taken from it. */
+static void hold_up_first(void *done, int slot, int64_t index) {
+    (void)slot;
+    while (index == 0 && *(atomic_int *)done < TASKS - 1) sched_yield();
+    ++*(atomic_int *)done;
+}
+
+static void helpers_wake_and_take_what_a_slow_thread_leaves(void **state) {
+    (void)state;
+    enum { MANY = 9, UNTIL_ASLEEP_US = 3000 };
+    nd_thread_pool *pool = nd_thread_pool_open(MANY);
+    require(pool);
+    for (int round = 0; round < 5; round++) {
+        atomic_int done = 0;
+        nd_thread_pool_run(pool, MANY, hold_up_first, &done, TASKS);
+        assert_int_equal(done, TASKS);
+        usleep(UNTIL_ASLEEP_US);
+    }
+    nd_thread_pool_close(pool);
+}
+
+typedef struct crowd {
+    nd_thread_pool *pool;
+    atomic_int inside, mistakes;
+} crowd;
+
+static void refuse_helpers(void *argument, int slot, int64_t index) {
+    (void)index;
+    ((crowd *)argument)->mistakes += slot != 0;
+    sched_yield();
+}
+
+static void run_with_every_core_reserved(void *argument, int index) {
+    (void)index;
+    crowd *self = argument;
+    int cores = nd_thread_pool_limit(self->pool);
+    for (int round = 0; round < 5; round++) {
+        nd_thread_pool_reserve_cores(self->pool, cores);
+        self->mistakes += self->inside++ != 0;
+        nd_thread_pool_run(self->pool, cores, refuse_helpers, self, LIMIT);
+        self->inside--;
+        nd_thread_pool_release_cores(cores);
+    }
+}
+
+static void reserved_cores_go_to_no_helper_and_no_other_library(void **state) {
+    (void)state;
+    crowd self = {.pool = nd_thread_pool_open(nd_usable_cores() + LIMIT)};
+    require(self.pool);
+    run_threads(3, run_with_every_core_reserved, &self);
+    assert_int_equal(self.mistakes, 0);
+    assert_int_equal(nd_thread_pool_helpers(self.pool), 0);
+    atomic_int arrived = 0;
+    nd_thread_pool_run(self.pool, LIMIT, meet, &arrived, LIMIT);
+    nd_thread_pool_close(self.pool);
+}
+
+static void the_least_limit_of_a_group_and_its_ancestors_holds(void **state) {
+    (void)state;
+    /* A path, and its text unless it is a folder. */
+    static const char *const tree[][2] = {
+        {"unified", "0::/a/b\n"},
+        {"legacy", "6:cpuset:/c\n5:cpu,cpuacct:/a\n4:memory:/outside/the/container\n0::/\n"},
+        {"small", "0::/c\n"},
+        {"free", "0::/\n"},
+        {"a"},
+        {"a/memory.max", "5000\n"},
+        {"a/cpu.max", "350000 100000\n"},
+        {"a/b"},
+        {"a/b/memory.max", "max\n"},
+        {"a/b/cpu.max", "max 100000\n"},
+        {"c"},
+        {"c/cpu.max", "10000 100000\n"},
+        {"memory"},
+        {"memory/memory.limit_in_bytes", "7000\n"},
+        {"cpu"},
+        {"cpu/cpu.cfs_quota_us", "200000\n"},
+        {"cpu/cpu.cfs_period_us", "50000\n"},
+        {"cpu/a"},
+        {"cpu/a/cpu.cfs_quota_us", "-1\n"},
+        {"cpu/a/cpu.cfs_period_us", "100000\n"},
+    };
+    static const uint64_t bytes[] = {5000, 7000, UINT64_MAX, UINT64_MAX};
+    static const uint64_t cores[] = {3, 4, 1, UINT64_MAX};
+    char root[] = "/tmp/ndrt-cgroup-XXXXXX", paths[COUNT(tree)][96];
+    require(mkdtemp(root));
+    for (size_t i = 0; i < COUNT(tree); i++) {
+        snprintf(paths[i], sizeof paths[i], "%s/%s", root, tree[i][0]);
+        FILE *file = tree[i][1] ? fopen(paths[i], "w") : NULL;
+        if (file) fputs(tree[i][1], file);
+        require((file ? fclose(file) : mkdir(paths[i], 0700)) == 0);
+    }
+    for (size_t i = 0; i < COUNT(cores); i++) {
+        assert_int_equal(nd_cgroup_memory_limit(paths[i], root), bytes[i]);
+        assert_int_equal(nd_cgroup_core_limit(paths[i], root), cores[i]);
+    }
+    for (size_t i = COUNT(tree); i > 0; i--) remove(paths[i - 1]);
+    remove(root);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_runs_once_while_handles_come_and_go),
         cmocka_unit_test(handles_share_their_threads),
+        cmocka_unit_test(helpers_wake_and_take_what_a_slow_thread_leaves),
+        cmocka_unit_test(reserved_cores_go_to_no_helper_and_no_other_library),
+        cmocka_unit_test(the_least_limit_of_a_group_and_its_ancestors_holds),
         cmocka_unit_test(omp_num_threads_only_lowers_the_default),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
