@@ -7,6 +7,7 @@ cpu_kernels_dep = declare_dependency(
 
 subdir('routines')
 subdir('primitives')
+subdir('fastsolve')
 
 cpu_device_dep = declare_dependency(
   link_with: static_library('nd_cpu_device', 'cpu_device.c',
@@ -15,4 +16,4 @@ cpu_device_dep = declare_dependency(
   dependencies: common_dep)
 
 module_parts += {'cpu': [declare_dependency(sources: files('module.c')),
-  cpu_device_dep, cpu_kernels_dep, cpu_routines_dep, cpu_primitives_dep]}
+  cpu_device_dep, cpu_kernels_dep, cpu_routines_dep, cpu_primitives_dep, cpu_fastsolve_dep]}

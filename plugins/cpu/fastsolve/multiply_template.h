@@ -1,0 +1,143 @@
+/* The functions of multiply.h. */
+#include "multiply.h"
+
+/* The sums of a tile, one vector of each of its rows and an element of B all stay in registers. */
+enum {
+    TILE_VECTORS = (VECTOR_REGISTERS == 32 ? 4 : 2) / PARTS,
+    TILE_COLUMNS = ND_COMPLEX && VECTOR_REGISTERS == 16 ? 4 : 6,
+    GROUP_TILE_ROWS = ND_COMPLEX               ? 2
+                      : VECTOR_REGISTERS == 32 ? 4
+                                               : 3,
+    GROUP_TILE_COLUMNS = ND_COMPLEX && VECTOR_REGISTERS == 16 ? 2 : 4
+};
+
+/* Some neighbouring vectors of every column of A and C. They need no alignment, so real operands
+ * can stay where they lie, and the last vector may overlap the one before. Steps count reals. */
+typedef struct strip {
+    real *c;
+    const real *a;
+    ptrdiff_t c_pitch, a_pitch, last_vector;
+    int columns, depth;
+    real sign; /* of the product */
+    bool adds;
+} strip;
+
+INLINE vscalar load_parts(const real *from) {
+    return s_make(v_load(from), v_load(from + (ND_COMPLEX ? LANES : 0)));
+}
+
+/* In a group, B's elements are vectors too. */
+INLINE vscalar load_factor(const right_factor *b, const real *at, bool in_groups) {
+    vscalar x = in_groups ? load_parts(at)
+                          : s_make(v_all(at[0]), v_all(at[b->imaginary_offset * ND_COMPLEX]));
+    vbits flip = v_sign_bits(v_all(b->conjugate ? -1 : 1));
+    return s_make(s_real(x), (vreal)((vbits)s_imag(x) ^ flip));
+}
+
+INLINE ptrdiff_t vector_offset(const strip *self, int v, int vectors) {
+    return v == vectors - 1 ? self->last_vector : v * LANES * PARTS;
+}
+
+INLINE void multiply_tile(const strip *self, const right_factor *b, int first, int vectors,
+                          int columns, bool in_groups) {
+    vscalar sums[6][4];
+    const real *b_columns[6], *a = self->a;
+    UNROLLED for (int j = 0; j < columns; j++) {
+        ptrdiff_t column = b->first_column + first + j;
+        b_columns[j] = b->at + column * b->column_step + (ND_COMPLEX ? column & b->column_gaps : 0);
+        UNROLLED for (int v = 0; v < vectors; v++) sums[j][v] = s_zero();
+    }
+    /* Terms leave C one by one, as in an unblocked elimination, so equal rows cancel exactly. */
+    if (self->adds) {
+        UNROLLED for (int j = 0; j < columns; j++) {
+            const real *c = self->c + (first + j) * self->c_pitch;
+            UNROLLED for (int v = 0; v < vectors; v++) {
+                sums[j][v] =
+                    s_scale(load_parts(c + vector_offset(self, v, vectors)), v_all(self->sign));
+            }
+        }
+    }
+    for (ptrdiff_t k = b->first_row, end = k + self->depth; k < end; k++, a += self->a_pitch) {
+        ptrdiff_t row = k * b->row_step + (ND_COMPLEX ? k & b->row_gaps : 0);
+        vscalar left[4];
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            left[v] = load_parts(a + vector_offset(self, v, vectors));
+        }
+        UNROLLED for (int j = 0; j < columns; j++) {
+            vscalar right = load_factor(b, b_columns[j] + row, in_groups);
+            UNROLLED for (int v = 0; v < vectors; v++) sums[j][v] =
+                s_fma(left[v], right, sums[j][v]);
+        }
+    }
+    const strip held = *self;
+    UNROLLED for (int j = 0; j < columns; j++) {
+        real *c = held.c + (first + j) * held.c_pitch;
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            /* Adding 0 keeps a difference of 0 from turning into -0. */
+            vscalar sum = s_scale_add(sums[j][v], v_all(held.sign), s_zero());
+            v_store(c + vector_offset(&held, v, vectors), s_real(sum));
+            if (ND_COMPLEX) v_store(c + vector_offset(&held, v, vectors) + LANES, s_imag(sum));
+        }
+    }
+}
+
+INLINE void multiply_tiles(const strip *self, const right_factor *b, int vectors, bool in_groups) {
+    int j = 0, n = self->columns, widest = in_groups ? GROUP_TILE_COLUMNS : TILE_COLUMNS;
+    /* Eight columns go better as two fours than as six and two. */
+    for (; widest == 6 && n - j >= 6 && n - j != 8; j += 6)
+        multiply_tile(self, b, j, vectors, 6, in_groups);
+    for (int width = smaller(widest, 4); n - j >= width; j += width)
+        multiply_tile(self, b, j, vectors, width, in_groups);
+    for (; j < n; j++) multiply_tile(self, b, j, vectors, 1, in_groups);
+}
+
+OUT_OF_LINE void multiply_strip(const strip *self, const right_factor *b, int vectors) {
+    UNROLLED for (int size = 1; size <= 4; size++) {
+        if (size <= TILE_VECTORS && vectors == size) multiply_tiles(self, b, size, false);
+    }
+}
+
+static strip strip_of(block c, product_use use, block a, int vectors, int columns, int depth) {
+    enum { STEP = LANES * PARTS };
+    return (strip){.c = (real *)c.at,
+                   .a = (const real *)a.at,
+                   .c_pitch = c.pitch * STEP,
+                   .a_pitch = a.pitch * STEP,
+                   .last_vector = (vectors - 1) * STEP,
+                   .columns = columns,
+                   .depth = depth,
+                   .sign = use == SUBTRACT_PRODUCT ? -1 : 1,
+                   .adds = use != SET_PRODUCT};
+}
+
+/* A lone vector is the slowest strip, so none is left over where that can be helped. */
+static int next_strip_vectors(int left) {
+    return TILE_VECTORS > 2 && left == TILE_VECTORS + 1 ? left - 2 : smaller(left, TILE_VECTORS);
+}
+
+void multiply_blocks(block c, product_use use, block a, const right_factor *b, int vectors,
+                     int columns, int depth) {
+    if (depth == 0 && use != SET_PRODUCT) return;
+    for (int v = 0, size; v < vectors; v += size) {
+        size = next_strip_vectors(vectors - v);
+        strip some = strip_of(block_from(c, v, 0), use, block_from(a, v, 0), size, columns, depth);
+        multiply_strip(&some, b, size);
+    }
+}
+
+void multiply_groups(block c, product_use use, block a, const group_factor *b, int rows,
+                     int columns, int depth) {
+    if (depth == 0 && use != SET_PRODUCT) return;
+    right_factor factor = {.at = (const real *)b->at,
+                           .row_step = b->row_step * LANES * PARTS,
+                           .column_step = b->column_step * LANES * PARTS,
+                           .conjugate = b->conjugate};
+    for (int i = 0, size; i < rows; i += size) {
+        size = rows - i >= GROUP_TILE_ROWS ? GROUP_TILE_ROWS : 1;
+        strip some = strip_of(block_from(c, i, 0), use, block_from(a, i, 0), size, columns, depth);
+        if (size == 1)
+            multiply_tiles(&some, &factor, 1, true);
+        else
+            multiply_tiles(&some, &factor, GROUP_TILE_ROWS, true);
+    }
+}

@@ -1,0 +1,236 @@
+/* The functions of packing.h. */
+#include "packing.h"
+#include "transpose.h"
+
+/* Steps through a packed matrix in the order of the operand's memory. */
+typedef struct cursor {
+    vscalar *at;
+    ptrdiff_t step, last_step; /* within a line, and from its end to the next */
+    int left, length;
+} cursor;
+
+INLINE vreal *advance(cursor *self) {
+    vreal *parts = (vreal *)self->at;
+    ptrdiff_t ends = -(ptrdiff_t)(--self->left == 0);
+    self->at += self->step + ((self->last_step - self->step) & ends);
+    self->left += self->length & (int)ends;
+    return parts;
+}
+
+INLINE void retreat(cursor *self) {
+    bool starts = self->left == self->length;
+    self->at -= starts ? self->last_step : self->step;
+    self->left = starts ? 1 : self->left + 1;
+}
+
+/* Without a cursor, the vectors lie at `flat` in the order of memory. */
+INLINE void move_vectors(cursor *packed, vreal *flat, vreal *v, int count, bool packs) {
+    UNROLLED for (int i = 0; i < count; i += PARTS) {
+        vreal *parts = packed ? advance(packed) : flat + i;
+        UNROLLED for (int part = 0; part < PARTS; part++) {
+            if (packs)
+                parts[part] = v[i + part];
+            else
+                v[i + part] = parts[part];
+        }
+    }
+}
+
+/* A run of at least PIECE reals. Its last piece may overlap the one before. */
+INLINE void move_run(cursor *packed, vreal *flat, runs memory, int length, bool packs) {
+    int at = 0;
+    for (; PIECES > 1 && at + LANES <= length; at += LANES) {
+        vreal v[LANES];
+        if (packs) gather_square(v, memory, at);
+        move_vectors(packed, packed ? NULL : flat + at, v, LANES, packs);
+        if (!packs) scatter_square(memory, at, v);
+    }
+    for (; at < length; at += PIECE) {
+        for (; packed && at > length - PIECE; at -= PARTS) retreat(packed);
+        at = smaller(at, length - PIECE);
+        vreal v[PIECE];
+        if (packs) gather_piece(v, memory, at);
+        move_vectors(packed, packed ? NULL : flat + at, v, PIECE, packs);
+        if (!packs) scatter_piece(memory, at, v);
+    }
+}
+
+INLINE void move_singly(cursor *packed, runs memory, ptrdiff_t stride, int count, bool packs) {
+    for (int i = 0; i < count; i++) {
+        vreal *parts = advance(packed);
+        for (int part = 0; part < PARTS; part++) {
+            ptrdiff_t at = i * stride + part;
+            vreal v = packs ? v_zero() : parts[part];
+            UNROLLED for (int lane = LANES - 1; lane >= 0; lane--) {
+                if (packs)
+                    v[lane] = run_of(memory, lane)[at];
+                else
+                    run_of(memory, lane)[at] = v[lane];
+            }
+            if (packs) parts[part] = v;
+        }
+    }
+}
+
+INLINE void move_group(const nd_operand *operand, nd_group group, vscalar *at, ptrdiff_t row_step,
+                       ptrdiff_t column_step, bool packs) {
+    bool by_rows = operand->rows == 1 || (operand->columns > 1 && operand->column_stride == 1);
+    int length = (int)(by_rows ? operand->columns : operand->rows);
+    int lines = (int)(by_rows ? operand->rows : operand->columns);
+    ptrdiff_t stride = by_rows ? operand->column_stride : operand->row_stride;
+    ptrdiff_t line_stride = by_rows ? operand->row_stride : operand->column_stride;
+    ptrdiff_t step = by_rows ? column_step : row_step, line_step = by_rows ? row_step : column_step;
+    cursor packed = {at, step, line_step - (length - 1) * step, length, length};
+    if (line_stride == length * stride) length *= lines, lines = 1;
+    runs memory = {matrix_of(operand, group.first), operand->batch_stride * PARTS, group.count - 1};
+    for (int line = 0; line < lines; line++, memory.first += line_stride * PARTS) {
+        if (stride == 1 && length * PARTS >= PIECE)
+            move_run(&packed, NULL, memory, length * PARTS, packs);
+        else
+            move_singly(&packed, memory, stride * PARTS, length, packs);
+    }
+}
+
+void pack_group(vscalar *to, ptrdiff_t row_step, ptrdiff_t column_step, const nd_operand *from,
+                nd_group group) {
+    move_group(from, group, to, row_step, column_step, true);
+}
+
+void unpack_group(const nd_operand *to, nd_group group, const vscalar *from, ptrdiff_t row_step,
+                  ptrdiff_t column_step) {
+    move_group(to, group, (vscalar *)from, row_step, column_step, false);
+}
+
+void unpack_reals(const nd_operand *to, nd_group group, const vreal *from) {
+    if (!to->dtype) return;
+    if (!ND_COMPLEX) {
+        unpack_group(to, group, (const vscalar *)from, 1, 0);
+        return;
+    }
+    for (int lane = 0; lane < group.count; lane++) {
+        real *column = (real *)to->data + (group.first + lane) * to->batch_stride;
+        for (int64_t i = 0; i < to->rows; i++) column[i * to->row_stride] = from[i][lane];
+    }
+}
+
+void unpack_integers(const nd_operand *to, nd_group group, const vreal *from) {
+    typedef int32_t integers __attribute__((vector_size(LANES * sizeof(int32_t))));
+    if (!to->dtype) return;
+    for (int64_t i = 0; i < to->rows; i++) {
+        integers values = __builtin_convertvector(from[i], integers);
+        int64_t stride = to->batch_stride, at = group.first * stride + i * to->row_stride;
+        if (to->dtype == ND_I32 && stride == 1 && group.count == LANES) {
+            memcpy((int32_t *)to->data + at, &values, sizeof values);
+            continue;
+        }
+        for (int lane = 0; lane < group.count; lane++, at += stride) {
+            if (to->dtype == ND_I32)
+                ((int32_t *)to->data)[at] = values[lane];
+            else
+                ((int64_t *)to->data)[at] = values[lane];
+        }
+    }
+}
+
+#define EVERY_OTHER(i, odd) (2 * (i) + (odd))
+#define ALTERNATE(i, half) ((i) % 2 * LANES + (half) * (LANES / 2) + (i) / 2)
+
+/* The same for threes, each in two steps, since a shuffle takes two vectors. */
+#define THIRDS_OF_TWO(i, first) ((3 * (i) + (first)) % (2 * LANES))
+#define THIRDS_OF_LAST(i, first) (3 * (i) + (first) < 2 * LANES ? (i) : 3 * (i) + (first)-LANES)
+#define EVERY_THIRD(v, first)                                                                      \
+    SHUFFLE(SHUFFLE((v)[0], (v)[1], THIRDS_OF_TWO, first), (v)[2], THIRDS_OF_LAST, first)
+#define TURNS_OF_TWO(i, start) (((start) + (i)) / 3 + ((start) + (i)) % 3 % 2 * LANES)
+#define TURNS_OF_LAST(i, start) (((start) + (i)) % 3 == 2 ? LANES + ((start) + (i)) / 3 : (i))
+#define TAKE_TURNS(v, start)                                                                       \
+    SHUFFLE(SHUFFLE((v)[0], (v)[1], TURNS_OF_TWO, start), (v)[2], TURNS_OF_LAST, start)
+
+void pack_runs(vreal *to, const real *from, ptrdiff_t stride, int length) {
+    if (length >= PIECE) {
+        move_run(NULL, to, (runs){(real *)from, stride, LANES - 1}, length, true);
+    } else if (length == 1) {
+        to[0] = v_load(from);
+    } else if (length == 2) {
+        to[0] = SHUFFLE(v_load(from), v_load(from + LANES), EVERY_OTHER, 0);
+        to[1] = SHUFFLE(v_load(from), v_load(from + LANES), EVERY_OTHER, 1);
+    } else if (PIECE > 3) {
+        vreal v[] = {v_load(from), v_load(from + LANES), v_load(from + 2 * LANES)};
+        to[0] = EVERY_THIRD(v, 0), to[1] = EVERY_THIRD(v, 1), to[2] = EVERY_THIRD(v, 2);
+    }
+}
+
+void unpack_runs(real *to, ptrdiff_t stride, int length, const vreal *from) {
+    if (length >= PIECE) {
+        move_run(NULL, (vreal *)from, (runs){to, stride, LANES - 1}, length, false);
+    } else if (length == 1) {
+        v_store(to, from[0]);
+    } else if (length == 2) {
+        v_store(to, SHUFFLE(from[0], from[1], ALTERNATE, 0));
+        v_store(to + LANES, SHUFFLE(from[0], from[1], ALTERNATE, 1));
+    } else if (PIECE > 3) {
+        v_store(to, TAKE_TURNS(from, 0));
+        v_store(to + LANES, TAKE_TURNS(from, LANES));
+        v_store(to + 2 * LANES, TAKE_TURNS(from, 2 * LANES));
+    }
+}
+
+INLINE vscalar s_load(const real *from) {
+    if (!ND_COMPLEX) return s_from_real(v_load(from));
+    vreal low = v_load(from), high = v_load(from + LANES);
+    return s_make(SHUFFLE(low, high, EVERY_OTHER, 0), SHUFFLE(low, high, EVERY_OTHER, 1));
+}
+
+INLINE void s_store(real *to, vscalar x) {
+    v_store(to, ND_COMPLEX ? SHUFFLE(s_real(x), s_imag(x), ALTERNATE, 0) : s_real(x));
+    if (ND_COMPLEX) v_store(to + LANES, SHUFFLE(s_real(x), s_imag(x), ALTERNATE, 1));
+}
+
+/* The rows of one matrix, as a batch of which LANES make a group. */
+static nd_operand rows_as_batch(const nd_operand *matrices, int64_t index) {
+    nd_operand rows = *matrices;
+    rows.data = matrix_of(matrices, index);
+    rows.rows = 1;
+    rows.batch_stride = matrices->row_stride;
+    return rows;
+}
+
+void pack_block(block to, const nd_operand *from, int64_t index) {
+    nd_operand rows = rows_as_batch(from, index);
+    int m = (int)from->rows, n = (int)from->columns, loaded = from->row_stride == 1 ? m / LANES : 0;
+    for (int j = 0; loaded && j < n; j++) {
+        const real *source = (const real *)rows.data + j * rows.column_stride * PARTS;
+        vscalar *column = column_of(to, j);
+        for (int v = 0; v < loaded; v++) column[v] = s_load(source + v * LANES * PARTS);
+    }
+    for (int v = loaded; v * LANES < m; v++) {
+        nd_group group = {v * LANES, smaller(m - v * LANES, LANES)};
+        pack_group(to.at + v, 0, to.pitch, &rows, group);
+        for (int j = 0; group.count < LANES && j < n; j++)
+            column_of(to, j)[v] = s_select(rows_from(m, v), s_zero(), column_of(to, j)[v]);
+    }
+}
+
+void unpack_block(const nd_operand *to, int64_t index, block from) {
+    nd_operand rows = rows_as_batch(to, index);
+    int m = (int)to->rows, n = (int)to->columns, stored = to->row_stride == 1 ? m / LANES : 0;
+    for (int j = 0; stored && j < n; j++) {
+        real *target = (real *)rows.data + j * rows.column_stride * PARTS;
+        const vscalar *column = column_of(from, j);
+        for (int v = 0; v < stored; v++) s_store(target + v * LANES * PARTS, column[v]);
+    }
+    for (int v = stored; v * LANES < m; v++)
+        unpack_group(&rows, (nd_group){v * LANES, smaller(m - v * LANES, LANES)}, from.at + v, 0,
+                     from.pitch);
+}
+
+void transpose_block(block to, block from, int row_vectors, int column_vectors) {
+    for (int i = 0; i < row_vectors; i++)
+        for (int j = 0; j < column_vectors * PARTS; j++) {
+            const vreal *source = (vreal *)block_from(from, i, j / PARTS * LANES).at + j % PARTS;
+            vreal *target = (vreal *)block_from(to, j / PARTS, i * LANES).at + j % PARTS;
+            vreal v[LANES];
+            UNROLLED for (int k = 0; k < LANES; k++) v[k] = source[k * from.pitch * PARTS];
+            transpose(v);
+            UNROLLED for (int k = 0; k < LANES; k++) target[k * to.pitch * PARTS] = v[k];
+        }
+}
