@@ -35,6 +35,7 @@
 #include <nd/runtime.h>
 #include <nd/scope.h>
 #include <nd/select.h>
+#include <nd/solver_into.h>
 #include <nd/sort.h>
 #include <nd/spatial.h>
 #include <nd/tables.h>

@@ -15,6 +15,7 @@ conformance_groups += {
   'solve_extremes': files('extremes.c'),
   'linalg_long_fits': files('long_fits.c'),
   'linalg_failures': files('failures.c'),
+  'linalg_into': files('into.c'),
   'linalg_signs': files('signs.c'),
   'linalg_matrix_functions': files('matrix_functions.c'),
   'linalg_nested': files('nested.c'),
