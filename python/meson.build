@@ -2,3 +2,41 @@ python = import('python').find_installation('python3', required: get_option('pyt
 if not python.found()
   subdir_done()
 endif
+python_dep = python.dependency(version: '>=3.11', include_type: 'system')
+
+binding_sources = files(
+  'src/arguments.c',
+  'src/array.c',
+  'src/call.c',
+  'src/device.c',
+  'src/dtype.c',
+  'src/errors.c',
+  'src/indexing.c',
+  'src/module.c',
+  'src/operands.c',
+  'src/operators.c',
+  'src/queries.c',
+  'src/recording.c',
+  'src/reports.c',
+  'src/runtime.c',
+  'src/transfers.c',
+)
+
+python_sources = files(
+  'ndrt/__init__.py',
+  'ndrt/_array.py',
+  'ndrt/_core.pyi',
+  'ndrt/_errors.py',
+  'ndrt/_indexing.py',
+  'ndrt/_installation.py',
+  'ndrt/_numpy.py',
+  'ndrt/_runtime.py',
+  'ndrt/py.typed',
+)
+
+binding_table = custom_target('binding_table',
+  input: ['make_table.py', 'ndrt/_core.pyi'],
+  output: 'table.c',
+  command: [python, '@INPUT@', meson.project_source_root() / 'core/include/nd', '@OUTPUT@'])
+
+subdir('ndrt')

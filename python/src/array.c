@@ -1,0 +1,226 @@
+/* The Array type: its lifetime, attributes and methods. Those that need no speed are written in
+ * ndrt/_array.py. */
+#include "array.h"
+
+#include <structmember.h>
+
+PyTypeObject *ndpy_array_type;
+
+static ndpy_array live = {.previous = &live, .next = &live};
+
+/* A release can wait for the device, and compute what depends on the array. */
+static void release(nd_array *handle) {
+    PyThreadState *thread = ndpy_begin_call();
+    nd_release(handle);
+    ndpy_end_call(thread);
+}
+
+PyObject *ndpy_wrap(nd_array *handle) {
+    if (!handle) return ndpy_raise();
+    ndpy_array *self = PyObject_New(ndpy_array, ndpy_array_type);
+    if (!self) {
+        release(handle);
+        return NULL;
+    }
+    self->handle = handle;
+    self->weak_references = NULL;
+    self->previous = &live;
+    self->next = live.next;
+    live.next = live.next->previous = self;
+    return (PyObject *)self;
+}
+
+PyObject *ndpy_wrap_all(size_t count, nd_array *const *handles) {
+    PyObject *tuple = PyTuple_New((Py_ssize_t)count);
+    for (size_t i = 0; i < count; i++) {
+        if (!tuple) {
+            release(handles[i]);
+            continue;
+        }
+        PyObject *array = ndpy_wrap(handles[i]);
+        if (!array || PyTuple_SetItem(tuple, (Py_ssize_t)i, array) < 0) Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+nd_array *ndpy_unwrap(PyObject *object) {
+    if (ndpy_is_array(object)) return ndpy_handle(object);
+    PyErr_Format(PyExc_TypeError, "expected an ndrt array, not %R", Py_TYPE(object));
+    return NULL;
+}
+
+static void array_dealloc(PyObject *object) {
+    ndpy_array *self = (ndpy_array *)object;
+    if (self->weak_references) PyObject_ClearWeakRefs(object);
+    /* It stays listed until no close can come between here and the release. */
+    PyThreadState *thread = ndpy_begin_call();
+    nd_release(self->handle);
+    self->handle = NULL;
+    ndpy_end_call(thread);
+    self->previous->next = self->next;
+    self->next->previous = self->previous;
+    PyObject_Free(self);
+    Py_DECREF(ndpy_array_type);
+}
+
+void ndpy_retain_arrays(const nd_runtime *rt) {
+    for (ndpy_array *array = live.next; array != &live; array = array->next) {
+        if (nd_array_runtime(array->handle) != rt) continue;
+        nd_array *retained = nd_retain(array->handle);
+        nd_release(array->handle);
+        array->handle = retained;
+    }
+}
+
+PyObject *ndpy_tuple_of(int count, const int64_t *values) {
+    if (count < 0) return ndpy_raise();
+    PyObject *tuple = PyTuple_New(count);
+    for (int i = 0; tuple && i < count; i++) {
+        PyObject *value = PyLong_FromLongLong(values[i]);
+        if (!value || PyTuple_SetItem(tuple, i, value) < 0) Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure)) {
+    return ndpy_dtype_object(nd_array_dtype(ndpy_handle(self)));
+}
+
+static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure)) {
+    return ndpy_tuple_of(nd_array_rank(ndpy_handle(self)), nd_array_shape(ndpy_handle(self)));
+}
+
+static PyObject *get_strides(PyObject *self, void *Py_UNUSED(closure)) {
+    return ndpy_tuple_of(nd_array_rank(ndpy_handle(self)), nd_array_strides(ndpy_handle(self)));
+}
+
+static PyObject *get_ndim(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromLong(nd_array_rank(ndpy_handle(self)));
+}
+
+static PyObject *get_size(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromLongLong(nd_array_size(ndpy_handle(self)));
+}
+
+static PyObject *get_device(PyObject *self, void *Py_UNUSED(closure)) {
+    return ndpy_device_object(nd_array_device(ndpy_handle(self)));
+}
+
+static PyObject *get_transpose(PyObject *self, void *Py_UNUSED(closure)) {
+    return ndpy_wrap(nd_transpose(ndpy_handle(self)));
+}
+
+static PyObject *get_matrix_transpose(PyObject *self, void *Py_UNUSED(closure)) {
+    return ndpy_wrap(nd_matrix_transpose(ndpy_handle(self)));
+}
+
+/* Above NumPy's scalars, which then leave operators to us, and below its arrays, so that their
+ * in-place operators stay in place. */
+static PyObject *get_priority(PyObject *Py_UNUSED(self), void *Py_UNUSED(closure)) {
+    return PyFloat_FromDouble(-1);
+}
+
+static PyObject *forward(const char *name, PyObject *self, PyObject *args, PyObject *keywords) {
+    PyObject *function = ndpy_import("ndrt._array", name);
+    PyObject *method = function ? PyObject_CallMethod(function, "__get__", "(O)", self) : NULL;
+    PyObject *result = method ? PyObject_Call(method, args, keywords) : NULL;
+    Py_XDECREF(method);
+    Py_XDECREF(function);
+    return result;
+}
+
+static PyObject *array_as_numpy(PyObject *self, PyObject *args, PyObject *keywords) {
+    return forward("as_numpy", self, args, keywords);
+}
+
+static PyObject *array_to_device(PyObject *self, PyObject *args, PyObject *keywords) {
+    return forward("to_device", self, args, keywords);
+}
+
+static PyObject *array_namespace(PyObject *self, PyObject *args, PyObject *keywords) {
+    return forward("namespace", self, args, keywords);
+}
+
+static PyObject *array_complex(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    PyObject *item = ndpy_array_item(self, NULL);
+    return item ? PyObject_CallFunction((PyObject *)&PyComplex_Type, "N", item) : NULL;
+}
+
+static PyObject *array_copy(PyObject *self, PyObject *Py_UNUSED(memo)) {
+    return ndpy_call_python("ndrt._core", "copy", "(O)", self);
+}
+
+static PyObject *array_format(PyObject *self, PyObject *specification) {
+    return ndpy_call_python("ndrt._array", "format_array", "(OO)", self, specification);
+}
+
+static PyObject *array_reduce(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    return ndpy_call_python("ndrt._array", "reduce", "(O)", self);
+}
+
+static PyObject *array_tolist(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    return ndpy_call_python("ndrt._array", "to_list", "(O)", self);
+}
+
+static PyObject *array_repr(PyObject *self) {
+    return ndpy_call_python("ndrt._array", "describe", "(O)", self);
+}
+
+static PyObject *array_str(PyObject *self) {
+    return ndpy_call_python("ndrt._core", "format", "(O)", self);
+}
+
+static PyGetSetDef attributes[] = {
+    {"dtype", get_dtype, NULL, "The type of the elements.", NULL},
+    {"shape", get_shape, NULL, "The length of each axis.", NULL},
+    {"strides", get_strides, NULL, "The step along each axis, in elements and not bytes.", NULL},
+    {"ndim", get_ndim, NULL, "The number of axes.", NULL},
+    {"size", get_size, NULL, "The number of elements.", NULL},
+    {"device", get_device, NULL, "The device on which operations on the array run.", NULL},
+    {"T", get_transpose, NULL, "A view with the axes reversed.", NULL},
+    {"mT", get_matrix_transpose, NULL, "A view with the last two axes swapped.", NULL},
+    {"__array_priority__", get_priority, NULL, NULL, NULL},
+    {0}};
+
+static PyMethodDef methods[] = {
+    {"item", ndpy_array_item, METH_NOARGS,
+     "item($self, /)\n--\n\nWaits for the array's one element, and returns it as a Python number."},
+    {"tolist", array_tolist, METH_NOARGS,
+     "tolist($self, /)\n--\n\nWaits for the elements, and returns them as nested lists."},
+    {"to_device", NDPY_METHOD(array_to_device), METH_VARARGS | METH_KEYWORDS,
+     "to_device($self, device, /, *, stream=None)\n--\n\n"
+     "The array itself if it is on the device, and otherwise a copy there."},
+    {"__array__", NDPY_METHOD(array_as_numpy), METH_VARARGS | METH_KEYWORDS,
+     "__array__($self, /, dtype=None, copy=None)\n--\n\nThe elements as a NumPy array."},
+    {"__array_namespace__", NDPY_METHOD(array_namespace), METH_VARARGS | METH_KEYWORDS,
+     "__array_namespace__($self, /, *, api_version=None)\n--\n\nThe module ndrt."},
+    {"__complex__", array_complex, METH_NOARGS, NULL},
+    {"__copy__", array_copy, METH_NOARGS, NULL},
+    {"__deepcopy__", array_copy, METH_O, NULL},
+    {"__format__", array_format, METH_O, NULL},
+    {"__reduce__", array_reduce, METH_NOARGS, NULL},
+    {0}};
+
+static PyMemberDef members[] = {
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(ndpy_array, weak_references), READONLY, NULL}, {0}};
+
+static const PyType_Slot own_slots[] = {
+    {Py_tp_doc, "An N-dimensional array on one of ndrt's devices. ndrt.asarray makes one."},
+    {Py_tp_dealloc, array_dealloc},
+    {Py_tp_repr, array_repr},
+    {Py_tp_str, array_str},
+    {Py_tp_getset, attributes},
+    {Py_tp_methods, methods},
+    {Py_tp_members, members},
+    {0}};
+
+int ndpy_add_array(PyObject *module) {
+    const PyType_Slot *const parts[] = {own_slots, ndpy_operator_slots, ndpy_indexing_slots,
+                                        ndpy_conversion_slots};
+    PyType_Slot slots[Py_am_send + 1] = {0}, *next = slots; /* room for every slot there is */
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        for (const PyType_Slot *slot = parts[i]; slot->slot; slot++) *next++ = *slot;
+    PyType_Spec spec = {"ndrt._core.Array", sizeof(ndpy_array), 0,
+                        NDPY_TYPE_FLAGS | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+    return (ndpy_array_type = ndpy_add_type(module, &spec)) ? 0 : -1;
+}

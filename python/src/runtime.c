@@ -1,0 +1,134 @@
+/* Opening and closing runtimes, and the count of calls that makes closing safe. The policy is in
+ * ndrt/_runtime.py. The GIL guards everything here. */
+#include "array.h"
+
+#include <pthread.h>
+
+static const char capsule_name[] = "ndrt.runtime";
+
+static nd_runtime *current;
+static size_t running_calls;
+static _Thread_local size_t own_calls; /* more than one inside a callback */
+static bool closing;
+static _Thread_local bool is_closer;
+
+static void let_others_run(void) {
+    PyThreadState *thread = PyEval_SaveThread();
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    PyEval_RestoreThread(thread);
+}
+
+PyThreadState *ndpy_begin_call(void) {
+    while (closing && !is_closer && own_calls == 0) let_others_run();
+    running_calls++;
+    own_calls++;
+    return PyEval_SaveThread();
+}
+
+void ndpy_end_call(PyThreadState *thread) {
+    PyEval_RestoreThread(thread);
+    running_calls--;
+    own_calls--;
+}
+
+static void forget_other_threads(void) {
+    running_calls = own_calls;
+    closing = is_closer;
+}
+
+nd_runtime *ndpy_runtime(void) {
+    if (current) return current;
+    PyObject *capsule = ndpy_call_python("ndrt._runtime", "open_default", "()");
+    nd_runtime *rt = capsule ? PyCapsule_GetPointer(capsule, capsule_name) : NULL;
+    Py_XDECREF(capsule);
+    return rt;
+}
+
+static PyObject *open_with(nd_open_options *options, PyObject *overrides) {
+    Py_ssize_t count = PyTuple_Size(overrides);
+    const char **texts = (const char **)PyMem_Calloc(count, sizeof(char *));
+    if (!texts) return PyErr_NoMemory();
+    bool good = true;
+    for (Py_ssize_t i = 0; good && i < count; i++)
+        good = PyArg_Parse(PyTuple_GetItem(overrides, i), "y", &texts[i]);
+    PyObject *capsule = NULL;
+    if (good) {
+        options->overrides = texts;
+        options->override_count = count;
+        PyThreadState *thread = ndpy_begin_call();
+        nd_runtime *rt = nd_open_with(options);
+        ndpy_end_call(thread);
+        capsule = rt ? PyCapsule_New(rt, capsule_name, NULL) : ndpy_raise();
+        if (!capsule) nd_close(rt);
+    }
+    PyMem_Free((void *)texts);
+    return capsule;
+}
+
+static PyObject *open_runtime(PyObject *Py_UNUSED(module), PyObject *args) {
+    nd_open_options options = {.size = sizeof options};
+    PyObject *path = NULL, *overrides = NULL;
+    if (!PyArg_ParseTuple(args, "OzO!:open", &path, &options.text, &PyTuple_Type, &overrides) ||
+        (path != Py_None && !PyArg_Parse(path, "y", &options.path)))
+        return NULL;
+    return open_with(&options, overrides);
+}
+
+/* Keeps new calls out, and waits for those of other threads. */
+static bool stop_calls(double seconds) {
+    while (closing) let_others_run();
+    closing = is_closer = true;
+    for (long waited = 0; running_calls > 0; waited++) {
+        if (PyErr_CheckSignals() < 0) return false;
+        if ((double)waited >= seconds * 1000) {
+            PyErr_SetString(PyExc_TimeoutError, "close: another thread is still inside ndrt");
+            return false;
+        }
+        let_others_run();
+    }
+    return true;
+}
+
+static PyObject *close_runtime(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *capsule = NULL;
+    double seconds = 0;
+    if (!PyArg_ParseTuple(args, "Od:close", &capsule, &seconds)) return NULL;
+    nd_runtime *rt = PyCapsule_GetPointer(capsule, capsule_name);
+    if (!rt) return NULL;
+    if (own_calls > 0 || is_closer)
+        return PyErr_Format(PyExc_RuntimeError, "a runtime cannot close inside a call of ndrt");
+    bool stopped = stop_calls(seconds);
+    if (stopped) {
+        if (current == rt) current = NULL;
+        ndpy_retain_arrays(rt);
+        /* It keeps the GIL, because views are made outside the count of calls. */
+        nd_close(rt);
+    }
+    closing = is_closer = false;
+    return stopped ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *use_runtime(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    nd_runtime *rt = NULL;
+    if (capsule != Py_None && !(rt = PyCapsule_GetPointer(capsule, capsule_name))) return NULL;
+    current = rt;
+    return Py_NewRef(Py_None);
+}
+
+static PyMethodDef functions[] = {
+    {"open", open_runtime, METH_VARARGS,
+     "open($module, path, text, overrides, /)\n--\n\nOpens a runtime, and returns its capsule."},
+    {"close", close_runtime, METH_VARARGS,
+     "close($module, runtime, timeout, /)\n--\n\n"
+     "Closes a runtime, after waiting some seconds at most for other threads' calls."},
+    {"use", use_runtime, METH_O,
+     "use($module, runtime, /)\n--\n\nMakes a runtime current. None stands for the default one."},
+    {0}};
+
+int ndpy_add_runtime(PyObject *module) {
+    if (pthread_atfork(NULL, NULL, forget_other_threads) != 0) {
+        PyErr_NoMemory();
+        return -1;
+    }
+    return PyModule_AddFunctions(module, functions);
+}

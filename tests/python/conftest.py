@@ -1,0 +1,22 @@
+"""Runs a test on each back end, through the fixture `backend`."""
+
+import functools
+
+import pytest
+from ndrt._runtime import Runtime
+
+
+@functools.cache
+def has_gpu():
+    try:
+        Runtime({"runtime.backend": "cuda"}).close()
+    except RuntimeError:
+        return False
+    return True
+
+
+@pytest.fixture(scope="module", params=["cpu", "sim", *(["cuda"] if has_gpu() else [])])
+def backend(request):
+    """The name of a back end, whose runtime is current."""
+    with Runtime({"runtime.backend": request.param}):
+        yield request.param
