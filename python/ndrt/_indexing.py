@@ -92,7 +92,7 @@ def _select(x: Array, key: object) -> _Selection:
         if isinstance(item, int | Array | np.ndarray):
             index = _as_index(x, item, x.shape[source_axis : source_axis + taken])
             made = max(taken, 1)  # a mask with no axes picks from a new one
-            basic += [slice(None)] * taken or [None]
+            basic += [slice(None) if taken else None] * made
             indices.append(index if taken else index[None])
             places.append(place)
             axes += range(view_axis, view_axis + made)

@@ -34,6 +34,8 @@ PyObject *ndpy_none_or_raise(nd_status status);
 
 /* The current runtime, borrowed. The first call opens the default one. */
 nd_runtime *ndpy_runtime(void);
+/* The same, but NULL with no exception if none is open yet. */
+nd_runtime *ndpy_current_runtime(void);
 
 /* Every call of ndrt that can wait or compute goes between these two, which release and retake the
  * GIL. They also keep runtimes from closing meanwhile, and let Ctrl-C end a wait. */

@@ -36,6 +36,8 @@ static void forget_other_threads(void) {
     closing = is_closer;
 }
 
+nd_runtime *ndpy_current_runtime(void) { return current; }
+
 nd_runtime *ndpy_runtime(void) {
     if (current) return current;
     PyObject *capsule = ndpy_call_python("ndrt._runtime", "open_default", "()");
