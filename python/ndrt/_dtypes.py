@@ -1,0 +1,87 @@
+"""Questions about dtypes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ndrt import _core
+from ndrt._core import Array, DType
+from ndrt._families import Operand
+
+__all__ = ["can_cast", "finfo", "iinfo", "isdtype", "result_type"]
+
+KINDS = {
+    "bool": _core.DTYPES_BOOL,
+    "signed integer": _core.DTYPES_SIGNED,
+    "unsigned integer": _core.DTYPES_UNSIGNED,
+    "integral": _core.DTYPES_INTEGRAL,
+    "real floating": _core.DTYPES_FLOAT,
+    "complex floating": _core.DTYPES_COMPLEX,
+    "numeric": _core.DTYPES_NUMERIC,
+}
+PARTS = {_core.complex64: _core.float32, _core.complex128: _core.float64}
+
+
+class FloatLimits(NamedTuple):
+    bits: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    dtype: DType
+
+
+class IntegerLimits(NamedTuple):
+    bits: int
+    max: int
+    min: int
+    dtype: DType
+
+
+def dtype_of(thing: DType | Array) -> DType:
+    return thing.dtype if isinstance(thing, Array) else thing
+
+
+def finfo(type: DType | Array, /) -> FloatLimits:
+    """The limits of a float dtype, or of the parts of a complex one."""
+    dtype = dtype_of(type)
+    eps, largest, smallest_normal = _core.finfo(dtype)
+    real = PARTS.get(dtype, dtype)
+    return FloatLimits(8 * real.itemsize, eps, largest, -largest, smallest_normal, real)
+
+
+def iinfo(type: DType | Array, /) -> IntegerLimits:
+    """The limits of an integer dtype."""
+    dtype = dtype_of(type)
+    least, greatest = _core.iinfo(dtype)
+    return IntegerLimits(8 * dtype.itemsize, greatest, least, dtype)
+
+
+def can_cast(from_: DType | Array, to: DType, /) -> bool:
+    """Whether the two promote to `to`, which is NumPy's safe casting."""
+    return _core.can_cast(dtype_of(from_), to)
+
+
+def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
+    """Whether `dtype` is the given dtype, is of the named kind, or is any of a tuple of those.
+
+    The kinds are "bool", "signed integer", "unsigned integer", "integral", "real floating",
+    "complex floating" and "numeric".
+    """
+    sets, is_listed = 0, False
+    for each in kind if isinstance(kind, tuple) else (kind,):
+        if isinstance(each, DType):
+            is_listed |= each is dtype
+        elif each in KINDS:
+            sets |= KINDS[each]
+        else:
+            raise ValueError(f"isdtype: {each!r} is neither an ndrt dtype nor one of {list(KINDS)}")
+    return _core.isdtype(dtype, sets) or is_listed
+
+
+def result_type(*arrays_and_dtypes: Operand | DType) -> DType:
+    """The dtype that the arguments promote to. Python's numbers give way to the others."""
+    # An array that is never used takes no memory.
+    return _core.result_type(
+        [_core.empty(each, ()) if isinstance(each, DType) else each for each in arrays_and_dtypes]
+    )
