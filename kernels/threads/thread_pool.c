@@ -18,7 +18,6 @@ enum {
     /* LAPACK needs more than musl's default, or than a low `ulimit -s` leaves. */
     LEAST_STACK_BYTES = 2 << 20,
     CACHE_LINE = 64,
-    NANOSECONDS_PER_THREAD = 8000, /* several times what it costs to hand work to a helper */
     /* A wait spins for about what sleeping and waking can cost, and soon lets others go first. */
     SPIN_NANOSECONDS = 300000,
     YIELD_NANOSECONDS = 25000,
@@ -303,8 +302,9 @@ void nd_thread_pool_run(nd_thread_pool *pool, int threads, nd_task task, void *a
 }
 
 int nd_thread_pool_deserved(const nd_thread_pool *pool, double nanoseconds) {
-    double threads = nanoseconds / NANOSECONDS_PER_THREAD;
-    return threads < 2 ? 1 : threads < pool->limit ? (int)threads : pool->limit;
+    if (nd_thread_pool_is_brief(nanoseconds)) return 1;
+    double threads = nanoseconds / ND_NANOSECONDS_PER_THREAD;
+    return threads < pool->limit ? (int)threads : pool->limit;
 }
 
 void nd_thread_pool_reserve_cores(const nd_thread_pool *pool, int threads) {
@@ -381,5 +381,6 @@ void nd_thread_pool_close(nd_thread_pool *pool) {
 }
 
 int nd_thread_pool_limit(const nd_thread_pool *pool) { return pool->limit; }
+int nd_thread_pool_cores(const nd_thread_pool *pool) { return pool->cores; }
 int nd_thread_pool_helpers(const nd_thread_pool *pool) { return pool->helpers; }
 int64_t nd_thread_pool_shared(const nd_thread_pool *pool) { return pool->shared; }

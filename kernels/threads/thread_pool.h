@@ -9,6 +9,7 @@
 
 #include "cores.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct nd_thread_pool nd_thread_pool;
@@ -21,10 +22,17 @@ nd_thread_pool *nd_thread_pool_open(int limit);
 void nd_thread_pool_close(nd_thread_pool *pool);
 
 int nd_thread_pool_limit(const nd_thread_pool *pool);
+int nd_thread_pool_cores(const nd_thread_pool *pool);      /* the usable ones, or a higher limit */
 int nd_thread_pool_helpers(const nd_thread_pool *pool);    /* the most that one run has had */
 int64_t nd_thread_pool_shared(const nd_thread_pool *pool); /* the runs that asked for helpers */
 
-/* The threads that pay for work which would take one core about that long. */
+enum { ND_NANOSECONDS_PER_THREAD = 8000 }; /* several times the cost of handing work to a helper */
+
+/* For work that would take one core about that long: whether no second thread pays, and how many
+ * threads do. */
+static inline bool nd_thread_pool_is_brief(double nanoseconds) {
+    return nanoseconds < 2 * ND_NANOSECONDS_PER_THREAD;
+}
 int nd_thread_pool_deserved(const nd_thread_pool *pool, double nanoseconds);
 
 /* Runs tasks 0 to count - 1 on at most `threads` threads, and waits for them. Each slot starts on

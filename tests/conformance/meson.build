@@ -49,7 +49,7 @@ numeric_topics = ['fft', 'accuracy', 'sort', 'aggregate', 'aggregates', 'batched
   'select', 'solve', 'tall']
 # Of those, TSan runs the ones that start threads or spread a call over the workers.
 threaded_groups = ['fft', 'accuracy', 'sort', 'aggregate_rules', 'blas_threads', 'fusion', 'lapack_threads',
-  'matmul', 'shapes']
+  'lapack_panels', 'matmul', 'shapes']
 # Only the linear algebra can tell whether fastsolve is listed.
 fastsolve_topics = ['batched', 'blas', 'lapack', 'linalg', 'matmul', 'products', 'solve', 'tall']
 

@@ -1,7 +1,7 @@
 /* The cblas provider. No host BLAS has the half types, so they go through f32 in the workspace. */
+#include "blas_tiles.h"
 #include "careful.h"
 #include "cpu_routines.h"
-#include "host_library.h"
 #include "long_sums.h"
 #include "provider.h"
 #include "routines/blas_arguments.h"
@@ -107,8 +107,7 @@ static void call_form(const nd_host_library *library, const nd_blas_form *form, 
     }
 }
 
-static void call_on_moved_vectors(const nd_host_library *library, nd_blas_form *form,
-                                  char *workspace) {
+static void call_on_moved_vectors(nd_host_team team, nd_blas_form *form, char *workspace) {
     nd_blas_matrix old_y = form->c;
     nd_operand x, y = *old_y.operand;
     if (form->entry == ND_ENTRY_GEMV || form->entry == ND_ENTRY_HEMV) {
@@ -122,7 +121,7 @@ static void call_on_moved_vectors(const nd_host_library *library, nd_blas_form *
     y.data = workspace;
     form->c = (nd_blas_matrix){.operand = &y, .pitch = 1};
     copy_vector(&form->c, &old_y);
-    call_form(library, form, 1);
+    nd_blas_run_in_tiles(team, call_form, form, 1);
     copy_vector(&old_y, &form->c);
 }
 
@@ -168,19 +167,19 @@ static void dot_complex(const nd_host_library *library, const nd_blas_form *form
     call_form(library, &product, batch);
 }
 
-static void call_library(const nd_host_library *library, const nd_call *call, char *workspace) {
+static void call_library(nd_host_team team, const nd_call *call, char *workspace) {
     nd_blas_form form;
     nd_blas_to_form(call, &form);
     bool has_vectors = form.entry == ND_ENTRY_GEMV || form.entry == ND_ENTRY_HEMV ||
                        form.entry == ND_ENTRY_TRMV || form.entry == ND_ENTRY_TRSV;
     if (has_vectors && form.a.operand->dtype >= ND_C64)
-        call_on_moved_vectors(library, &form, workspace);
+        call_on_moved_vectors(team, &form, workspace);
     else if (call->routine == ND_BLAS_DOT && form.a.operand->dtype >= ND_C64)
-        dot_complex(library, &form, call->batch);
+        dot_complex(team.library, &form, call->batch);
     else if (form.entry == ND_ENTRY_ASUM && form.a.operand->dtype == ND_C64 && form.a.pitch == 1)
-        sum_parts(library, &form, call->batch);
+        sum_parts(team.library, &form, call->batch);
     else
-        call_form(library, &form, call->batch);
+        nd_blas_run_in_tiles(team, call_form, &form, call->batch);
 }
 
 static size_t widened_bytes(const nd_operand *half) {
@@ -218,7 +217,7 @@ static void convert(const nd_operand *half, int64_t index, float *wide, directio
     }
 }
 
-static void half_gemm_batch(const nd_host_library *library, const nd_call *call, char *workspace) {
+static void half_gemm_batch(nd_host_team team, const nd_call *call, char *workspace) {
     nd_call wide = *call;
     wide.batch = 1;
     for (int i = ND_GEMM_A; i <= ND_GEMM_C; i++) {
@@ -230,7 +229,7 @@ static void half_gemm_batch(const nd_host_library *library, const nd_call *call,
         for (int i = ND_GEMM_A; i <= last_read; i++)
             if (matrix == 0 || call->operands[i].batch_stride != 0)
                 convert(&call->operands[i], matrix, wide.operands[i].data, WIDEN);
-        nd_long_sums_run(call_library, library, &wide, workspace);
+        nd_long_sums_run(call_library, team, &wide, workspace);
         convert(&call->operands[ND_GEMM_C], matrix, wide.operands[ND_GEMM_C].data, NARROW);
     }
 }
@@ -246,16 +245,16 @@ static nd_status plan_blas(void *library, const nd_call *call, nd_plan *plan) {
     return ND_OK;
 }
 
-static void solve_each(const nd_host_library *library, const nd_call *call, char *workspace) {
+static void solve_each(nd_host_team team, const nd_call *call, char *workspace) {
     nd_call one = *call;
     one.batch = 1;
     nd_host_function gemm =
-        library->functions[ND_ENTRY_GEMM][nd_precision(call->operands[ND_BLAS_A].dtype)];
+        team.library->functions[ND_ENTRY_GEMM][nd_precision(call->operands[ND_BLAS_A].dtype)];
     for (int64_t matrix = 0; matrix < call->batch; matrix++) {
         if (nd_solve_if_extreme(gemm, call, matrix)) continue;
         one.operands[ND_BLAS_A] = nd_matrix_at(&call->operands[ND_BLAS_A], matrix);
         one.operands[ND_BLAS_C] = nd_matrix_at(&call->operands[ND_BLAS_C], matrix);
-        call_library(library, &one, workspace);
+        call_library(team, &one, workspace);
     }
 }
 
@@ -270,13 +269,13 @@ static bool meets_extreme_pivot(const nd_call *call) {
 
 static nd_status run_blas(void *library, const nd_call *call, const nd_plan *plan,
                           const nd_workspace *workspace) {
-    (void)plan;
+    nd_host_team team = nd_host_team_of(library, plan);
     if (nd_blas_is_half(call))
-        half_gemm_batch(library, call, workspace->device);
+        half_gemm_batch(team, call, workspace->device);
     else if (meets_extreme_pivot(call))
-        solve_each(library, call, workspace->device);
+        solve_each(team, call, workspace->device);
     else
-        nd_long_sums_run(call_library, library, call, workspace->device);
+        nd_long_sums_run(call_library, team, call, workspace->device);
     return ND_OK;
 }
 

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 typedef struct nd_gate_waiter {
-    int threads;
+    nd_gate_request request;
     bool admitted;
     struct nd_gate_waiter *next;
 } waiter;
@@ -28,8 +28,16 @@ static int resolve(const nd_gate *gate, int threads) {
     return threads < gate->most_threads ? threads : gate->most_threads;
 }
 
-static bool try_admit(nd_gate *gate, int threads) {
-    if (forks > 0 || gate->callers == gate->capacity) return false;
+/* All callers share the same helpers, however many each has asked for. */
+static int room_after(const nd_gate *gate, nd_gate_request request) {
+    int helpers = gate->helpers + request.helpers;
+    if (helpers > gate->most_helpers) helpers = gate->most_helpers;
+    return gate->capacity - gate->callers - 1 - helpers;
+}
+
+static bool try_admit(nd_gate *gate, nd_gate_request request) {
+    if (forks > 0 || room_after(gate, request) < 0) return false;
+    int threads = request.threads;
     if (threads != ND_THREADS_ANY) {
         if (gate->holders == 0) {
             gate->found = gate->get_threads(gate);
@@ -41,6 +49,7 @@ static bool try_admit(nd_gate *gate, int threads) {
         gate->holders++;
     }
     gate->callers++;
+    gate->helpers += request.helpers;
     return true;
 }
 
@@ -48,7 +57,7 @@ static bool try_admit(nd_gate *gate, int threads) {
 static void admit_waiters(nd_gate *gate) {
     for (waiter **link = &gate->queue, *first = *link; *link;) {
         waiter *next = *link;
-        next->admitted = try_admit(gate, next->threads);
+        next->admitted = try_admit(gate, next->request);
         if (next == first && !next->admitted) return;
         if (next == first) pthread_cond_broadcast(&changed);
         if (next->admitted)
@@ -58,12 +67,18 @@ static void admit_waiters(nd_gate *gate) {
     }
 }
 
-void nd_gate_enter(nd_gate *gate, int threads) {
+void nd_gate_expect_helpers(nd_gate *gate, int count) {
+    pthread_mutex_lock(&lock);
+    if (count > gate->most_helpers) gate->most_helpers = count;
+    pthread_mutex_unlock(&lock);
+}
+
+void nd_gate_enter(nd_gate *gate, nd_gate_request request) {
     pthread_mutex_lock(&lock);
     bool delays_nobody =
-        !gate->queue || (threads == ND_THREADS_ANY && gate->callers + 1 < gate->capacity);
-    if (!delays_nobody || !try_admit(gate, threads)) {
-        waiter self = {.threads = threads}, **end = &gate->queue;
+        !gate->queue || (request.threads == ND_THREADS_ANY && room_after(gate, request) > 0);
+    if (!delays_nobody || !try_admit(gate, request)) {
+        waiter self = {.request = request}, **end = &gate->queue;
         while (*end) end = &(*end)->next;
         *end = &self;
         while (!self.admitted) wait_for_change();
@@ -71,11 +86,12 @@ void nd_gate_enter(nd_gate *gate, int threads) {
     pthread_mutex_unlock(&lock);
 }
 
-void nd_gate_leave(nd_gate *gate, int threads) {
+void nd_gate_leave(nd_gate *gate, nd_gate_request request) {
     pthread_mutex_lock(&lock);
     gate->callers--;
+    gate->helpers -= request.helpers;
     /* A count that the host has set in the meantime stays. */
-    if (threads != ND_THREADS_ANY && --gate->holders == 0 && gate->threads != gate->found &&
+    if (request.threads != ND_THREADS_ANY && --gate->holders == 0 && gate->threads != gate->found &&
         gate->get_threads(gate) == gate->threads)
         gate->set_threads(gate, gate->found);
     if (forks > 0) pthread_cond_broadcast(&changed);

@@ -1,7 +1,7 @@
 #include "host_library.h"
 
+#include "host_call.h"
 #include "provider.h"
-#include "spread.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -50,6 +50,7 @@ static nd_status load_now(nd_host_library *library) {
     library->batch_threads =
         (int)nd_smaller(nd_smaller(nd_thread_pool_limit(library->pool), asked ? asked : INT_MAX),
                         library->vendor->gate.capacity);
+    nd_gate_expect_helpers(&library->vendor->gate, nd_thread_pool_cores(library->pool) - 1);
     atomic_store_explicit(&library->loaded, true, memory_order_release);
     return ND_OK;
 }
@@ -176,18 +177,13 @@ static nd_status plan_call(void *state, nd_context *context, const nd_call *call
     ND_TRY(check_narrowing(state, call));
     ND_TRY(load(state));
     plan->recordable = true;
-    const nd_host_library *library = state;
-    nd_host_count_calls(library, 1);
-    nd_status status = row->plan(state, call, plan);
-    nd_host_count_calls(library, -1);
-    if (status == ND_OK) nd_spread_plan(library, call, plan);
-    return status;
+    return nd_host_call_plan(state, row, call, plan);
 }
 
 static nd_status run_call(void *state, nd_context *context, const nd_call *call,
                           const nd_plan *plan, const nd_workspace *workspace) {
     (void)context;
-    return nd_spread_run(state, find_row(state, call), call, plan, workspace);
+    return nd_host_call_run(state, find_row(state, call), call, plan, workspace);
 }
 
 static nd_status warm_up(void *state, nd_context *context) {

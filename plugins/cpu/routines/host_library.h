@@ -35,7 +35,7 @@ typedef struct nd_host_library {
     atomic_bool loaded; /* publishes what follows */
     void *handle;
     nd_vendor *vendor;
-    int batch_threads; /* the most that a batch is spread over */
+    int batch_threads; /* the most threads of the pool that one call gets */
     /* CBLAS's cdotu, zdotu, cdotc and zdotc, by conjugation and precision; NULL if it has none. */
     nd_host_function complex_dots[2][2];
     nd_host_function functions[][ND_PRECISIONS]; /* in the order of the interface's symbols */
@@ -57,12 +57,11 @@ static inline void nd_host_count_calls(const nd_host_library *library, int chang
 /* Gives blas.vendor, blas.library, blas.threads and, where known, blas.kernels. */
 nd_status nd_host_library_properties(void *state, nd_property_visitor visit, void *user);
 
-/* Gives blas.threaded or lapack.threaded: the batches that were spread over threads. */
+/* Gives blas.threaded or lapack.threaded: how often work was shared among the pool. */
 void nd_host_library_counters(void *state, nd_property_visitor visit, void *user);
 
-/* Refuses extents and strides past 32 bits, so the routines may narrow them freely. A batch of
- * small matrices reaches a row's run in chunks, on several threads, each with a workspace as
- * planned. */
+/* Refuses extents and strides past 32 bits, so the routines may narrow them freely. A batch may
+ * reach a row's run in chunks, on several threads, each with a workspace as planned. */
 extern const nd_routine_vtable nd_host_library_vtable;
 
 static inline const char *nd_transposition_letter(nd_transposition transposition) {

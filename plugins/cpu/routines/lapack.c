@@ -22,6 +22,9 @@ static const nd_host_symbols symbols[] = {
     [ND_HELPER_GEMM] = ND_HOST_SYMBOLS("gemm"),
     [ND_HELPER_TRSM] = ND_HOST_SYMBOLS("trsm"),
     [ND_HELPER_LASWP] = ND_HOST_SYMBOLS("laswp"),
+    [ND_HELPER_HERK] = {"ssyrk_", "dsyrk_", "cherk_", "zherk_"},
+    [ND_HELPER_LARFT] = ND_HOST_SYMBOLS("larft"),
+    [ND_HELPER_LARFB] = ND_HOST_SYMBOLS("larfb"),
 };
 
 static const nd_routine_row rows[] = {

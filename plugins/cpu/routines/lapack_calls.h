@@ -4,7 +4,7 @@
 #define ND_CPU_LAPACK_CALLS_H
 
 #include "careful.h"
-#include "host_library.h"
+#include "host_call.h"
 #include "provider.h"
 #include "routines/lapack_form.h"
 
@@ -27,13 +27,26 @@ static inline nd_host_function nd_lapack_symbol(const nd_host_library *library,
         ->functions[call->routine - ND_LAPACK_FIRST_STEP][nd_precision(call->operands[0].dtype)];
 }
 
-/* What the careful LU is made of. All but the first follow the steps in the table of symbols. */
+/* What the careful LU and the blocked factorisations are made of. From GEMM on, they follow the
+ * steps in the table of symbols. */
 enum {
     ND_HELPER_GETRF = ND_LAPACK_GETRF - ND_LAPACK_FIRST_STEP,
+    ND_HELPER_POTRF = ND_LAPACK_POTRF - ND_LAPACK_FIRST_STEP,
+    ND_HELPER_GEQRF = ND_LAPACK_GEQRF - ND_LAPACK_FIRST_STEP,
     ND_HELPER_GEMM = ND_LAPACK_GEEV - ND_LAPACK_FIRST_STEP + 1,
     ND_HELPER_TRSM,
-    ND_HELPER_LASWP
+    ND_HELPER_LASWP,
+    ND_HELPER_HERK,
+    ND_HELPER_LARFT,
+    ND_HELPER_LARFB
 };
+
+typedef void nd_getrf_function(const int *m, const int *n, void *a, const int *lda, int *pivots,
+                               int *info);
+typedef void nd_potrf_function(const char *triangle, const int *n, void *a, const int *lda,
+                               int *info, size_t triangle_length);
+typedef void nd_geqrf_function(const int *m, const int *n, void *a, const int *lda, void *tau,
+                               void *work, const int *lwork, int *info);
 
 static inline nd_host_function nd_lapack_helper(const nd_host_library *library, int helper,
                                                 const nd_operand *a) {

@@ -1,13 +1,9 @@
 /* Cholesky and QR. */
-#include "lapack_calls.h"
+#include "lapack_blocked.h"
 
-typedef void potrf_function(const char *triangle, const int *n, void *a, const int *lda, int *info,
-                            size_t triangle_length);
 typedef void potrs_function(const char *triangle, const int *n, const int *nrhs, const void *a,
                             const int *lda, void *b, const int *ldb, int *info,
                             size_t triangle_length);
-typedef void geqrf_function(const int *m, const int *n, void *a, const int *lda, void *tau,
-                            void *work, const int *lwork, int *info);
 typedef void orgqr_function(const int *m, const int *n, const int *k, void *a, const int *lda,
                             const void *tau, void *work, const int *lwork, int *info);
 typedef void ormqr_function(const char *side, const char *transposition, const int *m, const int *n,
@@ -25,30 +21,44 @@ nd_status nd_host_plan_cholesky(void *library, const nd_call *call, nd_plan *pla
 
 nd_status nd_host_potrf(void *library, const nd_call *call, const nd_plan *plan,
                         const nd_workspace *workspace) {
-    (void)plan, (void)workspace;
+    (void)workspace;
     const nd_operand *a = &call->operands[ND_POTRF_A];
-    potrf_function *potrf = (potrf_function *)nd_lapack_symbol(library, call);
     nd_triangle_form form = nd_triangle_form_of(call);
-    int n = (int)a->rows, lda = (int)form.pitch;
-    for (int64_t matrix = 0; matrix < call->batch; matrix++)
-        potrf(form.upper ? "U" : "L", &n, nd_operand_matrix(a, matrix), &lda,
-              nd_operand_matrix(&call->operands[ND_POTRF_INFO], matrix), 1);
+    for (int64_t matrix = 0; matrix < call->batch; matrix++) {
+        nd_operand stored = nd_packed(nd_operand_matrix(a, matrix), a->dtype, a->rows, a->rows);
+        stored.column_stride = form.pitch;
+        *(int *)nd_operand_matrix(&call->operands[ND_POTRF_INFO], matrix) =
+            nd_blocked_potrf(nd_host_team_of(library, plan), &stored, form.upper);
+    }
     return ND_OK;
+}
+
+typedef struct cholesky_system {
+    potrs_function *potrs;
+    nd_triangle_form form;
+    const void *factor;
+} cholesky_system;
+
+static void solve_columns(const void *shared, const nd_operand *b) {
+    const cholesky_system *self = shared;
+    int n = (int)b->rows, nrhs = (int)b->columns, info;
+    int lda = (int)self->form.pitch, ldb = nd_host_pitch(b);
+    self->potrs(self->form.upper ? "U" : "L", &n, &nrhs, self->factor, &lda, b->data, &ldb, &info,
+                1);
 }
 
 nd_status nd_host_potrs(void *library, const nd_call *call, const nd_plan *plan,
                         const nd_workspace *workspace) {
-    (void)plan, (void)workspace;
-    const nd_operand *factor = &call->operands[ND_POTRS_FACTOR], *b = &call->operands[ND_POTRS_B];
-    potrs_function *potrs = (potrs_function *)nd_lapack_symbol(library, call);
-    nd_triangle_form form = nd_triangle_form_of(call);
-    int n = (int)b->rows, nrhs = (int)b->columns, info;
-    int lda = (int)form.pitch, ldb = nd_host_pitch(b);
-    nd_host_function gemm = nd_lapack_helper(library, ND_HELPER_GEMM, b);
-    for (int64_t matrix = 0; matrix < call->batch; matrix++)
-        if (!nd_solve_if_extreme(gemm, call, matrix))
-            potrs(form.upper ? "U" : "L", &n, &nrhs, nd_operand_matrix(factor, matrix), &lda,
-                  nd_operand_matrix(b, matrix), &ldb, &info, 1);
+    (void)workspace;
+    cholesky_system system = {(potrs_function *)nd_lapack_symbol(library, call),
+                              nd_triangle_form_of(call), NULL};
+    for (int64_t matrix = 0; matrix < call->batch; matrix++) {
+        nd_operand b = nd_matrix_at(&call->operands[ND_POTRS_B], matrix);
+        if (nd_solve_if_extreme(nd_lapack_helper(library, ND_HELPER_GEMM, &b), call, matrix))
+            continue;
+        system.factor = nd_operand_matrix(&call->operands[ND_POTRS_FACTOR], matrix);
+        nd_share_columns(nd_host_team_of(library, plan), solve_columns, &system, &b);
+    }
     return ND_OK;
 }
 
@@ -61,7 +71,7 @@ static void call_geqrf(nd_host_function symbol, const nd_call *call, void *a, vo
     (void)c;
     const nd_operand *shape = &call->operands[ND_GEQRF_A];
     int m = (int)shape->rows, n = (int)shape->columns, lda = nd_host_pitch(shape), info;
-    ((geqrf_function *)symbol)(&m, &n, a, &lda, tau, work, &lwork, &info);
+    ((nd_geqrf_function *)symbol)(&m, &n, a, &lda, tau, work, &lwork, &info);
 }
 
 static void call_orgqr(nd_host_function symbol, const nd_call *call, void *a, void *tau, void *c,
@@ -87,6 +97,11 @@ static void call_ormqr(nd_host_function symbol, const nd_call *call, void *a, vo
 
 static nd_status plan_qr(qr_step *step, void *library, const nd_call *call, nd_plan *plan) {
     if (!nd_lapack_ask_layouts(call, plan)) return ND_OK;
+    nd_host_team team = nd_host_team_of(library, plan);
+    if (team.threads > 1) {
+        nd_reserve(plan, nd_blocked_qr_bytes(team, &call->operands[0], step == call_orgqr));
+        return ND_OK;
+    }
     nd_work_answer answer = {{0}};
     step(nd_lapack_symbol(library, call), call, NULL, NULL, NULL, &answer, -1);
     return nd_host_reserve_work(library, call, answer, plan);
@@ -113,18 +128,36 @@ static int balance(const nd_operand *column) {
     return shift;
 }
 
+typedef struct balancing {
+    const nd_operand *a;
+    int *shifts;
+} balancing;
+
+static void balance_columns(const void *shared, const nd_operand *part) {
+    const balancing *self = shared;
+    int64_t column_bytes = self->a->column_stride * (int64_t)nd_element_bytes(part);
+    int *shifts = self->shifts + ((char *)part->data - (char *)self->a->data) / column_bytes;
+    for (int64_t j = 0; j < part->columns; j++) {
+        nd_operand column = nd_part_of(part, 0, j, part->rows, 1);
+        shifts[j] = balance(&column);
+    }
+}
+
 nd_status nd_host_geqrf(void *library, const nd_call *call, const nd_plan *plan,
                         const nd_workspace *workspace) {
     int *shifts = nd_reserved(plan, workspace, NOTE_SHIFTS);
+    nd_host_team team = nd_host_team_of(library, plan);
     for (int64_t matrix = 0; matrix < call->batch; matrix++) {
         nd_operand a = nd_matrix_at(&call->operands[ND_GEQRF_A], matrix);
-        for (int64_t j = 0; j < a.columns; j++) {
-            nd_operand column = nd_part_of(&a, 0, j, a.rows, 1);
-            shifts[j] = balance(&column);
-        }
-        call_geqrf(nd_lapack_symbol(library, call), call, a.data,
-                   nd_operand_matrix(&call->operands[ND_GEQRF_TAU], matrix), NULL,
-                   workspace->device, (int)plan->notes[ND_NOTE_LWORK]);
+        a.column_stride = nd_column_pitch(&a);
+        a.row_stride = 1;
+        nd_share_columns(team, balance_columns, &(balancing){&a, shifts}, &a);
+        void *tau = nd_operand_matrix(&call->operands[ND_GEQRF_TAU], matrix);
+        if (team.threads > 1)
+            nd_blocked_geqrf(team, &a, tau, workspace->device);
+        else
+            call_geqrf(nd_lapack_symbol(library, call), call, a.data, tau, NULL, workspace->device,
+                       (int)plan->notes[ND_NOTE_LWORK]);
         for (int64_t j = 0; j < a.columns; j++) {
             if (shifts[j] == 0) continue;
             nd_operand of_r = nd_part_of(&a, 0, j, nd_smaller(j + 1, a.rows), 1);
@@ -143,11 +176,16 @@ nd_status nd_host_plan_orgqr(void *library, const nd_call *call, nd_plan *plan) 
 
 nd_status nd_host_orgqr(void *library, const nd_call *call, const nd_plan *plan,
                         const nd_workspace *workspace) {
-    for (int64_t matrix = 0; matrix < call->batch; matrix++)
-        call_orgqr(nd_lapack_symbol(library, call), call,
-                   nd_operand_matrix(&call->operands[ND_ORGQR_A], matrix),
-                   nd_operand_matrix(&call->operands[ND_ORGQR_TAU], matrix), NULL,
-                   workspace->device, (int)plan->notes[ND_NOTE_LWORK]);
+    nd_host_team team = nd_host_team_of(library, plan);
+    for (int64_t matrix = 0; matrix < call->batch; matrix++) {
+        nd_operand a = nd_matrix_at(&call->operands[ND_ORGQR_A], matrix);
+        nd_operand tau = nd_matrix_at(&call->operands[ND_ORGQR_TAU], matrix);
+        if (team.threads > 1)
+            nd_blocked_orgqr(team, &a, &tau, workspace->device);
+        else
+            call_orgqr(nd_lapack_symbol(library, call), call, a.data, tau.data, NULL,
+                       workspace->device, (int)plan->notes[ND_NOTE_LWORK]);
+    }
     return ND_OK;
 }
 

@@ -2,30 +2,22 @@
  *
  * A library makes NaN of what follows an extreme pivot, and no look at the input can foresee one:
  * what is left of identical columns shrinks by epsilon at each step. So GETRF keeps a copy. */
-#include "lapack_calls.h"
+#include "lapack_blocked.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-typedef void getrf_function(const int *m, const int *n, void *a, const int *lda, int *pivots,
-                            int *info);
 typedef void getrs_function(const char *transposition, const int *n, const int *nrhs, const void *a,
                             const int *lda, const int *pivots, void *b, const int *ldb, int *info,
                             size_t transposition_length);
 typedef void getri_function(const int *n, void *a, const int *lda, const int *pivots, void *work,
                             const int *lwork, int *info);
-typedef void laswp_function(const int *n, void *a, const int *lda, const int *first,
-                            const int *last, const int *pivots, const int *step);
-typedef void trsm_function(const char *side, const char *triangle, const char *transposition,
-                           const char *diagonal, const int *m, const int *n, const void *alpha,
-                           const void *a, const int *lda, void *b, const int *ldb, size_t, size_t,
-                           size_t, size_t);
 
 enum { NOTE_PIVOTS = ND_FIRST_HOST_NOTE, NOTE_SIDE, NOTE_KEPT, NOTE_SHIFTS };
 
 enum {
     MOST_KEPT_BYTES = 256 << 20, /* a larger matrix reaches the library in panels */
-    BYTES_PER_TASK = 1 << 20
+    BYTES_PER_TASK = 1 << 17
 };
 
 _Static_assert((int)ND_GETRF_PIVOTS == (int)ND_GETRS_PIVOTS &&
@@ -75,26 +67,21 @@ static void survey_columns(void *shared, int slot, int64_t task) {
 }
 
 /* Looks for what is not finite, and copies `a` if it fits. Its columns are contiguous. */
-static void run_survey(const nd_host_library *library, survey *self) {
+static void run_survey(nd_host_team team, survey *self) {
     const nd_operand *a = self->a;
     int64_t bytes = bytes_of(a), tasks = nd_smaller(1 + bytes / BYTES_PER_TASK, a->columns);
     if (bytes > MOST_KEPT_BYTES) self->kept = NULL;
     self->columns_per_task = tasks == 1 ? a->columns : (a->columns - 1) / tasks + 1;
-    if (tasks == 1)
-        survey_columns(self, 0, 0);
-    else
-        nd_thread_pool_run(library->pool, nd_thread_pool_limit(library->pool), survey_columns, self,
-                           (a->columns - 1) / self->columns_per_task + 1);
+    nd_thread_pool_run(team.library->pool, team.threads, survey_columns, self,
+                       (a->columns - 1) / self->columns_per_task + 1);
 }
 
 /* Returns false, with `a` as it was, if the library's factors cannot be trusted. */
-static bool try_library(const nd_host_library *library, const nd_operand *a, void *kept,
-                        int *pivots, int *info) {
-    int m = (int)a->rows, n = (int)a->columns, lda = (int)a->column_stride;
-    getrf_function *getrf = (getrf_function *)nd_lapack_helper(library, ND_HELPER_GETRF, a);
-    getrf(&m, &n, a->data, &lda, pivots, info);
+static bool try_library(nd_host_team team, const nd_operand *a, void *kept, int *pivots,
+                        int *info) {
+    *info = nd_blocked_getrf(team, a, pivots);
     if (!nd_has_extreme_pivot(a)) return true;
-    nd_operand copy = nd_packed(kept, a->dtype, m, n);
+    nd_operand copy = nd_packed(kept, a->dtype, a->rows, a->columns);
     nd_host_copy_matrix(a, 0, &copy, 0);
     return false;
 }
@@ -114,29 +101,10 @@ static int factor_first_column(const nd_operand *a) {
     return row + 1;
 }
 
-static void exchange(const nd_host_library *library, const nd_operand *a, int first, int last,
-                     const int *pivots) {
-    int n = (int)a->columns, lda = (int)a->column_stride, step = 1;
-    laswp_function *laswp = (laswp_function *)nd_lapack_helper(library, ND_HELPER_LASWP, a);
-    laswp(&n, a->data, &lda, &first, &last, pivots, &step);
-}
-
-/* Divides b from the left by the unit lower triangle that starts at l. */
-static void divide_by_unit(const nd_host_library *library, const nd_operand *l,
-                           const nd_operand *b) {
-    static const float narrow_one[2] = {1};
-    static const double wide_one[2] = {1};
-    int m = (int)b->rows, n = (int)b->columns, pitch = (int)l->column_stride;
-    trsm_function *trsm = (trsm_function *)nd_lapack_helper(library, ND_HELPER_TRSM, b);
-    trsm("L", "L", "N", "U", &m, &n, nd_is_narrow(b) ? (const void *)narrow_one : wide_one, l->data,
-         &pitch, b->data, &pitch, 1, 1, 1, 1);
-}
-
 /* By halves, down to single columns. With room to keep them in, it offers the library the first
  * panels that fit there. */
 /* NOLINTNEXTLINE(misc-no-recursion): at most 31 deep */
-static void factor_by_halves(const nd_host_library *library, const nd_operand *a, void *kept,
-                             int *pivots) {
+static void factor_by_halves(nd_host_team team, const nd_operand *a, void *kept, int *pivots) {
     int m = (int)a->rows, n = (int)a->columns, steps = m < n ? m : n, half = steps / 2;
     if (steps == 1) {
         pivots[0] = factor_first_column(a);
@@ -145,21 +113,17 @@ static void factor_by_halves(const nd_host_library *library, const nd_operand *a
     if (kept && bytes_of(a) <= MOST_KEPT_BYTES) {
         int info;
         survey panel = {.a = a, .kept = kept};
-        run_survey(library, &panel);
-        if (!panel.is_not_finite && try_library(library, a, kept, pivots, &info)) return;
+        run_survey(team, &panel);
+        if (!panel.is_not_finite && try_library(team, a, kept, pivots, &info)) return;
         kept = NULL;
     }
-    nd_operand left = nd_part_of(a, 0, 0, m, half), right = nd_part_of(a, 0, half, m, n - half);
-    nd_operand top = nd_part_of(a, 0, half, half, n - half);
-    nd_operand below = nd_part_of(a, half, 0, m - half, half);
+    nd_operand left = nd_part_of(a, 0, 0, m, half);
     nd_operand rest = nd_part_of(a, half, half, m - half, n - half);
-    factor_by_halves(library, &left, kept, pivots);
-    exchange(library, &right, 1, half, pivots);
-    divide_by_unit(library, a, &top);
-    nd_subtract_product(nd_lapack_helper(library, ND_HELPER_GEMM, a), &rest, &below, false, &top);
-    factor_by_halves(library, &rest, kept, pivots + half);
+    factor_by_halves(team, &left, kept, pivots);
+    nd_eliminate(team.library, a, 0, half, half, n - half, pivots);
+    factor_by_halves(team, &rest, kept, pivots + half);
     for (int i = half; i < steps; i++) pivots[i] += half;
-    exchange(library, &left, half + 1, steps, pivots);
+    nd_exchange_by_pivots(team.library, &left, half, steps, pivots);
 }
 
 static int first_zero_pivot(const nd_operand *lu) {
@@ -171,18 +135,18 @@ static int first_zero_pivot(const nd_operand *lu) {
 }
 
 /* Returns info. */
-static int factor(const nd_host_library *library, const nd_operand *a, void *kept, int *pivots) {
+static int factor(nd_host_team team, const nd_operand *a, void *kept, int *pivots) {
     int info;
     survey whole = {.a = a, .kept = kept};
-    run_survey(library, &whole);
+    run_survey(team, &whole);
     if (whole.has_nan) {
         nd_fill_with_nan(a);
         for (int i = 0; i < nd_smaller(a->rows, a->columns); i++) pivots[i] = i + 1;
         return 0;
     }
-    if (whole.kept && !whole.is_not_finite && try_library(library, a, kept, pivots, &info))
+    if (whole.kept && !whole.is_not_finite && try_library(team, a, kept, pivots, &info))
         return info;
-    factor_by_halves(library, a, whole.kept ? NULL : kept, pivots);
+    factor_by_halves(team, a, whole.kept ? NULL : kept, pivots);
     return first_zero_pivot(a);
 }
 
@@ -194,8 +158,8 @@ nd_status nd_host_getrf(void *library, const nd_call *call, const nd_plan *plan,
         nd_operand a = nd_matrix_at(&call->operands[ND_GETRF_A], matrix);
         a.column_stride = nd_column_pitch(&a);
         a.row_stride = 1;
-        *(int *)nd_operand_matrix(&call->operands[ND_GETRF_INFO], matrix) =
-            factor(library, &a, nd_reserved(plan, workspace, NOTE_KEPT), narrow);
+        *(int *)nd_operand_matrix(&call->operands[ND_GETRF_INFO], matrix) = factor(
+            nd_host_team_of(library, plan), &a, nd_reserved(plan, workspace, NOTE_KEPT), narrow);
         int64_t *wide = nd_operand_matrix(pivots, matrix);
         for (int64_t i = 0; i < pivots->rows; i++) wide[i] = nd_smaller(narrow[i], a.rows);
     }
@@ -222,22 +186,36 @@ nd_status nd_host_plan_getrs(void *library, const nd_call *call, nd_plan *plan) 
     return plan_pivoted(call, plan);
 }
 
+typedef struct lu_system {
+    getrs_function *getrs;
+    const char *transposition;
+    nd_operand lu;
+    const int *pivots;
+} lu_system;
+
+static void solve_columns(const void *shared, const nd_operand *b) {
+    const lu_system *self = shared;
+    int n = (int)b->rows, nrhs = (int)b->columns, info;
+    int lda = nd_host_pitch(&self->lu), ldb = nd_host_pitch(b);
+    self->getrs(self->transposition, &n, &nrhs, self->lu.data, &lda, self->pivots, b->data, &ldb,
+                &info, 1);
+}
+
 nd_status nd_host_getrs(void *library, const nd_call *call, const nd_plan *plan,
                         const nd_workspace *workspace) {
-    const nd_operand *lu = &call->operands[ND_GETRS_LU], *b = &call->operands[ND_GETRS_B];
-    getrs_function *getrs = (getrs_function *)nd_lapack_symbol(library, call);
-    const char *transposition = nd_transposition_letter(nd_lapack_transposition(call));
-    int n = (int)lu->rows, nrhs = (int)b->columns, info;
-    int lda = nd_host_pitch(lu), ldb = nd_host_pitch(b);
+    const nd_operand *b = &call->operands[ND_GETRS_B];
+    lu_system system = {.getrs = (getrs_function *)nd_lapack_symbol(library, call),
+                        .transposition = nd_transposition_letter(nd_lapack_transposition(call))};
     bool moves = moves_side(b);
-    nd_operand moved = nd_packed(nd_reserved(plan, workspace, NOTE_SIDE), b->dtype, n, 1);
+    nd_operand moved = nd_packed(nd_reserved(plan, workspace, NOTE_SIDE), b->dtype, b->rows, 1);
     for (int64_t matrix = 0; matrix < call->batch; matrix++) {
         if (nd_solve_if_extreme(nd_lapack_helper(library, ND_HELPER_GEMM, b), call, matrix))
             continue;
+        system.lu = nd_matrix_at(&call->operands[ND_GETRS_LU], matrix);
+        system.pivots = narrow_pivots(call, matrix, plan, workspace);
+        nd_operand sides = moves ? moved : nd_matrix_at(b, matrix);
         if (moves) nd_host_copy_matrix(&moved, 0, b, matrix);
-        getrs(transposition, &n, &nrhs, nd_operand_matrix(lu, matrix), &lda,
-              narrow_pivots(call, matrix, plan, workspace),
-              moves ? moved.data : nd_operand_matrix(b, matrix), &ldb, &info, 1);
+        nd_share_columns(nd_host_team_of(library, plan), solve_columns, &system, &sides);
         if (moves) nd_host_copy_matrix(b, matrix, &moved, 0);
     }
     return ND_OK;

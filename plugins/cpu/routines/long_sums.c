@@ -138,8 +138,8 @@ static void add_part(nd_extended *total, const nd_operand *parts, int64_t index,
         *total = nd_extended_add(*total, nd_extended_term(part, power));
 }
 
-static void run_blocks(nd_blas_runner run, const nd_host_library *library, const nd_call *call,
-                       int64_t matrix, char *workspace) {
+static void run_blocks(nd_blas_runner run, nd_host_team team, const nd_call *call, int64_t matrix,
+                       char *workspace) {
     nd_extended *totals = (nd_extended *)workspace;
     nd_call block = block_call(call, matrix, workspace + totals_bytes(call));
     const nd_operand *parts = &block.operands[ND_BLAS_C];
@@ -150,7 +150,7 @@ static void run_blocks(nd_blas_runner run, const nd_host_library *library, const
     for (int64_t left = terms_of(call), count; left > 0; left -= count * length) {
         length = nd_smaller(length, left);
         count = block.routine == ND_BLAS_GEMM ? 1 : nd_smaller(left / length, BLOCKS_AT_ONCE);
-        run(library, cut(&block, length, count), workspace + nd_long_sums_bytes(call));
+        run(team, cut(&block, length, count), workspace + nd_long_sums_bytes(call));
         for (int64_t i = 0; i < count * results; i++)
             add_part(&totals[count > 1 ? 0 : i], parts, i, rule.power);
         for (int i = ND_BLAS_A; i <= (has_b(call) ? ND_BLAS_B : ND_BLAS_A); i++)
@@ -159,13 +159,12 @@ static void run_blocks(nd_blas_runner run, const nd_host_library *library, const
     store_results(call, matrix, parts, totals, rule);
 }
 
-void nd_long_sums_run(nd_blas_runner run, const nd_host_library *library, const nd_call *call,
-                      char *workspace) {
+void nd_long_sums_run(nd_blas_runner run, nd_host_team team, const nd_call *call, char *workspace) {
     /* Where alpha is 0, A and B are not read. */
     if (block_of(call) == 0 || is_zero(factor_of(call, ND_BLAS_ALPHA, call->alpha))) {
-        run(library, call, workspace);
+        run(team, call, workspace);
         return;
     }
     for (int64_t matrix = 0; matrix < call->batch; matrix++)
-        run_blocks(run, library, call, matrix, workspace);
+        run_blocks(run, team, call, matrix, workspace);
 }

@@ -112,12 +112,14 @@ static int choose_threads(const nd_vendor *vendor, int threads) {
     return threads < vendor->gate.most_threads ? threads : vendor->gate.most_threads;
 }
 
+/* No library knows of a container's quota. */
 int nd_vendor_threads(const nd_vendor *vendor, int threads) {
-    return nd_gate_threads(&vendor->gate, choose_threads(vendor, threads));
+    int count = nd_gate_threads(&vendor->gate, choose_threads(vendor, threads));
+    return threads == ND_THREADS_AS_FOUND && count > nd_quota_cores() ? nd_quota_cores() : count;
 }
 
-/* Returns the count that the thread had. For MKL, 0 is that of the process. */
-static int swap_own_threads(const nd_vendor *vendor, int count) {
+/* For MKL, 0 is the count of the process. */
+int nd_vendor_set_own_threads(const nd_vendor *vendor, int count) {
     if (vendor->kind == ND_VENDOR_MKL)
         return vendor->set_threads ? ((int (*)(int))vendor->set_threads)(count) : 0;
     if (!vendor->get_openmp_threads) return 0;
@@ -126,17 +128,17 @@ static int swap_own_threads(const nd_vendor *vendor, int count) {
     return before;
 }
 
-nd_vendor_call nd_vendor_enter(nd_vendor *vendor, int threads) {
-    threads = choose_threads(vendor, threads);
-    nd_vendor_call call = {threads, swap_own_threads(vendor, threads > 0 ? threads : 1)};
+nd_vendor_call nd_vendor_enter(nd_vendor *vendor, nd_gate_request request) {
+    int threads = request.threads = choose_threads(vendor, request.threads);
     /* OpenBLAS looks at OpenMP's count first, and at its own only if that is not 1. */
     if (vendor->kind == ND_VENDOR_OPENBLAS && vendor->get_openmp_threads && threads == 1)
-        call.gate_threads = ND_THREADS_ANY;
-    if (nd_vendor_has_gate(vendor)) nd_gate_enter(&vendor->gate, call.gate_threads);
+        request.threads = ND_THREADS_ANY;
+    nd_vendor_call call = {request, nd_vendor_set_own_threads(vendor, threads > 0 ? threads : 1)};
+    if (nd_vendor_has_gate(vendor)) nd_gate_enter(&vendor->gate, request);
     return call;
 }
 
 void nd_vendor_leave(nd_vendor *vendor, nd_vendor_call call) {
-    if (nd_vendor_has_gate(vendor)) nd_gate_leave(&vendor->gate, call.gate_threads);
-    swap_own_threads(vendor, call.own_threads_before);
+    if (nd_vendor_has_gate(vendor)) nd_gate_leave(&vendor->gate, call.request);
+    nd_vendor_set_own_threads(vendor, call.own_threads_before);
 }

@@ -22,6 +22,7 @@ typedef struct nd_vendor {
     const char *name, *kernels; /* the second may be NULL */
     void *handle;               /* of the private copy, if there is one */
     bool is_private, has_old_kernels;
+    bool locks_buffers;  /* nearly every call takes a lock that all threads share */
     int default_threads; /* where its own count is no guide; 0 leaves it to OpenMP */
     nd_host_function mark, get_threads, set_threads;
     int (*get_openmp_threads)(void); /* both NULL unless its threads are OpenMP's */
@@ -48,13 +49,16 @@ int nd_vendor_threads_from_environment(const nd_vendor *vendor);
 int nd_vendor_threads(const nd_vendor *vendor, int threads);
 
 typedef struct nd_vendor_call {
-    int gate_threads, own_threads_before;
+    nd_gate_request request;
+    int own_threads_before;
 } nd_vendor_call;
 
-/* Bracket calls into the library, on one thread. `threads` is as for the gate, and the first may
- * wait as the gate does. */
-nd_vendor_call nd_vendor_enter(nd_vendor *vendor, int threads);
+/* Bracket calls into the library, on one thread. The first may wait as the gate does. */
+nd_vendor_call nd_vendor_enter(nd_vendor *vendor, nd_gate_request request);
 void nd_vendor_leave(nd_vendor *vendor, nd_vendor_call call);
+
+/* Sets the count that MKL and OpenMP keep for the calling thread, and returns the one it had. */
+int nd_vendor_set_own_threads(const nd_vendor *vendor, int count);
 
 /* For loading: fills in the kind, the functions and the gate's callbacks from `handle`. */
 void nd_vendor_identify(nd_vendor *vendor, void *handle);

@@ -1,5 +1,6 @@
 /* Loads a host library within the limits of the process, and on kernels that suit the processor. */
 #include "openblas.h"
+#include "openblas_buffers.h"
 #include "process_limits.h"
 #include "provider.h"
 #include "routines/routine_table.h"
@@ -59,18 +60,27 @@ static void limit_threads(request *asked, int threads) {
         room == SIZE_MAX && !asked->is_lowered ? ND_MAX_THREADS : (int)nd_smaller(wanted, most);
 }
 
-/* Opens the library by name, or with `original` a private copy of it. */
+/* Opens the library by name, or with `original` a private copy of it. Left alone, OpenBLAS starts a
+ * thread for each core whatever the quota, and they spin for a tenth of a second after each call,
+ * on cores that the pool needs. */
 static void *open_within_limits(const request *asked, nd_host_function original) {
     static char own[40], openmp[32];
-    bool lowered = asked->is_lowered;
-    if (lowered) {
+    const char *settings[3];
+    size_t count = 0;
+    if (!getenv("OPENBLAS_THREAD_TIMEOUT")) settings[count++] = "OPENBLAS_THREAD_TIMEOUT=21";
+    if (asked->is_lowered) {
         snprintf(own, sizeof own, "OPENBLAS_NUM_THREADS=%d", asked->most_threads);
         snprintf(openmp, sizeof openmp, "OMP_NUM_THREADS=%d", asked->most_threads);
-        if (!nd_environment_push((const char *[]){own, openmp}, 2)) return NULL;
+        settings[count++] = own;
+        settings[count++] = openmp;
+    } else if (nd_usable_cores() == nd_quota_cores() && !nd_openblas_threads_from_environment()) {
+        snprintf(own, sizeof own, "OPENBLAS_NUM_THREADS=%d", nd_default_threads());
+        settings[count++] = own;
     }
+    if (!nd_environment_push(settings, count)) return NULL;
     void *handle =
         original ? nd_open_private_copy(original) : dlopen(asked->name, RTLD_LAZY | RTLD_LOCAL);
-    if (lowered) nd_environment_pop();
+    nd_environment_pop();
     return handle;
 }
 
@@ -102,7 +112,11 @@ static nd_status reserve_buffers(const request *asked, nd_vendor *vendor) {
     if (room < ND_OPENBLAS_BUFFER_BYTES)
         return refuse_for_memory(asked, ND_OPENBLAS_BUFFER_BYTES, room);
     if (room == SIZE_MAX) {
-        nd_openblas_reserve_buffers(vendor->handle, 1); /* in case a limit comes later */
+        /* In case a limit comes later. */
+        nd_openblas_reserve_buffers(vendor->handle,
+                                    (int)nd_smaller(gate->capacity, nd_default_threads()));
+        if (gate->capacity > 1)
+            vendor->locks_buffers = !nd_openblas_cache_buffers(vendor->handle, gate->capacity);
         return ND_OK;
     }
     int64_t buffers = (int64_t)(room / ND_OPENBLAS_BUFFER_BYTES);

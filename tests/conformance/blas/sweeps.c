@@ -136,6 +136,30 @@ static void on_the_reference_library(void **state) {
     sweep_library(SYSTEM_LIBRARIES "/blas/libblas.so.3");
 }
 
+/* No extent is a multiple of a tile's. */
+static void large_calls_are_shared_in_tiles(void **state) {
+    (void)state;
+    if (strcmp(backend_name(), "cpu") != 0) skip();
+    static const blas_function chosen[] = {GEMV, GER, GERC, GEMM, SYMM, HEMM, TRMM, TRSM};
+    nd_runtime *rt = open_runtime("cpu.blas=cblas cpu.threads=4");
+    uint64_t seed = 5;
+    for (size_t i = 0; i < COUNT(chosen); i++) {
+        for (int round = 0; round < 6; round++) {
+            trial t = trial_random(chosen[i], round % 2 ? ND_C128 : ND_F64, &seed);
+            bool has_vectors = chosen[i] < GEMM;
+            t.m = has_vectors ? 259 : 97;
+            t.n = has_vectors ? 273 : 83;
+            t.k = has_vectors ? 265 : 70;
+            t.batch = round == 5 ? 2 : 0;
+            int64_t before = counter(rt, "blas.threaded");
+            trial_run(rt, t);
+            require_that(counter(rt, "blas.threaded") > before, "function %d, round %d", chosen[i],
+                         round);
+        }
+    }
+    close_runtime(rt);
+}
+
 static const struct CMUnitTest tests[] = {
     runtime_test(gemv_and_ger),
     runtime_test(symv_and_hemv),
@@ -157,5 +181,6 @@ CONFORMANCE_GROUP(blas, tests)
 
 static const struct CMUnitTest thread_tests[] = {
     cmocka_unit_test(small_batches_spread_over_threads),
+    cmocka_unit_test(large_calls_are_shared_in_tiles),
 };
 CONFORMANCE_GROUP(blas_threads, thread_tests)

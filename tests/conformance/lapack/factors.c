@@ -255,6 +255,19 @@ static void batches_past_the_vendors_limits(void **state) {
     try_batch(state, &cholesky, ND_F32, 65537, 2, 2);
 }
 
+static void factors_in_panels_on_the_pool(void **state) {
+    (void)state;
+    if (strcmp(backend_name(), "cpu") != 0) skip();
+    const family *const families[] = {&lu, &cholesky, &qr};
+    void *rt = open_runtime("cpu.lapack=lapacke cpu.threads=3");
+    for (size_t i = 0; i < COUNT(families); i++) {
+        int64_t before = counter(rt, "lapack.threaded");
+        sweep_panels(&rt, families[i]);
+        require(counter(rt, "lapack.threaded") > before);
+    }
+    close_runtime(rt);
+}
+
 static const struct CMUnitTest tests[] = {
     runtime_test(lu_in_every_layout),
     runtime_test(lu_of_hard_matrices),
@@ -270,3 +283,8 @@ static const struct CMUnitTest tests[] = {
     runtime_test(factors_at_the_ends_of_the_range),
 };
 CONFORMANCE_GROUP(lapack_factors, tests)
+
+static const struct CMUnitTest panel_tests[] = {
+    cmocka_unit_test(factors_in_panels_on_the_pool),
+};
+CONFORMANCE_GROUP(lapack_panels, panel_tests)

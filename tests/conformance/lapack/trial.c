@@ -216,6 +216,22 @@ void sweep_not_finite(void **state, const family *routines) {
     finish(&s);
 }
 
+void sweep_panels(void **state, const family *routines) {
+    static const trial trials[] = {
+        {.dtype = ND_F32, .m = 193, .n = 193, .layout = LAYOUT_C},
+        {.dtype = ND_C128, .m = 197, .n = 197, .layout = LAYOUT_PADDED_COLUMNS},
+        {.dtype = ND_C64, .m = 195, .n = 195, .layout = LAYOUT_C},
+        {.dtype = ND_F64, .m = 194, .n = 194, .layout = LAYOUT_COLUMNS, .poison = NAN},
+        {.dtype = ND_C64, .m = 390, .n = 97, .layout = LAYOUT_COLUMNS},
+        {.dtype = ND_F64, .m = 70, .n = 530, .layout = LAYOUT_PADDED_COLUMNS},
+        {.dtype = ND_F64, .m = 200, .n = 200, .layout = LAYOUT_COLUMNS, .kind = FLAVOUR_ONES},
+    };
+    sweep s = {*state, routines, 7, 0};
+    for (size_t i = 0; i < COUNT(trials); i++)
+        if (trials[i].kind <= routines->last_flavour) run_trial(&s, trials[i]);
+    finish(&s);
+}
+
 void try_batch(void **state, const family *routines, nd_dtype dtype, int64_t count, int64_t m,
                int64_t n) {
     sweep s = {*state, routines, 4, 0};

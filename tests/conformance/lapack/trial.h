@@ -38,6 +38,9 @@ void sweep_underflows(void **state, const family *routines);
 /* Matrices at either end of the dtype's range, of sizes that take each of the providers' routes. */
 void sweep_extremes(void **state, const family *routines);
 
+/* Matrices that the CPU shares among its threads in panels, the last of which is ragged. */
+void sweep_panels(void **state, const family *routines);
+
 /* One batch of `count` random matrices. */
 void try_batch(void **state, const family *routines, nd_dtype dtype, int64_t count, int64_t m,
                int64_t n);

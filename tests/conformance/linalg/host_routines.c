@@ -2,7 +2,7 @@
  * providers. The mapping from strides and flags to BLAS's arguments is the GPU's too. */
 #include "cpu_routines.h"
 #include "harness.h"
-#include "spread.h"
+#include "host_call.h"
 
 #include <complex.h>
 #include <math.h>
@@ -221,8 +221,10 @@ static void the_library_has_no_threads_while_a_batch_is_spread(void **state) {
     assert_int_equal(nd_host_library_vtable.warm_up(library, NULL), ND_OK);
     assert_int_equal(library_threads(library), 2);
     nd_call call = {sizeof call, ND_BLAS_TRSM, .batch = 1000};
-    assert_int_equal(nd_spread_run(library, &(nd_routine_row){.run = needs_one_thread}, &call,
-                                   &(nd_plan){0}, &(nd_workspace){0}),
+    nd_plan plan = {0};
+    nd_threading_keep(&plan, (nd_threading){2, 1, 1, false});
+    assert_int_equal(nd_host_call_run(library, &(nd_routine_row){.run = needs_one_thread}, &call,
+                                      &plan, &(nd_workspace){0}),
                      ND_OK);
     assert_int_equal(library_threads(library), 2);
     nd_cblas_provider.close(library);
