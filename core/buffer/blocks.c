@@ -81,11 +81,43 @@ static void put_by(nd_engine *engine, nd_block *block, const nd_fence *fences, i
     if (engine->retired_count > MAX_RETIRED / 2) (void)nd_blocks_drain(engine);
 }
 
+/* Counting the cache takes a lock, so it is done only each time a part of the bound is released. */
+static bool may_pass_bound(nd_engine *engine, const nd_block *block) {
+    uint64_t bound = engine->cache_bound;
+    if (bound == 0 || block->device == ND_HOST) return false;
+    _Atomic uint64_t *released = &nd_engine_place(engine, block->device)->released;
+    if ((*released += block->bytes) < bound / 16) return false;
+    *released = 0;
+    return true;
+}
+
+void nd_blocks_bound_cache(nd_engine *engine, int place, uint64_t put_by_bytes) {
+    const nd_bound_provider *bound = engine->allocator;
+    nd_memory_counters counters = {.size = sizeof counters};
+    bound->allocator.get_counters(bound->state, place, &counters);
+    if (counters.cached + put_by_bytes <= engine->cache_bound) return;
+    (void)nd_blocks_drain(engine);
+    bound->allocator.trim(bound->state, place, engine->cache_bound);
+}
+
 void nd_block_retire(nd_engine *engine, nd_block *block, const nd_fence *fences, int count) {
-    if (try_release(engine, block, fences, count)) return;
+    int place = block->device;
+    size_t bytes = block->bytes;
+    bool bounds = may_pass_bound(engine, block);
+    bool released = try_release(engine, block, fences, count);
+    if (released && !bounds) return;
     nd_error error; /* releasing cannot fail; a fault of the device shows in the next call */
     nd_error_save(&error);
-    put_by(engine, block, fences, count);
+    if (!released) put_by(engine, block, fences, count);
+    if (bounds) nd_blocks_bound_cache(engine, place, released ? 0 : bytes);
+    nd_error_restore(&error);
+}
+
+void nd_blocks_ask_neighbour(nd_engine *engine, int device) {
+    if (engine->cache_bound == 0 || engine->works_on_host || !engine->make_room) return;
+    nd_error error;
+    nd_error_save(&error);
+    engine->make_room(engine->neighbour, device);
     nd_error_restore(&error);
 }
 

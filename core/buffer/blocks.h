@@ -12,6 +12,13 @@ nd_status nd_block_take(nd_engine *engine, int place, size_t bytes, const nd_str
 /* The block is reused only after the fences. Blocks only when too many are waiting. */
 void nd_block_retire(nd_engine *engine, nd_block *block, const nd_fence *fences, int count);
 
+/* Trims a device's cache to the engine's bound, waiting for submitted work if it is over that.
+ * `put_by_bytes` are on their way to the cache. */
+void nd_blocks_bound_cache(nd_engine *engine, int place, uint64_t put_by_bytes);
+
+/* Asks the library that shares the device, if any, to empty its cache. Hold at most a context. */
+void nd_blocks_ask_neighbour(nd_engine *engine, int device);
+
 /* Releases the retired blocks whose fences are known to have passed. */
 void nd_blocks_collect(nd_engine *engine);
 

@@ -1,6 +1,7 @@
 #include "buffer.h"
 
 #include "external.h"
+#include "loan.h"
 #include "replica.h"
 
 #include <stdlib.h>
@@ -13,10 +14,12 @@ nd_buffer *nd_buffer_create(nd_engine *engine, size_t bytes, int device) {
         nd_fail_no_memory();
         return NULL;
     }
+    const nd_loan *loan = nd_loan_of(engine);
     *buffer = (nd_buffer){.references = 1,
                           .engine = engine,
                           .bytes = bytes,
                           .device = device == ND_HOST ? 0 : device,
+                          .loan_id = loan ? loan->id : 0,
                           .prefers_host = device == ND_HOST};
     memset(buffer->replicas, 0, replica_count * sizeof(nd_replica));
     nd_engine_retain(engine);

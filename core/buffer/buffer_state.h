@@ -22,6 +22,7 @@ typedef struct nd_replica {
     nd_fence_set readers; /* since the writer */
     nd_link resident;     /* under the place's lock */
     struct nd_buffer *buffer;
+    bool is_lent; /* the block is the host's: see loan.h */
 } nd_replica;
 
 /* The outcome of each matrix of a solver's call, for nd_batch_status. */
@@ -40,6 +41,7 @@ typedef struct nd_buffer {
     atomic_bool prefers_host; /* where copies in go while no replica is current */
     bool is_constant;         /* `constant` is its value for good, and needs no replica */
     nd_element constant;
+    uint64_t loan_id;            /* of the stream scope that it was made in, or 0 */
     uint64_t filled_in;          /* see nd_recorder_note_result */
     nd_batch_codes *batch_codes; /* from malloc, and owned; set before the array is handed out */
 

@@ -44,6 +44,7 @@ typedef struct nd_place {
     nd_link residents, oldest_first; /* the second in the order of last use as of `sorted_at` */
     uint64_t sorted_at;
     uint64_t limit;
+    _Atomic uint64_t released;          /* bytes, since the cache was last held against its bound */
     struct nd_stream *_Atomic lanes[2]; /* upload and download streams, made at first use */
 } nd_place;
 
@@ -82,6 +83,12 @@ typedef struct nd_engine {
     pthread_mutex_t retire_lock;
     nd_link retired; /* blocks that the allocator can take only once their work is done */
     atomic_int retired_count;
+
+    /* See nd_memory_share. The bound is set last, and is 0 until then. */
+    atomic_flag is_sharing;
+    void (*make_room)(void *user, int device);
+    void *neighbour;
+    _Atomic uint64_t cache_bound;
 
     /* Of memory that is wrapped or exported. */
     pthread_mutex_t external_lock;                         /* taken before a buffer's */

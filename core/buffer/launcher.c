@@ -5,6 +5,7 @@
 #include "failure_list.h"
 #include "hold.h"
 #include "lease.h"
+#include "loan.h"
 #include "reclaim.h"
 #include "recorder.h"
 #include "replica.h"
@@ -17,7 +18,8 @@ enum { LONG_WORK_BYTES = 1 << 20 };
 typedef struct launcher {
     nd_engine *engine;
     nd_task *task;
-    bool alone; /* holds the gate exclusively */
+    const nd_loan *loan; /* the thread's, if the task runs on its stream */
+    bool alone;          /* holds the gate exclusively */
     bool short_of_memory;
     bool repeats; /* some use relies on another's hold of its buffer */
     size_t bytes; /* of all the operands */
@@ -39,9 +41,13 @@ static nd_status provide_replica(launcher *self, const nd_use *use) {
     /* Reclaiming locks other buffers; alone at the gate, nobody can race for this replica. */
     if (self->alone) nd_lock_give(&buffer->lock);
     nd_block *block;
-    nd_status status = take_block(self, use->place, buffer->bytes, self->task->stream, &block);
+    const nd_loan *loan = self->loan;
+    bool is_lent = loan && buffer->loan_id == loan->id && use->place == loan->place;
+    nd_status status =
+        is_lent ? nd_loan_allocate(loan, buffer->bytes, &block)
+                : take_block(self, use->place, buffer->bytes, self->task->stream, &block);
     if (self->alone) nd_lock_take(&buffer->lock);
-    if (status == ND_OK) nd_replica_attach(buffer, use->place, block);
+    if (status == ND_OK) nd_replica_attach(buffer, use->place, block, is_lent);
     return status;
 }
 
@@ -72,6 +78,23 @@ static nd_status prepare_use(launcher *self, nd_use *use) {
     return status;
 }
 
+static bool is_on_lent_stream(const launcher *self) { return self->loan && self->loan->stream; }
+
+/* Once its scope has ended, ndrt can wait for work on a lent stream only if that was marked. There
+ * is no need to where the work used nothing that ndrt may free or use again. */
+static bool outlasts_loan(const launcher *self) {
+    const nd_task *task = self->task;
+    for (const nd_use *use = task->uses; use < task->uses + task->use_count; use++)
+        if (use->buffer->loan_id != self->loan->id ||
+            !nd_buffer_replica(use->buffer, use->place)->is_lent)
+            return true;
+    return !task->keeps_kernels || task->host_workspace_bytes > 0;
+}
+
+static bool is_long_work(const launcher *self) {
+    return self->bytes >= LONG_WORK_BYTES && !is_on_lent_stream(self);
+}
+
 /* Leaves the buffers' contents as they were, whether or not it succeeds. */
 static nd_status prepare(launcher *self) {
     nd_task *task = self->task;
@@ -87,13 +110,16 @@ static nd_status prepare(launcher *self) {
     }
     int place = nd_work_place(self->engine, task->device);
     if (task->workspace_bytes > 0)
-        ND_TRY(take_block(self, place, task->workspace_bytes, task->stream, &self->workspace));
+        ND_TRY(
+            is_on_lent_stream(self)
+                ? nd_loan_allocate(self->loan, task->workspace_bytes, &self->workspace)
+                : take_block(self, place, task->workspace_bytes, task->stream, &self->workspace));
     /* The host may write to this one at once, so it has to be idle. */
     if (task->host_workspace_bytes > 0)
         ND_TRY(take_block(self, ND_HOST, task->host_workspace_bytes, NULL, &self->host_workspace));
     task->workspace = (nd_workspace){self->workspace ? self->workspace->data : NULL,
                                      self->host_workspace ? self->host_workspace->data : NULL};
-    return task->stream && self->bytes >= LONG_WORK_BYTES ? nd_stream_mark(task->stream) : ND_OK;
+    return task->stream && is_long_work(self) ? nd_stream_mark(task->stream) : ND_OK;
 }
 
 /* Returns the place of the replica that it was noted on. */
@@ -107,7 +133,8 @@ static void note_write(const launcher *self, nd_buffer *buffer, int written) {
     nd_buffer_replica(buffer, written)->version = ++buffer->version;
     if (!self->task->frees_other_replicas) return;
     for (int place = ND_HOST; place < nd_engine_place_end(buffer->engine); place++)
-        if (place != written) nd_replica_drop(buffer, place);
+        if (place != written && !nd_buffer_replica(buffer, place)->is_lent)
+            nd_replica_drop(buffer, place);
 }
 
 static bool stays_open(const nd_task *task, nd_status status) {
@@ -152,7 +179,10 @@ static void mark_long_work(const launcher *self) {
 static void retire_workspace(launcher *self, nd_block **block, bool used) {
     if (!*block) return;
     nd_fence fence = used ? self->task->fence : (*block)->fence;
-    nd_block_retire(self->engine, *block, &fence, 1);
+    if (block == &self->workspace && is_on_lent_stream(self))
+        nd_lent_block_return(*block, &fence, 1);
+    else
+        nd_block_retire(self->engine, *block, &fence, 1);
     *block = NULL;
 }
 
@@ -169,12 +199,14 @@ static nd_status hold_and_launch(launcher *self) {
     ND_TRY(nd_hold_all(task));
     nd_status status = prepare(self);
     bool launched = status == ND_OK;
+    if (is_on_lent_stream(self) && (!launched || outlasts_loan(self)))
+        task->stream->owes_mark = true;
     if (launched) {
         if (task->launch) status = nd_engine_note(self->engine, launch(self->engine, task));
         if (task->external_accesses && status == ND_OK && !task->is_bracket)
             status = nd_external_accesses_write_back(task);
         task->fence = task->stream ? nd_stream_advance(task->stream) : (nd_fence){0};
-        if (task->fence.timeline && self->bytes >= LONG_WORK_BYTES) mark_long_work(self);
+        if (task->fence.timeline && is_long_work(self)) mark_long_work(self);
         if (task->recorder) nd_recorder_add(task->recorder, task, status);
         if (task->external_accesses && !stays_open(task, status))
             nd_external_accesses_hand_back(task, task->fence);
@@ -201,6 +233,8 @@ ND_RARE static nd_status launch_alone(launcher *self) {
 }
 
 static nd_status pass_gate(launcher *self) {
+    const nd_loan *loan = nd_loan_of(self->engine);
+    if (loan && (!loan->stream || loan->stream == self->task->stream)) self->loan = loan;
     if (self->task->recorder) ND_TRY(nd_recorder_admit(self->task->recorder, self->task));
     nd_rwlock *gate = &self->engine->gate;
     nd_rwlock_read(gate);
@@ -208,6 +242,7 @@ static nd_status pass_gate(launcher *self) {
     nd_rwlock_unlock(gate);
     if (!self->short_of_memory) return status;
 
+    nd_blocks_ask_neighbour(self->engine, self->task->device);
     nd_rwlock_write(gate);
     status = launch_alone(self);
     nd_rwlock_unlock(gate);

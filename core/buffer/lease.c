@@ -8,10 +8,17 @@ static _Thread_local struct recent {
     nd_lease *lease;
 } recents[16];
 
-static nd_status create(nd_engine *engine, int device, bool for_capture, nd_context **context) {
+static _Thread_local nd_lease *bound_lease;
+
+typedef enum stream_kind { FOR_POOL, FOR_CAPTURE, LENT } stream_kind;
+
+static nd_status create(nd_engine *engine, int device, stream_kind kind, void *lent,
+                        nd_context **context) {
     nd_lease *lease = calloc(1, sizeof *lease);
     if (!lease) return nd_fail_no_memory();
-    nd_status status = nd_stream_create(engine, device, for_capture, &lease->stream);
+    nd_status status = kind == LENT
+                           ? nd_stream_adopt(engine, device, lent, &lease->stream)
+                           : nd_stream_create(engine, device, kind == FOR_CAPTURE, &lease->stream);
     if (status != ND_OK) {
         free(lease);
         return status;
@@ -30,7 +37,7 @@ static nd_status create(nd_engine *engine, int device, bool for_capture, nd_cont
 }
 
 nd_status nd_lease_create(nd_context_factory *factory, int device, nd_context **context) {
-    return create(ND_CONTAINER(factory, nd_engine, factory), device, false, context);
+    return create(ND_CONTAINER(factory, nd_engine, factory), device, FOR_POOL, NULL, context);
 }
 
 void nd_leases_destroy(nd_engine *engine) {
@@ -67,6 +74,11 @@ static nd_lease *share_any_held(nd_engine *engine, int device, uint64_t thread) 
 }
 
 nd_status nd_lease_take(nd_engine *engine, int device, nd_lease **taken) {
+    *taken = bound_lease;
+    if (*taken && (*taken)->stream->engine == engine && (*taken)->context.device == device) {
+        (*taken)->depth++;
+        return ND_OK;
+    }
     struct recent *recent = &recents[(engine->id * 5 + (uint64_t)device) % ND_COUNT(recents)];
     bool known = recent->engine_id == engine->id && recent->lease->context.device == device;
     uint64_t thread = nd_thread_id();
@@ -93,17 +105,39 @@ nd_status nd_lease_take(nd_engine *engine, int device, nd_lease **taken) {
 
 void nd_lease_return(nd_lease *lease) {
     const nd_bound_provider *pool = lease->stream->engine->contexts;
-    if (--lease->depth == 0) pool->contexts.release(pool->state, &lease->context);
+    if (--lease->depth == 0 && !lease->stream->is_lent)
+        pool->contexts.release(pool->state, &lease->context);
+}
+
+static nd_status take_spare(nd_engine *engine, int device, stream_kind kind, void *lent,
+                            nd_lease **taken) {
+    for (*taken = engine->leases; *taken; *taken = (*taken)->next) {
+        const nd_stream *stream = (*taken)->stream;
+        bool fits = kind == LENT ? stream->is_lent && stream->native == lent : !stream->is_lent;
+        if (fits && stream->device == device && atomic_exchange(&(*taken)->is_spare, false))
+            return ND_OK;
+    }
+    nd_context *context;
+    ND_TRY(create(engine, device, kind, lent, &context));
+    *taken = (nd_lease *)context;
+    return ND_OK;
+}
+
+nd_status nd_lease_bind(nd_engine *engine, int device, void *native, nd_lease **bound) {
+    ND_TRY(take_spare(engine, device, LENT, native, bound));
+    nd_stream_take_lent((*bound)->stream);
+    bound_lease = *bound;
+    return ND_OK;
+}
+
+void nd_lease_unbind(nd_lease *lease) {
+    bound_lease = NULL;
+    nd_stream_give_back(lease->stream);
+    lease->is_spare = true;
 }
 
 nd_status nd_lease_take_private(nd_engine *engine, int device, nd_lease **taken) {
-    for (*taken = engine->leases; *taken; *taken = (*taken)->next)
-        if ((*taken)->context.device == device && atomic_exchange(&(*taken)->is_spare, false))
-            return ND_OK;
-    nd_context *context;
-    ND_TRY(create(engine, device, true, &context));
-    *taken = (nd_lease *)context;
-    return ND_OK;
+    return take_spare(engine, device, FOR_CAPTURE, NULL, taken);
 }
 
 void nd_lease_return_private(nd_lease *lease) { lease->is_spare = true; }

@@ -23,6 +23,11 @@ nd_status nd_lease_take(nd_engine *engine, int device, nd_lease **taken);
 /* May be called on any thread. */
 void nd_lease_return(nd_lease *lease);
 
+/* Gives the thread a context on the host's own stream, which nd_lease_take then shares for that
+ * device until the thread unbinds it. A thread binds one at a time. Never blocks. */
+nd_status nd_lease_bind(nd_engine *engine, int device, void *native, nd_lease **bound);
+void nd_lease_unbind(nd_lease *lease);
+
 /* A context outside the pool, for as long as the caller likes. Return it idle. */
 nd_status nd_lease_take_private(nd_engine *engine, int device, nd_lease **taken);
 void nd_lease_return_private(nd_lease *lease);

@@ -72,7 +72,8 @@ static nd_buffer *take_oldest(nd_place *place, uint64_t time) {
  */
 static bool is_evictable(nd_buffer *buffer, int place, bool *only_copy) {
     nd_lock_take(&buffer->lock);
-    bool idle = nd_buffer_replica(buffer, place)->block && !nd_buffer_is_external(buffer) &&
+    const nd_replica *replica = nd_buffer_replica(buffer, place);
+    bool idle = replica->block && !replica->is_lent && !nd_buffer_is_external(buffer) &&
                 !buffer->write_holder &&
                 buffer->read_holds + buffer->read_brackets + buffer->write_brackets == 0;
     *only_copy = buffer->version > 0 && !buffer->is_constant &&
@@ -94,7 +95,7 @@ static nd_status give_up_replica(nd_buffer *buffer, int place, bool only_copy) {
         if (status != ND_OK) return status == ND_ERROR_OUT_OF_MEMORY ? ND_DECLINED : status;
     }
     nd_lock_take(&buffer->lock);
-    if (block) nd_replica_attach(buffer, ND_HOST, block);
+    if (block) nd_replica_attach(buffer, ND_HOST, block, false);
     nd_status status = only_copy ? nd_replica_refresh(buffer, ND_HOST, stream) : ND_OK;
     if (status == ND_OK)
         status = nd_replica_order(nd_buffer_replica(buffer, place), ND_ACCESS_WRITE, NULL);

@@ -1,6 +1,7 @@
 #include "replica.h"
 
 #include "blocks.h"
+#include "loan.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,10 +30,13 @@ static void set_resident(nd_buffer *buffer, int index, bool resident) {
     nd_lock_give(&place->lock);
 }
 
-void nd_replica_attach(nd_buffer *buffer, int place, nd_block *block) {
-    *nd_buffer_replica(buffer, place) =
-        (nd_replica){.block = block, .data = block->data, .writer = block->fence, .buffer = buffer};
-    set_resident(buffer, place, true);
+void nd_replica_attach(nd_buffer *buffer, int place, nd_block *block, bool is_lent) {
+    *nd_buffer_replica(buffer, place) = (nd_replica){.block = block,
+                                                     .data = block->data,
+                                                     .writer = block->fence,
+                                                     .buffer = buffer,
+                                                     .is_lent = is_lent};
+    if (!is_lent) set_resident(buffer, place, true);
 }
 
 /* Each reader was ordered after the writer, so readers stand for it. */
@@ -47,9 +51,13 @@ void nd_replica_drop(nd_buffer *buffer, int place) {
     if (!replica->block) return;
     const nd_fence *fences;
     int count = conflicts_of(replica, ND_ACCESS_WRITE, &fences);
-    nd_block_retire(buffer->engine, replica->block, fences, count);
-    /* Last, so that whoever is short of memory either sees the replica or can have its block. */
-    set_resident(buffer, place, false);
+    if (replica->is_lent) {
+        nd_lent_block_return(replica->block, fences, count);
+    } else {
+        nd_block_retire(buffer->engine, replica->block, fences, count);
+        /* Last, so that whoever is short of memory sees the replica or can have its block. */
+        set_resident(buffer, place, false);
+    }
     free(replica->readers.more);
     *replica = (nd_replica){0};
 }

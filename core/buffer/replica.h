@@ -10,7 +10,7 @@ bool nd_replica_is_current(nd_buffer *buffer, int place);
 int nd_replica_find_current(nd_buffer *buffer, int except);
 
 /* Gives the replica a block, whose fence counts as its last write. */
-void nd_replica_attach(nd_buffer *buffer, int place, nd_block *block);
+void nd_replica_attach(nd_buffer *buffer, int place, nd_block *block, bool is_lent);
 
 /* Retires the replica's block, if it has one. */
 void nd_replica_drop(nd_buffer *buffer, int place);

@@ -13,6 +13,16 @@ static nd_stream *stream_of(nd_fence fence) { return (nd_stream *)fence.timeline
 
 static bool is_synchronous(const nd_engine *engine) { return engine->device->device.synchronous; }
 
+static nd_stream *enlist(nd_engine *engine, int device, nd_stream *stream) {
+    stream->engine = engine;
+    stream->device = device;
+    pthread_mutex_init(&stream->lock, NULL);
+    stream->next = engine->streams;
+    do stream->index = stream->next ? stream->next->index + 1 : 0;
+    while (!atomic_compare_exchange_weak(&engine->streams, &stream->next, stream));
+    return stream;
+}
+
 nd_status nd_stream_create(nd_engine *engine, int device, bool for_capture, nd_stream **created) {
     nd_stream *stream = calloc(1, sizeof *stream);
     if (!stream) return nd_fail_no_memory();
@@ -25,13 +35,16 @@ nd_status nd_stream_create(nd_engine *engine, int device, bool for_capture, nd_s
         free(stream);
         return status;
     }
-    stream->engine = engine;
-    stream->device = device;
-    pthread_mutex_init(&stream->lock, NULL);
-    stream->next = engine->streams;
-    do stream->index = stream->next ? stream->next->index + 1 : 0;
-    while (!atomic_compare_exchange_weak(&engine->streams, &stream->next, stream));
-    *created = stream;
+    *created = enlist(engine, device, stream);
+    return ND_OK;
+}
+
+nd_status nd_stream_adopt(nd_engine *engine, int device, void *native, nd_stream **created) {
+    nd_stream *stream = calloc(1, sizeof *stream);
+    if (!stream) return nd_fail_no_memory();
+    stream->native = native;
+    stream->is_lent = stream->owes_mark = true; /* so that it has a mark whenever it is away */
+    *created = enlist(engine, device, stream);
     return ND_OK;
 }
 
@@ -51,7 +64,8 @@ void nd_streams_destroy(nd_engine *engine) {
         for (int i = 0; i < ND_STREAM_MARKS; i++)
             if (stream->marks[i].event)
                 bound->device.event_destroy(bound->state, stream->marks[i].event);
-        if (!is_synchronous(engine)) bound->device.stream_destroy(bound->state, stream->native);
+        if (!is_synchronous(engine) && !stream->is_lent)
+            bound->device.stream_destroy(bound->state, stream->native);
         pthread_mutex_destroy(&stream->lock);
     }
 }
@@ -75,13 +89,15 @@ static void complete(nd_stream *stream, uint64_t sequence) {
 
 /* The earliest mark that covers the fence, recording one if there is none. Its event may be
  * recorded again once the lock is let go, but only ever further on, so waiting for it stays right.
- */
+ * On a stream that is away, the work after the last mark concerns only the host. */
 static nd_status find_mark(nd_fence fence, struct nd_mark *found) {
     nd_stream *stream = stream_of(fence);
     nd_status status = ND_OK;
     pthread_mutex_lock(&stream->lock);
     unsigned index = stream->newest_mark;
-    if (stream->marks[index].sequence < fence.sequence) {
+    if (stream->marks[index].sequence < fence.sequence && stream->is_away) {
+        stream->marks[index].sequence = fence.sequence;
+    } else if (stream->marks[index].sequence < fence.sequence) {
         index = (index + 1) % ND_STREAM_MARKS;
         struct nd_mark *mark = &stream->marks[index];
         uint64_t sequence = stream->submitted;
@@ -111,6 +127,33 @@ nd_status nd_stream_mark(nd_stream *stream) {
     return nd_fence_passed(end) ? ND_OK : find_mark(end, &mark);
 }
 
+static void set_away(nd_stream *stream, bool is_away) {
+    pthread_mutex_lock(&stream->lock);
+    stream->is_away = is_away;
+    pthread_mutex_unlock(&stream->lock);
+}
+
+void nd_stream_take_lent(nd_stream *stream) { set_away(stream, false); }
+
+/* The work is submitted, so this cannot fail: work that cannot be marked is waited for. */
+ND_RARE static void leave_mark(nd_stream *stream) {
+    nd_error error;
+    nd_error_save(&error);
+    struct nd_mark mark;
+    nd_fence end = nd_stream_advance(stream);
+    stream->owes_mark = find_mark(end, &mark) != ND_OK;
+    if (stream->owes_mark) {
+        nd_native_drain(stream->engine, stream->native);
+        complete(stream, end.sequence);
+    }
+    nd_error_restore(&error);
+}
+
+void nd_stream_give_back(nd_stream *stream) {
+    if (stream->owes_mark || stream->lent_blocks > 0) leave_mark(stream);
+    set_away(stream, true);
+}
+
 nd_status nd_stream_follow(nd_stream *stream, nd_fence fence) {
     if (fence.timeline == &stream->timeline || nd_fence_passed(fence)) return ND_OK;
     nd_fence *followed = &stream->followed[stream_of(fence)->index % ND_STREAM_FOLLOWED];
@@ -137,6 +180,15 @@ nd_status nd_native_follow(nd_engine *engine, int device, void *follower, void *
     if (status == ND_OK) status = DEVICE(engine, stream_wait, follower, event);
     engine->device->device.event_destroy(engine->device->state, event);
     return status;
+}
+
+nd_status nd_native_refuse_capture(nd_engine *engine, int device, void *stream) {
+    bool captured = false;
+    if (engine->device->device.stream_is_captured)
+        ND_TRY(DEVICE(engine, stream_is_captured, device, stream, &captured));
+    if (!captured) return ND_OK;
+    return nd_fail(ND_ERROR_UNSUPPORTED,
+                   "the stream is being captured into a graph, which cannot hold ndrt's work");
 }
 
 void nd_native_drain(nd_engine *engine, void *stream) {
@@ -186,8 +238,8 @@ nd_status nd_fence_poll(nd_fence fence, bool *passed) {
 static nd_status poll_stream(nd_stream *stream) {
     nd_fence end = end_of(stream);
     if (nd_fence_passed(end)) return ND_OK;
-    bool done;
-    ND_TRY(DEVICE(stream->engine, stream_query, stream->native, &done));
+    bool done = false;
+    if (!stream->is_lent) ND_TRY(DEVICE(stream->engine, stream_query, stream->native, &done));
     if (done) {
         complete(stream, end.sequence);
         return ND_OK;

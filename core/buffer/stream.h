@@ -9,6 +9,11 @@
 nd_status nd_stream_create(nd_engine *engine, int device, bool for_capture, nd_stream **created);
 void nd_streams_destroy(nd_engine *engine);
 
+/* A timeline for the host's own stream, which only one thread at a time may take and give back. */
+nd_status nd_stream_adopt(nd_engine *engine, int device, void *native, nd_stream **created);
+void nd_stream_take_lent(nd_stream *stream);
+void nd_stream_give_back(nd_stream *stream);
+
 /* The device's upload stream, or for any other lane its download stream; made at first use. */
 nd_status nd_lane_stream(nd_engine *engine, int device, nd_lane lane, nd_stream **stream);
 
@@ -23,6 +28,9 @@ nd_status nd_stream_follow(nd_stream *stream, nd_fence fence);
 
 /* Orders later work on one native stream of `device` after the work so far on another. */
 nd_status nd_native_follow(nd_engine *engine, int device, void *follower, void *leader);
+
+/* Fails if the host is capturing its stream, which work or events from ndrt would spoil. */
+nd_status nd_native_refuse_capture(nd_engine *engine, int device, void *stream);
 
 /* Waits for a native stream without an event, for when events have failed. */
 void nd_native_drain(nd_engine *engine, void *stream);

@@ -22,6 +22,13 @@ typedef struct nd_stream {
     void *native;
     _Atomic uint64_t submitted;
 
+    /* Of a stream that the host lends for stream scopes. Between those it is away: the host may
+     * have destroyed it or be capturing it, so only its marks are used. */
+    bool is_lent;
+    bool is_away;           /* under the lock */
+    bool owes_mark;         /* the scope's work has used something that outlasts the scope */
+    atomic_int lent_blocks; /* that have not been returned */
+
     pthread_mutex_t lock;
     struct nd_mark {
         void *event;

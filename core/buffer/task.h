@@ -37,6 +37,7 @@ typedef struct nd_task {
 
     bool frees_other_replicas; /* of the buffers that it writes */
     bool reaches_anywhere;     /* it runs no kernel, so any external memory will do as it is */
+    bool keeps_kernels;        /* what it launches stays loaded until close */
     bool is_untraced;          /* too slight to show, and without `describe` */
     bool is_bracket;           /* the uses and the lease stay taken until nd_task_end_bracket */
 

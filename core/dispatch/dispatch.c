@@ -129,7 +129,8 @@ static nd_status submit(call_task *self, const nd_invocation *given) {
                            .uses = self->uses,
                            .plan = plan_call,
                            .launch = run_call,
-                           .describe = describe_call};
+                           .describe = describe_call,
+                           .keeps_kernels = true};
     int place = self->host_context ? ND_HOST : nd_work_place(&rt->engine, given->device);
     for (int i = 0; i < given->count; i++) {
         if (!given->arrays[i]) continue;

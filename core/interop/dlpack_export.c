@@ -71,6 +71,7 @@ static nd_status share(exported *self, int32_t type, nd_handoff handoff, void *s
     ND_TRY(choose_device(buffer, type, &where, &device));
     ND_TRY(nd_partner_make(device.type == ND_DL_CPU ? ND_PAGEABLE : where, handoff, stream,
                            &self->partner));
+    ND_TRY(nd_handoff_refuse_capture(buffer->engine, where, self->partner.handoff, stream));
     /* Pending readers must not see what the consumer writes. */
     ND_TRY(nd_queue_resolve(buffer, ND_ACCESS_READ_WRITE));
     ND_TRY(nd_failures_check(buffer));

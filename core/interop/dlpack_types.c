@@ -1,6 +1,7 @@
 #include "dlpack_types.h"
 
 #include "dtype_rules.h"
+#include "sized.h"
 
 #include <string.h>
 
@@ -37,7 +38,8 @@ nd_status nd_dl_device_of(nd_engine *engine, int where, nd_dl_device *device) {
         *device = (nd_dl_device){is_pinned ? ND_DL_CUDA_HOST : ND_DL_CPU, 0};
         return ND_OK;
     }
-    nd_device_info info = {.size = sizeof info};
+    /* The later members would each cost a call of the driver. */
+    nd_device_info info = {.size = ND_SIZE_THROUGH(nd_device_info, page_bytes)};
     ND_TRY(nd_engine_note(engine, bound->device.describe(bound->state, where, &info)));
     *device = (nd_dl_device){is_cuda(engine) ? ND_DL_CUDA : ND_DL_EXTENSION, info.ordinal};
     return ND_OK;

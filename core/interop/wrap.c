@@ -14,6 +14,12 @@ nd_status nd_partner_make(int where, nd_handoff handoff, void *stream, nd_partne
     return ND_OK;
 }
 
+nd_status nd_handoff_refuse_capture(nd_engine *engine, int device, nd_handoff handoff,
+                                    void *stream) {
+    bool uses_stream = handoff == ND_HANDOFF_STREAM || handoff == ND_HANDOFF_STREAM_ONCE;
+    return uses_stream ? nd_native_refuse_capture(engine, device, stream) : ND_OK;
+}
+
 /* Strides that lead to no second element stay as in C order, whatever the caller has there. */
 static nd_status apply_strides(const int64_t *strides, nd_geometry *geometry) {
     for (int i = 0; i < geometry->rank; i++)
@@ -31,6 +37,16 @@ static nd_status apply_strides(const int64_t *strides, nd_geometry *geometry) {
     return ND_OK;
 }
 
+const nd_shape *nd_outside_shape(nd_runtime *rt, nd_dtype dtype, int rank, const int64_t *extents,
+                                 const int64_t *strides) {
+    nd_geometry geometry;
+    if (nd_dtype_check(dtype) != ND_OK ||
+        nd_geometry_make(rank, extents, ND_ORDER_C, &geometry) != ND_OK ||
+        apply_strides(strides, &geometry) != ND_OK)
+        return NULL;
+    return nd_shape_intern(rt->shapes, dtype, &geometry);
+}
+
 static nd_status locate(const nd_engine *engine, const nd_wrap_options *options, int *where) {
     if (options->memory < ND_MEMORY_HOST || options->memory > ND_MEMORY_DEVICE)
         return nd_fail(ND_ERROR_ARGUMENT, "%d is no nd_memory_kind", (int)options->memory);
@@ -45,7 +61,7 @@ static nd_status locate(const nd_engine *engine, const nd_wrap_options *options,
     return ND_OK;
 }
 
-static nd_status check_address(const nd_shape *shape, const void *data, int where) {
+nd_status nd_outside_check_address(const nd_shape *shape, const void *data, int where) {
     if (shape->size == 0) return ND_OK;
     if (!data) return nd_fail(ND_ERROR_ARGUMENT, "the data pointer is NULL");
     size_t bytes = nd_dtype_bytes(shape->dtype);
@@ -72,7 +88,7 @@ static size_t bytes_of(const nd_runs *runs) {
 static nd_array *wrap_shape(nd_runtime *rt, const nd_shape *shape, char *data, int where,
                             const nd_wrap_options *options) {
     nd_partner owner;
-    if (check_address(shape, data, where) != ND_OK ||
+    if (nd_outside_check_address(shape, data, where) != ND_OK ||
         nd_partner_make(where, options->handoff, options->stream, &owner) != ND_OK)
         return NULL;
     size_t element_bytes = nd_dtype_bytes(shape->dtype), span = 0;
@@ -104,14 +120,14 @@ static nd_array *wrap_shape(nd_runtime *rt, const nd_shape *shape, char *data, i
 
 nd_array *nd_wrap_memory(nd_runtime *rt, nd_dtype dtype, int rank, const int64_t *extents,
                          void *data, const nd_wrap_options *options) {
-    nd_geometry geometry;
     int where;
-    if (nd_dtype_check(dtype) != ND_OK || locate(&rt->engine, options, &where) != ND_OK ||
-        nd_geometry_make(rank, extents, ND_ORDER_C, &geometry) != ND_OK ||
-        apply_strides(options->strides, &geometry) != ND_OK)
+    if (locate(&rt->engine, options, &where) != ND_OK) return NULL;
+    if (where != ND_PAGEABLE &&
+        nd_handoff_refuse_capture(&rt->engine, options->device, options->handoff,
+                                  options->stream) != ND_OK)
         return NULL;
     nd_externals_collect(&rt->engine);
-    const nd_shape *shape = nd_shape_intern(rt->shapes, dtype, &geometry);
+    const nd_shape *shape = nd_outside_shape(rt, dtype, rank, extents, options->strides);
     if (!shape) return NULL;
     nd_array *array = wrap_shape(rt, shape, data, where, options);
     nd_shape_release(shape);

@@ -44,6 +44,20 @@ nd_status nd_memory_purge(nd_runtime *rt) {
     return nd_fail_in("memory_purge", nd_blocks_purge(&rt->engine));
 }
 
+nd_status nd_memory_share(nd_runtime *rt, size_t keep_bytes,
+                          void (*make_room)(void *user, int device), void *user) {
+    ND_TRY(nd_runtime_check("memory_share", rt));
+    nd_engine *engine = &rt->engine;
+    if (atomic_flag_test_and_set(&engine->is_sharing))
+        return nd_fail(ND_ERROR_BUSY, "memory_share: the runtime shares its devices already");
+    engine->make_room = make_room;
+    engine->neighbour = user;
+    engine->cache_bound = keep_bytes > 0 ? keep_bytes : 1;
+    for (int place = 0; place < nd_engine_place_end(engine); place++)
+        nd_blocks_bound_cache(engine, place, 0);
+    return ND_OK;
+}
+
 nd_block *nd_block_alloc(nd_runtime *rt, int device, size_t bytes) {
     int place;
     if (find_place("block_alloc", rt, device, &place) != ND_OK) return NULL;
@@ -55,6 +69,7 @@ nd_block *nd_block_alloc(nd_runtime *rt, int device, size_t bytes) {
     nd_block *block;
     nd_status status = nd_block_take(engine, place, bytes, NULL, &block);
     if (status == ND_ERROR_OUT_OF_MEMORY && (status = nd_queue_free_orphans(rt)) == ND_OK) {
+        if (place != ND_HOST) nd_blocks_ask_neighbour(engine, place);
         nd_log_defer();
         nd_rwlock_write(&engine->gate);
         status = nd_reclaim_block(engine, place, bytes, &block);

@@ -23,7 +23,7 @@
     X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphInstantiateWithFlags)                   \
     X(cuGraphDestroy) X(cuGraphLaunch) X(cuGraphExecDestroy)                                       \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)               \
-    X(cuFuncSetAttribute) X(cuFuncGetAttribute)
+    X(cuFuncSetAttribute) X(cuFuncGetAttribute) X(cuStreamIsCapturing)
 /* clang-format on */
 
 typedef struct nd_cuda_driver {

@@ -11,6 +11,11 @@ struct DLManagedTensorVersioned;
 /* The DLDeviceType and device id that an export of the array would have. Does not block. */
 ND_API nd_status nd_dlpack_device(const nd_array *array, int32_t *device_type, int32_t *device_id);
 
+/* The runtime's device that works on memory of a DLDeviceType and device id where it lies; the cpu
+ * back end's for host memory. ND_ERROR_UNSUPPORTED if it has none. Does not block. */
+ND_API nd_status nd_dlpack_find_device(nd_runtime *rt, int32_t device_type, int32_t device_id,
+                                       int *device);
+
 /* Returns a tensor of DLPack 1.0 over the array's elements. Its deleter must be called once, on any
  * thread, and may be after nd_close. Until then the elements stay where they are, and behave like
  * wrapped memory (nd/wrap.h). A scalar or a cached table is copied, and flagged so.
@@ -31,5 +36,8 @@ ND_API nd_array *nd_from_dlpack(nd_runtime *rt, struct DLManagedTensorVersioned 
                                 nd_handoff handoff, void *stream);
 ND_API nd_array *nd_from_dlpack_legacy(nd_runtime *rt, struct DLManagedTensor *tensor,
                                        nd_handoff handoff, void *stream);
+
+/* nd_borrow (nd/stream_scope.h) of a DLTensor, which must be on the scope's device. */
+ND_API nd_array *nd_borrow_dlpack(nd_runtime *rt, const void *tensor, bool writable);
 
 #endif

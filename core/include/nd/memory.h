@@ -30,6 +30,14 @@ ND_API nd_status nd_memory_trim(nd_runtime *rt, int device, size_t keep_bytes);
 /* Blocks until submitted work is done, then empties every cache on the host and all devices. */
 ND_API nd_status nd_memory_purge(nd_runtime *rt);
 
+/* Shares the devices with another library that caches memory too. From now on, a release that
+ * leaves more than `keep_bytes` cached on a device waits for submitted work and gives the surplus
+ * back. Before ndrt spills or fails for lack of memory it calls `make_room`, unless that is NULL,
+ * for the other library to empty its cache. That runs on the thread that is short, and must not
+ * call ndrt. A second call is refused with ND_ERROR_BUSY. */
+ND_API nd_status nd_memory_share(nd_runtime *rt, size_t keep_bytes,
+                                 void (*make_room)(void *user, int device), void *user);
+
 /* A block of device or pinned memory, aligned to 256 bytes, with no work in flight on it. It counts
  * against the limits and never moves. Blocks only when memory is short. */
 ND_API nd_block *nd_block_alloc(nd_runtime *rt, int device, size_t bytes);

@@ -38,6 +38,7 @@
 #include <nd/solver_into.h>
 #include <nd/sort.h>
 #include <nd/spatial.h>
+#include <nd/stream_scope.h>
 #include <nd/tables.h>
 #include <nd/tensor.h>
 #include <nd/transfer.h>

@@ -133,6 +133,7 @@ static const nd_device_vtable vtable = {
     .build_begin = nd_gpu_build_begin,
     .kernel_load = kernel_load,
     .capture_stream_create = nd_gpu_capture_stream_create,
+    .stream_is_captured = nd_gpu_stream_is_captured,
 };
 
 const nd_provider nd_cuda_device = {

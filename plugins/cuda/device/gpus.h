@@ -59,6 +59,7 @@ bool nd_gpu_enter_to_free(nd_gpus *gpus, int device, void **previous);
 nd_status nd_gpu_stream_create(void *state, int device, void **stream);
 void nd_gpu_stream_destroy(void *state, void *stream);
 nd_status nd_gpu_stream_query(void *state, void *stream, bool *idle);
+nd_status nd_gpu_stream_is_captured(void *state, int device, void *stream, bool *captured);
 nd_status nd_gpu_stream_wait(void *state, void *stream, void *event);
 nd_status nd_gpu_event_create(void *state, int device, void **event);
 void nd_gpu_event_destroy(void *state, void *event);

@@ -32,6 +32,18 @@ nd_status nd_gpu_stream_query(void *state, void *stream, bool *idle) {
     return finish_query(state, previous, nd_cu.cuStreamQuery(stream), "cuStreamQuery", idle);
 }
 
+/* For the default stream, the driver tells of a blocking stream's capture by an error. */
+nd_status nd_gpu_stream_is_captured(void *state, int device, void *stream, bool *captured) {
+    void *previous = NULL;
+    ND_TRY(nd_gpu_enter(state, device, &previous));
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    CUresult result = nd_cu.cuStreamIsCapturing(stream, &capture);
+    bool is_implicit = result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+    *captured = is_implicit || capture != CU_STREAM_CAPTURE_STATUS_NONE;
+    return nd_gpu_finish(state, previous, is_implicit ? CUDA_SUCCESS : result,
+                         "cuStreamIsCapturing");
+}
+
 nd_status nd_gpu_stream_wait(void *state, void *stream, void *event) {
     void *previous = NULL;
     ND_TRY(nd_gpu_enter_stream(state, stream, &previous));

@@ -161,6 +161,10 @@ typedef struct nd_device_vtable {
     /* Optional. Makes a stream that is given only to capture_begin and build_begin, and never runs
      * work. stream_destroy ends it. */
     nd_status (*capture_stream_create)(void *state, int device, void **stream);
+
+    /* Optional. Whether other code is capturing a stream of `device`, or one that work on it would
+     * wait for. Asking does not disturb that capture. */
+    nd_status (*stream_is_captured)(void *state, int device, void *stream, bool *captured);
 } nd_device_vtable;
 
 #endif
