@@ -100,6 +100,18 @@ INLINE vreal v_fma(vreal a, vreal b, vreal c) {
 #endif
 }
 
+/* 1 / sqrt(x) to an ulp or two, for a positive normal x. */
+INLINE vreal v_inverse_root(vreal x) {
+#if defined(X86) && ND_VECTOR_BYTES == 64
+    vreal y = X86(rsqrt14)(x), miss = v_fma(-(x * y), y, X86(set1)(1)), series = X86(set1)(0.5);
+    if (ND_REAL_BYTES == 8)
+        series = v_fma(v_fma(miss, X86(set1)(5.0 / 16), X86(set1)(3.0 / 8)), miss, series);
+    return v_fma(y * miss, series, y);
+#else
+    return 1 / v_sqrt(x);
+#endif
+}
+
 /* Lane i of SHUFFLE(a, b, place, x) is lane place(i, x) of a followed by b. */
 #define EACH_OF_2(f, x, i) f(i, x), f((i) + 1, x)
 #define EACH_OF_4(f, x, i) EACH_OF_2(f, x, i), EACH_OF_2(f, x, (i) + 2)

@@ -15,6 +15,10 @@ typedef struct nd_group {
  * whatever the last group left there. */
 typedef void nd_simd_kernel(const nd_call *call, nd_group group, void *scratch);
 
+/* From a kernel that has changed no input: once all groups are done, the call goes on to the next
+ * provider. */
+void nd_simd_hand_back(const nd_call *call);
+
 typedef struct nd_simd_plan {
     nd_simd_kernel *kernel;
     size_t scratch_bytes;

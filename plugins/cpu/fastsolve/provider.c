@@ -5,6 +5,7 @@
 #include "routines/routine_table.h"
 #include "thread_pool.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +13,8 @@ enum {
     UNITS = 2,
     VECTOR_ALIGNMENT = 64,
     STACK_SCRATCH_BYTES = 1 << 14, /* so that a small call needs no workspace */
-    CYCLES_PER_THREAD = 20000,     /* what pays for bringing one in */
+    CYCLES_PER_NANOSECOND = 3,
+    LONG_GROUP_CYCLES = 20000,
     TASKS_PER_THREAD = 8
 };
 
@@ -85,14 +87,14 @@ static bool plan_with(int set, const nd_call *call, nd_simd_plan *plan) {
 }
 
 static int threads_for(const fastsolve *self, const nd_simd_plan *plan) {
-    int64_t groups = group_count(plan), most = nd_smaller(groups, nd_thread_pool_limit(self->pool));
-    double wanted = plan->cycles * (double)groups / CYCLES_PER_THREAD;
-    return wanted < 2 ? 1 : wanted < (double)most ? (int)wanted : (int)most;
+    int64_t groups = group_count(plan);
+    double nanoseconds = plan->cycles * (double)groups / CYCLES_PER_NANOSECOND;
+    return (int)nd_smaller(groups, nd_thread_pool_deserved(self->pool, nanoseconds));
 }
 
 /* Groups of half the width are quicker when they fill more of their lanes, or more threads. */
 static void consider_narrower(const fastsolve *self, const nd_call *call, nd_simd_plan *plan) {
-    if (self->set != AVX512 || plan->group_size == 1 || plan->cycles < CYCLES_PER_THREAD) return;
+    if (self->set != AVX512 || plan->group_size == 1 || plan->cycles < LONG_GROUP_CYCLES) return;
     nd_simd_plan narrower;
     if ((2 * plan->items <= plan->group_size ||
          2 * group_count(plan) <= nd_thread_pool_limit(self->pool)) &&
@@ -123,11 +125,14 @@ static nd_status supports(void *state, int device, const nd_call *call, nd_plan 
 }
 
 typedef struct batch {
-    const nd_call *call;
+    nd_call call; /* first, for nd_simd_hand_back */
     nd_simd_plan plan;
     char *scratch; /* of all the slots, or NULL if it is on their stacks */
     int64_t tasks;
+    atomic_bool handed_back;
 } batch;
+
+void nd_simd_hand_back(const nd_call *call) { ((batch *)call)->handed_back = true; }
 
 static void run_task(void *shared, int slot, int64_t task) {
     const batch *self = shared;
@@ -137,7 +142,7 @@ static void run_task(void *shared, int slot, int64_t task) {
     int64_t groups = group_count(&plan), end = groups * (task + 1) / self->tasks;
     for (int64_t group = groups * task / self->tasks; group < end; group++) {
         int64_t first = group * plan.group_size;
-        plan.kernel(self->call,
+        plan.kernel(&self->call,
                     (nd_group){first, (int)nd_smaller(plan.items - first, plan.group_size)},
                     scratch);
     }
@@ -149,17 +154,17 @@ static nd_status run(void *state, nd_context *context, const nd_call *call, cons
     const fastsolve *self = state;
     choice chosen;
     memcpy(&chosen, plan->notes, sizeof chosen);
-    batch all = {call, chosen.simd, NULL, 1};
+    batch all = {.call = *call, .plan = chosen.simd, .tasks = 1};
     if (plan->workspace_bytes)
         all.scratch =
             (char *)workspace->device + (-(uintptr_t)workspace->device % VECTOR_ALIGNMENT);
     if (chosen.threads == 1) {
         run_task(&all, 0, 0);
-        return ND_OK;
+    } else {
+        all.tasks = nd_smaller(group_count(&all.plan), (int64_t)chosen.threads * TASKS_PER_THREAD);
+        nd_thread_pool_run(self->pool, chosen.threads, run_task, &all, all.tasks);
     }
-    all.tasks = nd_smaller(group_count(&all.plan), (int64_t)chosen.threads * TASKS_PER_THREAD);
-    nd_thread_pool_run(self->pool, chosen.threads, run_task, &all, all.tasks);
-    return ND_OK;
+    return all.handed_back ? ND_DECLINED : ND_OK;
 }
 
 static nd_status open_provider(const nd_services *services, void **state) {
