@@ -190,6 +190,7 @@ ND_SCALAR ND_T ND_FN(tanh)(ND_T a) {
     if (!ND_PART_FN(isfinite)(a.im))
         return x == ND_INFINITY ? ND_FN(make)(unit, 0)
                                 : ND_FN(make)(x == 0 ? a.re : ND_NAN, ND_NAN);
+    if (x == ND_INFINITY) return ND_FN(make)(unit, 0 * a.im);
     ND_PART t = ND_PART_FN(tan)(a.im), beta = 1 + t * t;
     if (x > 20) return ND_FN(make)(unit, 4 * t / beta * ND_PART_FN(exp)(-2 * x));
     ND_PART s = ND_PART_FN(sinh)(a.re), divisor = 1 + beta * s * s;

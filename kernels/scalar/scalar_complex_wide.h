@@ -16,7 +16,8 @@ ND_SCALAR_OUTLINED nd_c128 nd_complex_expm1_c128(nd_c128 z) {
     nd_c128 power = nd_exp_c128(z);
     if (!(nd_abs_f64(z.re) < 1)) return nd_make_c128(power.re - 1, power.im);
     nd_f64 sine = nd_sin_f64(z.im / 2), versine = 2 * sine * sine;
-    return nd_make_c128(nd_expm1_f64(z.re) * (1 - versine) - versine, power.im);
+    /* Adding 0 turns -0 into the 0 that the array API standard asks for. */
+    return nd_make_c128(nd_expm1_f64(z.re) * (1 - versine) - versine + 0, power.im);
 }
 
 ND_SCALAR_OUTLINED nd_c128 nd_complex_log1p_c128(nd_c128 z) {
