@@ -82,6 +82,7 @@ const char *nd_status_name(nd_status status) {
         NAME(ND_ERROR_NOT_POSITIVE_DEFINITE);
         NAME(ND_ERROR_NO_CONVERGENCE);
         NAME(ND_ERROR_NOT_FINITE);
+        NAME(ND_ERROR_INTERRUPTED);
     }
 #undef NAME
     return "unknown status";

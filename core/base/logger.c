@@ -69,6 +69,8 @@ void nd_log_message(const nd_logger *logger, nd_log_level level, const char *for
 
 void nd_log_defer(void) { deferred.depth++; }
 
+bool nd_log_is_deferred(void) { return deferred.depth > 0; }
+
 void nd_log_resume(void) {
     if (--deferred.depth == 0 && deferred.first) deliver();
 }

@@ -30,6 +30,9 @@ void nd_call_when_free(nd_deferred_call *call);
 void nd_log_defer(void);
 void nd_log_resume(void);
 
+/* Whether the thread is between them, and so may hold something that a callback would need. */
+bool nd_log_is_deferred(void);
+
 /* Resumes only if that runs no callback, and says whether it did. */
 bool nd_log_resume_if_empty(void);
 

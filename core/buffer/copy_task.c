@@ -1,6 +1,7 @@
 #include "copy_task.h"
 
 #include "external.h"
+#include "interrupt.h"
 
 #include <string.h>
 
@@ -81,7 +82,7 @@ nd_status nd_region_read(nd_buffer *buffer, size_t offset, void *data, size_t by
     nd_copy_task self;
     nd_region source = init_pageable_copy(&self, buffer, offset, bytes, lane);
     /* The copy blocks, and should not hold a context for longer than it takes itself. */
-    ND_TRY(nd_fence_wait(nd_buffer_last_write(buffer, source.place)));
+    ND_TRY(nd_fence_wait_interruptibly(nd_buffer_last_write(buffer, source.place)));
     set_source(&self, source);
     self.copy.target = data;
     return nd_task_launch(buffer->engine, &self.task);

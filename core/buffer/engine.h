@@ -61,7 +61,9 @@ typedef struct nd_exposures {
 typedef struct nd_engine {
     nd_backend *backend;
     nd_bound_provider *device, *allocator, *memory, *contexts, *kernels;
-    struct nd_tracing *trace; /* NULL unless tracing is on */
+    struct nd_tracing *trace;        /* NULL unless tracing is on */
+    nd_interrupt_callback interrupt; /* or NULL */
+    void *interrupt_user;
     bool works_on_host;
     uint64_t id; /* unique in the process */
     unsigned fork_count;

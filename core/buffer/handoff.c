@@ -1,6 +1,7 @@
 #include "handoff.h"
 
 #include "external_access.h"
+#include "interrupt.h"
 #include "launcher.h"
 
 /* A task with no work of its own, whose fence stands for all work on the buffer. */
@@ -75,7 +76,7 @@ nd_status nd_external_join(nd_buffer *buffer, int place, nd_partner *partner) {
     if (status == ND_DECLINED)
         return nd_fail(ND_ERROR_BUSY, "another thread has just exported the array elsewhere");
     if (status == ND_OK && partner->handoff == ND_HANDOFF_BLOCKING)
-        status = nd_fence_wait(self.task.fence);
+        status = nd_fence_wait_interruptibly(self.task.fence);
     else if (status == ND_OK && partner->handoff != ND_HANDOFF_NONE)
         status = nd_partner_follow(buffer->external, partner, self.task.stream);
     if (status != ND_OK && self.has_joined) nd_partner_set(buffer, partner, false);

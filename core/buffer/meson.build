@@ -4,7 +4,7 @@ buffer_units = [
   # The runtime's state, and what the others are described in.
   'engine', 'stream_state', 'task',
   # Streams, contexts and blocks.
-  'stopwatch', 'trace', 'stream', 'lease', 'loan', 'blocks', 'runs',
+  'stopwatch', 'trace', 'stream', 'interrupt', 'lease', 'loan', 'blocks', 'runs',
   # Buffers, and what they carry.
   'buffer_state', 'replica', 'interval_tree', 'external', 'check', 'buffer', 'failure_list',
   # Launching a task.

@@ -218,8 +218,9 @@ nd_status nd_fence_wait(nd_fence fence) {
     struct nd_mark mark;
     ND_TRY(find_mark(fence, &mark));
     nd_count(stream->engine, ND_COUNTER_HOST_WAITS, 1);
-    ND_TRY(stream->engine->trace ? nd_engine_note(stream->engine, nd_trace_wait(stream, mark.event))
-                                 : DEVICE(stream->engine, event_wait, mark.event));
+    nd_wait_span wait;
+    nd_trace_wait_begin(stream, &wait);
+    ND_TRY(nd_trace_wait_end(stream, &wait, DEVICE(stream->engine, event_wait, mark.event)));
     complete(stream, mark.sequence);
     return ND_OK;
 }

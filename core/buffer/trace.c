@@ -129,13 +129,17 @@ nd_status nd_trace_copy(nd_stream *stream, const nd_copy_call *copy) {
     return status;
 }
 
-nd_status nd_trace_wait(nd_stream *stream, void *event) {
+void nd_trace_wait_begin(const nd_stream *stream, nd_wait_span *wait) {
+    if (!stream->engine->trace) return;
+    snprintf(wait->detail, sizeof wait->detail, "device %d stream %u", stream->device,
+             stream->index);
+    wait->span = nd_host_span_begin(stream->engine->backend, "wait", wait->detail);
+}
+
+nd_status nd_trace_wait_end(const nd_stream *stream, nd_wait_span *wait, nd_status status) {
     nd_engine *engine = stream->engine;
-    char detail[48];
-    snprintf(detail, sizeof detail, "device %d stream %u", stream->device, stream->index);
-    nd_span span = nd_host_span_begin(engine->backend, "wait", detail);
-    nd_status status = engine->device->device.event_wait(engine->device->state, event);
-    nd_host_span_end(engine->backend, &span, status);
+    if (!engine->trace) return status;
+    nd_host_span_end(engine->backend, &wait->span, status);
     nd_stopwatch *watch = engine->trace->watch;
     for (nd_stream *any = engine->streams; watch && any; any = any->next)
         nd_stopwatch_collect(watch, any);

@@ -22,8 +22,16 @@ ND_RARE nd_status nd_trace_task(nd_engine *engine, nd_task *task,
                                 nd_status (*run)(nd_engine *engine, nd_task *task));
 ND_RARE nd_status nd_trace_launch(nd_engine *engine, nd_task *task);
 
-/* These stand in for the memory handler's copy and the device's event_wait. */
+/* Stands in for the memory handler's copy. */
 ND_RARE nd_status nd_trace_copy(nd_stream *stream, const nd_copy_call *copy);
-ND_RARE nd_status nd_trace_wait(nd_stream *stream, void *event);
+
+/* Around the host's wait for a stream. They do nothing while tracing is off. The end returns
+ * `status`. */
+typedef struct nd_wait_span {
+    nd_span span;
+    char detail[48];
+} nd_wait_span;
+void nd_trace_wait_begin(const nd_stream *stream, nd_wait_span *wait);
+nd_status nd_trace_wait_end(const nd_stream *stream, nd_wait_span *wait, nd_status status);
 
 #endif

@@ -1,6 +1,7 @@
 #include "verdict.h"
 
 #include "copy_task.h"
+#include "interrupt.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,11 +28,22 @@ static nd_status read_codes(nd_late_check *item) {
     return status;
 }
 
+/* Waits apart from read_codes, which holds the check's lock. */
+static nd_status wait_for_codes(nd_late_check *item) {
+    pthread_mutex_lock(&item->lock);
+    nd_buffer *codes = item->codes;
+    nd_fence fence =
+        codes ? nd_buffer_last_write(codes, nd_buffer_best_place(codes)) : (nd_fence){0};
+    pthread_mutex_unlock(&item->lock);
+    return nd_fence_wait_interruptibly(fence);
+}
+
 nd_status nd_failures_settle(const nd_failures *failures, const nd_late_check **failed) {
     *failed = NULL;
     for (size_t i = 0; i < failures->count && !*failed; i++) {
         nd_late_check *item = failures->checks[i];
         if (item->verdict == ND_CHECK_UNREAD) {
+            ND_TRY(wait_for_codes(item));
             nd_log_defer();
             pthread_mutex_lock(&item->lock);
             nd_status status = item->verdict == ND_CHECK_UNREAD ? read_codes(item) : ND_OK;
@@ -49,7 +61,9 @@ void nd_failures_bound(nd_failures *failures) {
     nd_error error; /* a check that cannot be read now is read when it is asked for */
     nd_error_save(&error);
     const nd_late_check *failed;
+    nd_log_defer(); /* so that no interruption is asked for, and then dropped */
     (void)nd_failures_settle(failures, &failed);
+    nd_log_resume();
     nd_error_restore(&error);
 }
 

@@ -1,6 +1,7 @@
 #include "event.h"
 
 #include "failure.h"
+#include "interrupt.h"
 #include "region.h"
 #include "token.h"
 
@@ -89,7 +90,7 @@ nd_status nd_event_wait(nd_event *event) {
     event_state *self = nd_token_object("event_wait", &event_kind, event);
     if (!self) return nd_fail_null("event_wait");
     ND_TRY(nd_fail_in("event_wait", nd_engine_check(self->engine)));
-    ND_TRY(nd_fail_in("event_wait", nd_fence_wait(self->fence)));
+    ND_TRY(nd_fail_in("event_wait", nd_fence_wait_interruptibly(self->fence)));
     return deliver(self);
 }
 

@@ -4,6 +4,7 @@
 #include "closing.h"
 #include "exposure.h"
 #include "external.h"
+#include "interrupt.h"
 #include "lifecycle.h"
 #include "nested.h"
 #include "npz.h"
@@ -54,6 +55,8 @@ nd_runtime *nd_open_with(const nd_open_options *options) {
     *rt = (nd_runtime){.stamp = (nd_stamp)&rt->stamp, .config = config};
     nd_engine_init(&rt->engine, backend, destroy);
     rt->engine.equip_context = nd_context_equip;
+    rt->engine.interrupt = known.interrupt;
+    rt->engine.interrupt_user = known.interrupt_user;
     nd_owners_init(&rt->owners);
     if (start(rt) == ND_OK) return rt;
     rt->stamp = 0;
@@ -99,6 +102,8 @@ void nd_close(nd_runtime *rt) {
 nd_status nd_sync(nd_runtime *rt) {
     ND_TRY(nd_runtime_check("sync", rt));
     nd_status flushed = nd_queue_flush(rt);
+    if (flushed == ND_OK && rt->engine.interrupt)
+        ND_TRY(nd_fail_in("sync", nd_streams_wait_interruptibly(&rt->engine)));
     nd_status drained = nd_fail_in("sync", nd_blocks_drain(&rt->engine));
     nd_externals_collect(&rt->engine);
     ND_TRY(drained);

@@ -10,6 +10,8 @@
 /* Opens a runtime on the INI file under test with the overrides in `settings`, which are separated
  * by spaces; "@" stands for the back end's section, as in "@.contexts=limited". */
 nd_runtime *open_runtime(const char *settings);
+/* The same, with the callbacks that `options` holds. */
+nd_runtime *open_runtime_with(const char *settings, nd_open_options options);
 
 /* Waits for the runtime's work, fails the test if sim's checker saw a race, and closes it. */
 void close_runtime(nd_runtime *rt);

@@ -38,9 +38,15 @@ void add_group(const char *name, const struct CMUnitTest *tests, size_t count) {
 const char *backend_name(void) { return backend; }
 
 nd_runtime *open_runtime(const char *settings) {
+    return open_runtime_with(settings, (nd_open_options){0});
+}
+
+nd_runtime *open_runtime_with(const char *settings, nd_open_options options) {
     char texts[16][256];
     const char *overrides[COUNT(texts)];
-    nd_open_options options = {.size = sizeof options, .path = ini_path, .overrides = overrides};
+    options.size = sizeof options;
+    options.path = ini_path;
+    options.overrides = overrides;
     while (*(settings += strspn(settings, " "))) {
         require(options.override_count < COUNT(texts));
         bool in_backend = *settings == '@';

@@ -1,6 +1,6 @@
 interop_harness = files('../conformance/main.c', '../conformance/values.c')
 interop = executable('interop', 'coherence.c', 'exposure.c', 'layouts.c', 'lender.c',
-  'lifetime.c', 'many.c', 'stream_scope.c', interop_harness,
+  'interrupt.c', 'lifetime.c', 'many.c', 'stream_scope.c', interop_harness,
   include_directories: include_directories('../conformance'),
   dependencies: [ndrt_dep, support_dep])
 

@@ -30,7 +30,8 @@ typedef enum nd_status {
     ND_ERROR_SINGULAR = 17,
     ND_ERROR_NOT_POSITIVE_DEFINITE = 18,
     ND_ERROR_NO_CONVERGENCE = 19,
-    ND_ERROR_NOT_FINITE = 20
+    ND_ERROR_NOT_FINITE = 20,
+    ND_ERROR_INTERRUPTED = 21 /* the host's interrupt callback ended a wait; the work goes on */
 } nd_status;
 
 /* This thread's last failure, or ND_OK if it has had none. */

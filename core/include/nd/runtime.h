@@ -17,6 +17,11 @@ typedef enum nd_log_level {
 /* Runs on a thread that called the runtime, maybe on several at once, with no lock held. */
 typedef void (*nd_log_callback)(void *user, nd_log_level level, const char *message);
 
+/* Says whether to stop waiting for the device. It runs on the waiting thread with no lock held,
+ * when nd_sync, nd_check, nd_event_wait, a read or an export starts to wait, and then every 20 ms.
+ * If it returns true, that call fails with ND_ERROR_INTERRUPTED, and may be made again. */
+typedef bool (*nd_interrupt_callback)(void *user);
+
 /* Zero the struct, set `size`, then fill in what is wanted. */
 typedef struct nd_open_options {
     size_t size;
@@ -28,6 +33,8 @@ typedef struct nd_open_options {
     size_t table_count;
     nd_log_callback log; /* gets the messages at or above `[runtime] log_level` */
     void *log_user;
+    nd_interrupt_callback interrupt;
+    void *interrupt_user;
 } nd_open_options;
 
 /* Opens the first back end that works. `path` names an INI file; NULL means $ND_CONFIG, else the
