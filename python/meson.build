@@ -12,6 +12,7 @@ binding_sources = files(
   'src/dtype.c',
   'src/errors.c',
   'src/indexing.c',
+  'src/interrupt.c',
   'src/module.c',
   'src/operands.c',
   'src/operators.c',

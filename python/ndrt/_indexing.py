@@ -69,7 +69,7 @@ def _as_index(x: Array, item: int | Array | NDArray[Any], extents: tuple[int, ..
         for index in (int(item.min()), int(item.max())):
             if not -extents[0] <= index < extents[0]:
                 raise IndexError(f"index {index} is out of range for an axis of {extents[0]}")
-    return item if isinstance(item, Array) else from_numpy(item, x.device)
+    return item if isinstance(item, Array) else from_numpy(item, x)
 
 
 def _select(x: Array, key: object) -> _Selection:
@@ -125,7 +125,7 @@ def _as_value(x: Array, value: object) -> Array | int:
         return value
     if not isinstance(value, Array):
         typed = isinstance(value, np.ndarray | np.generic)
-        value = from_numpy(value if typed else np.asarray(value, dtype_to_numpy(x.dtype)), x.device)
+        value = from_numpy(value if typed else np.asarray(value, dtype_to_numpy(x.dtype)), x)
     loses_parts = not _core.isdtype(x.dtype, _core.DTYPES_COMPLEX | _core.DTYPES_BOOL)
     if loses_parts and _core.isdtype(value.dtype, _core.DTYPES_COMPLEX):
         raise TypeError(f"an array of {x.dtype.name} cannot hold complex values")

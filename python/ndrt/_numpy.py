@@ -27,12 +27,17 @@ def dtype_to_numpy(dtype: DType) -> np.dtype[Any]:
     return _TO_NUMPY[_core.float32 if dtype is _core.bfloat16 else dtype]
 
 
-def from_numpy(data: object, device: Device | None = None) -> Array:
-    """A copy of anything that numpy.asarray takes, with NumPy's dtype, and in F order if it is."""
+def from_numpy(data: object, device: Device | Array | None = None) -> Array:
+    """A copy of anything that numpy.asarray takes, with NumPy's dtype, and in F order if it is.
+
+    An array for `device` stands for its own device and runtime.
+    """
     if isinstance(data, np.ma.MaskedArray) and data.mask.any():
         raise TypeError("ndrt has no masked arrays: fill the masked elements first")
     array = np.asarray(data)
     dtype = dtype_from_numpy(array.dtype)
+    if dtype is _core.bool_:
+        array = np.asarray(array.view(np.uint8) != 0)  # NumPy lets any byte be true
     fortran = array.flags.fnc
     native = array.dtype.newbyteorder("=")
     dense = np.asarray(array, native, order="F" if fortran else "C")

@@ -41,7 +41,6 @@ _lock = threading.RLock()
 _open: list["Runtime"] = []
 _entered: list["Runtime"] = []
 _default: "Runtime | None" = None
-_exiting = False
 
 
 def _as_override(key: str, value: object) -> bytes:
@@ -112,8 +111,6 @@ def _update_current() -> None:
 def open_default() -> object:
     """The binding calls this when it needs a runtime and none is current."""
     with _lock:
-        if _exiting:
-            raise RuntimeError("ndrt has closed, because Python is exiting")
         return (_default or _replace_default(Runtime()))._capsule
 
 
@@ -125,12 +122,15 @@ def _replace_default(runtime: Runtime) -> Runtime:
 
 
 @atexit.register
-def _close_all() -> None:
-    global _exiting
-    _exiting = True
-    with contextlib.suppress(TimeoutError):
+def _finish_traces() -> None:
+    """Other runtimes stay open, so that exit waits for no work and later handlers can use them."""
+    with _lock, contextlib.suppress(TimeoutError):
         for runtime in _open[::-1]:
-            runtime._close(_EXIT_WAIT_SECONDS)
+            _core.use(runtime._capsule)
+            options = config()
+            _update_current()
+            if options["trace.file"] or options["trace.summary"]:
+                runtime._close(_EXIT_WAIT_SECONDS)
 
 
 def _after_fork() -> None:
@@ -161,9 +161,9 @@ def configure(
         _replace_default(Runtime(options, file=file, text=text))
 
 
-def config() -> dict[str, str]:
-    """The value in force of every option, by "section.key", as it would be typed."""
-    return {f"{section}.{name}": text for section, name, text in _core.options()}
+def config() -> dict[str, bool | int | str]:
+    """The value in force of every option, by "section.key", in a form that `Runtime` takes."""
+    return {f"{section}.{name}": value for section, name, value in _core.options()}
 
 
 def devices() -> tuple[Device, ...]:

@@ -52,8 +52,13 @@ static bool parse_arguments(const ndpy_function *function, PyObject *const *args
     return true;
 }
 
+static nd_runtime *choose_runtime(const held *hold) {
+    bool has_array = hold->operand_count > 0 && ndpy_is_array(hold->operands[0]);
+    return has_array ? nd_array_runtime(ndpy_handle(hold->operands[0])) : ndpy_runtime();
+}
+
 static PyObject *run(const ndpy_function *function, ndpy_call *call, held *hold) {
-    if (function->takes_runtime && !(call->rt = ndpy_runtime())) return NULL;
+    if (function->takes_runtime && !(call->rt = choose_runtime(hold))) return NULL;
     if (!ndpy_make_operands(function->name, hold->operand_count, hold->operands, hold->dtype,
                             hold->handles))
         return NULL;

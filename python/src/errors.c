@@ -1,5 +1,6 @@
 /* ndrt's errors as Python's exceptions. */
 #include "binding.h"
+#include "interrupt.h"
 
 static PyObject *exception_type(nd_status status, const char *message) {
     switch (status) {
@@ -40,6 +41,7 @@ static bool set_integer(PyObject *object, const char *name, long long value) {
 }
 
 PyObject *ndpy_raise(void) {
+    if (ndpy_raise_interruption() < 0) return NULL;
     /* All three are read first, since any Python code may call ndrt again. */
     nd_status status = nd_error_code();
     int64_t index = nd_error_index();

@@ -20,16 +20,17 @@ typedef struct peers {
     nd_runtime *rt;
     int device;
     nd_dtype dtype;
+    PyObject *first; /* or None */
 } peers;
 
 static bool find_peers(size_t count, PyObject *const *objects, nd_dtype target, peers *found) {
-    *found = (peers){.dtype = target};
+    *found = (peers){.dtype = target, .first = Py_None};
     for (size_t i = count; i-- > 0;) {
         if (!ndpy_is_array(objects[i])) continue;
         const nd_array *array = ndpy_handle(objects[i]);
         nd_dtype dtype = nd_array_dtype(array);
         *found = (peers){nd_array_runtime(array), nd_array_device(array),
-                         found->dtype ? nd_dtype_promote(found->dtype, dtype) : dtype};
+                         found->dtype ? nd_dtype_promote(found->dtype, dtype) : dtype, objects[i]};
     }
     if (!found->rt) found->rt = ndpy_runtime();
     return found->rt;
@@ -61,8 +62,7 @@ static nd_array *large_integer(const peers *with, PyObject *number) {
 }
 
 static nd_array *copy_in(const peers *with, PyObject *data) {
-    PyObject *array = ndpy_call_python("ndrt._numpy", "from_numpy", "(ON)", data,
-                                       ndpy_device_object(with->device));
+    PyObject *array = ndpy_call_python("ndrt._numpy", "from_numpy", "(OO)", data, with->first);
     nd_array *handle = array ? nd_retain(ndpy_handle(array)) : NULL;
     Py_XDECREF(array);
     return handle;

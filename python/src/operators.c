@@ -57,11 +57,29 @@ static PyObject *apply_unary(nd_array *(*function)(const nd_array *), PyObject *
     return ndpy_wrap(result);
 }
 
+/* 1 or -1 for a Python integer that is above or below every value of an integer array's dtype and
+ * of int64. Otherwise 0. */
+static int side_out_of_range(PyObject *array, PyObject *number) {
+    int side = 0;
+    if (PyLong_Check(number)) (void)PyLong_AsLongLongAndOverflow(number, &side);
+    if (side == 0) return 0;
+    nd_dtype dtype = nd_array_dtype(ndpy_handle(array));
+    if (dtype != ND_U64) return nd_isdtype(dtype, ND_DTYPES_BOOL | ND_DTYPES_INTEGRAL) ? side : 0;
+    (void)PyLong_AsUnsignedLongLong(number);
+    if (!PyErr_Occurred()) return 0;
+    PyErr_Clear();
+    return side;
+}
+
 static PyObject *compare(PyObject *a, PyObject *b, int operation) {
     static const binary_function functions[] = {
         [Py_LT] = nd_less,      [Py_LE] = nd_less_equal, [Py_EQ] = nd_equal,
         [Py_NE] = nd_not_equal, [Py_GT] = nd_greater,    [Py_GE] = nd_greater_equal};
-    return apply(functions[operation], false, a, b);
+    int side = side_out_of_range(a, b);
+    PyObject *bound = side ? PyFloat_FromDouble(side * HUGE_VAL) : Py_NewRef(b);
+    PyObject *result = bound ? apply(functions[operation], false, a, bound) : NULL;
+    Py_XDECREF(bound);
+    return result;
 }
 
 static PyObject *power(PyObject *a, PyObject *b, PyObject *modulus) {

@@ -27,11 +27,18 @@ static void collect_property(void *user, const nd_property *property) {
     PyEval_SaveThread();
 }
 
+static PyObject *option_object(const nd_option *row, const nd_option_value *value) {
+    if (row->type == ND_OPTION_BOOL) return PyBool_FromLong(value->integer != 0);
+    if (row->type == ND_OPTION_INTEGER || row->type == ND_OPTION_SIZE)
+        return PyLong_FromLongLong(value->integer);
+    return decode(value->text);
+}
+
 static void collect_option(void *user, const nd_option *row, const nd_option_value *value) {
     collector *self = user;
     PyEval_RestoreThread(self->thread);
     if (self->rows)
-        append(self, Py_BuildValue("ssN", row->section, row->name, decode(value->text)));
+        append(self, Py_BuildValue("ssN", row->section, row->name, option_object(row, value)));
     PyEval_SaveThread();
 }
 
@@ -104,7 +111,7 @@ static PyMethodDef functions[] = {
      "properties($module, /)\n--\n\nThe group, index, key and value of each property."},
     {"counters", counters, METH_NOARGS, "counters($module, /)\n--\n\nThe same of each counter."},
     {"options", options, METH_NOARGS,
-     "options($module, /)\n--\n\nThe section, name and text of each option."},
+     "options($module, /)\n--\n\nThe section, name and value of each option."},
     {"memory_get_counters", memory_counters, METH_O,
      "memory_get_counters($module, device, /)\n--\n\nThe allocator's counters, by name."},
     {"device_count", device_count, METH_NOARGS,

@@ -1,6 +1,7 @@
 /* Opening and closing runtimes, and the count of calls that makes closing safe. The policy is in
  * ndrt/_runtime.py. The GIL guards everything here. */
 #include "array.h"
+#include "interrupt.h"
 
 #include <pthread.h>
 
@@ -19,7 +20,7 @@ static void let_others_run(void) {
 }
 
 PyThreadState *ndpy_begin_call(void) {
-    while (closing && !is_closer && own_calls == 0) let_others_run();
+    while (closing && !is_closer && own_calls == 0 && Py_IsInitialized()) let_others_run();
     running_calls++;
     own_calls++;
     return PyEval_SaveThread();
@@ -29,6 +30,11 @@ void ndpy_end_call(PyThreadState *thread) {
     PyEval_RestoreThread(thread);
     running_calls--;
     own_calls--;
+}
+
+/* Other code may use a runtime too, through the C API, and would not raise the exception. */
+static bool is_interrupted(void *Py_UNUSED(user)) {
+    return own_calls > 0 && ndpy_run_signal_handlers();
 }
 
 static void forget_other_threads(void) {
@@ -68,7 +74,7 @@ static PyObject *open_with(nd_open_options *options, PyObject *overrides) {
 }
 
 static PyObject *open_runtime(PyObject *Py_UNUSED(module), PyObject *args) {
-    nd_open_options options = {.size = sizeof options};
+    nd_open_options options = {.size = sizeof options, .interrupt = is_interrupted};
     PyObject *path = NULL, *overrides = NULL;
     if (!PyArg_ParseTuple(args, "OzO!:open", &path, &options.text, &PyTuple_Type, &overrides) ||
         (path != Py_None && !PyArg_Parse(path, "y", &options.path)))

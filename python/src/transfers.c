@@ -79,6 +79,14 @@ static bool check_length(const Py_buffer *buffer, nd_dtype dtype, const ndpy_arg
     return false;
 }
 
+/* An array stands for its own runtime and device. */
+static bool to_destination(PyObject *object, nd_runtime **rt, int *device) {
+    if (!ndpy_is_array(object)) return ndpy_to_device(object, device) && (*rt = ndpy_runtime());
+    *rt = nd_array_runtime(ndpy_handle(object));
+    *device = nd_array_device(ndpy_handle(object));
+    return true;
+}
+
 static PyObject *from_host(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
     nd_dtype dtype = ND_DTYPE_NONE;
     ndpy_argument shape, order;
@@ -87,7 +95,7 @@ static PyObject *from_host(PyObject *Py_UNUSED(module), PyObject *const *args, P
     Py_buffer buffer;
     if (!ndpy_check_count("from_host", count, 5) || !ndpy_to_dtype(args[1], &dtype) ||
         !ndpy_parse(NDPY_SHAPE, args[2], &shape) || !ndpy_parse(NDPY_INT, args[3], &order) ||
-        !ndpy_to_device(args[4], &device) || !(rt = ndpy_runtime()) ||
+        !to_destination(args[4], &rt, &device) ||
         PyObject_GetBuffer(args[0], &buffer,
                            order.small == ND_ORDER_F ? PyBUF_F_CONTIGUOUS : PyBUF_C_CONTIGUOUS) < 0)
         return NULL;
@@ -157,7 +165,7 @@ static PyObject *format_ex(PyObject *Py_UNUSED(module), PyObject *args) {
 static PyMethodDef functions[] = {
     {"from_host", NDPY_METHOD(from_host), METH_FASTCALL,
      "from_host($module, data, dtype, shape, order, device, /)\n--\n\n"
-     "A new array with a copy of a contiguous buffer."},
+     "A new array with a copy of a contiguous buffer, on a device or beside an array."},
     {"read", NDPY_METHOD(read_array), METH_FASTCALL,
      "read($module, x, data, /)\n--\n\nCopies the elements into a buffer, in C order."},
     {"write", NDPY_METHOD(write_array), METH_FASTCALL,

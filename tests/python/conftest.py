@@ -1,17 +1,16 @@
 """Runs a test on each back end, through the fixture `backend`."""
 
-import functools
+import os
 
 import pytest
 from ndrt._runtime import Runtime
 
 
-@functools.cache
 def has_gpu():
     try:
         Runtime({"runtime.backend": "cuda"}).close()
     except RuntimeError:
-        return False
+        return "ND_TEST_REQUIRE_GPU" in os.environ  # and so its tests fail
     return True
 
 
