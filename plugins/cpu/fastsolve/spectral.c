@@ -1,87 +1,98 @@
 /* QR, least squares, eigh and the SVD, for one instruction set and dtype, and the calls that they
- * take. */
+ * take. Those are the same for every instruction set. */
 #include "spectral/eigh.h"
 #include "spectral/least_squares.h"
 #include "spectral/qr.h"
 
 enum {
-    /* Of any operand's matrices, which bounds the scratch memory. */
+    /* In a matrix of any operand. This bounds the scratch memory, which the caches must hold. */
     MOST_ELEMENTS = 1 << 15,
 
-    /* A group costs the same however few lanes it fills, and runs on one thread. So larger matrices
-     * need a longer batch to beat the host's LAPACK: m n min(m, n) over this many. */
-    WORK_FOR_EACH_MATRIX = 1 << 15,
-    WORK_FOR_EACH_FIT = 1 << 20 /* which the core would solve by an SVD */
+    /* A group costs the same however few lanes it fills, and runs on one thread. So it beats the
+     * host's LAPACK only if the batch has a matrix for every so many steps of the factorisation. */
+    STEPS_FOR_A_MATRIX = 1 << 16,
+    STEPS_TO_MOVE_AN_ELEMENT = 24
 };
 
-typedef struct problem {
-    double elements, order; /* m n and min(m, n) */
-} problem;
-
-static bool measure(const nd_call *call, double work_for_each, problem *size) {
+static bool are_operands_small(const nd_call *call) {
     for (const nd_operand *x = call->operands; x < call->operands + ND_MAX_OPERANDS; x++)
         if (is_wanted(x) && (double)x->rows * (double)x->columns > MOST_ELEMENTS) return false;
-    const nd_operand *a = call->operands;
-    *size = (problem){(double)(a->rows * a->columns), smaller((int)a->rows, (int)a->columns)};
-    return size->elements * size->order <= work_for_each * (double)call->batch;
+    return true;
 }
 
-/* `passes` is how often each step of the factorisation goes through the matrix, in effect, and
- * `bands` is how many sides of it an iteration rotates. */
-static bool accept(nd_simd_plan *plan, nd_simd_kernel *kernel, arena counted, problem size,
-                   double passes, int bands) {
+static double shorter_side(const nd_call *call) {
+    return smaller((int)call->operands[0].rows, (int)call->operands[0].columns);
+}
+
+/* For a kernel whose reflectors go over the matrix `passes` times as often as those of one QR. */
+static double steps_of(const nd_call *call, double passes) {
+    double reals = (double)(PARTS * call->operands[0].rows * call->operands[0].columns);
+    return reals * (passes * shorter_side(call) + STEPS_TO_MOVE_AN_ELEMENT);
+}
+
+static bool suits_lanes(const nd_call *call) {
+    return are_operands_small(call) &&
+           steps_of(call, 1) <= STEPS_FOR_A_MATRIX * (double)call->batch;
+}
+
+/* `sides` is how many sides of a band an iteration rotates. */
+static bool accept(const nd_call *call, nd_simd_plan *plan, nd_simd_kernel *kernel, arena counted,
+                   double passes, int sides) {
+    double order = shorter_side(call);
     plan->kernel = kernel;
     plan->scratch_bytes = counted.used * sizeof(vreal);
     plan->group_size = LANES;
-    plan->cycles = size.elements * PARTS * (PARTS * passes * size.order + 20) +
-                   size.order * (200 + 100 * bands * size.order);
+    plan->cycles = steps_of(call, PARTS * passes) + order * (200 + 100 * sides * order);
     plan->writes_nan = plan->fixes_signs = true;
     return true;
 }
 
 static bool plan_qr(const nd_call *call, nd_simd_plan *plan) {
-    problem size;
+    if (!suits_lanes(call)) return false;
     arena counted = {0};
-    if (!measure(call, WORK_FOR_EACH_MATRIX, &size)) return false;
     (void)take_qr_work(&counted, call);
-    return accept(plan, qr_kernel, counted, size, 1, 0);
+    return accept(call, plan, qr_kernel, counted, 1, 0);
 }
 
 static bool plan_eigh(const nd_call *call, nd_simd_plan *plan) {
-    problem size;
+    if (!suits_lanes(call)) return false;
     arena counted = {0};
-    if (!measure(call, WORK_FOR_EACH_MATRIX, &size)) return false;
     take_eigh_work(&counted, call, &(eigh_work){0});
-    return accept(plan, eigh_kernel, counted, size, 2, 1);
+    return accept(call, plan, eigh_kernel, counted, 2, 1);
 }
 
 static bool plan_svd(const nd_call *call, nd_simd_plan *plan) {
-    problem size;
+    if (!suits_lanes(call)) return false;
     arena counted = {0};
-    if (!measure(call, WORK_FOR_EACH_MATRIX, &size)) return false;
     (void)take_whole_svd_work(&counted, call, &(svd_work){0});
-    return accept(plan, svd_kernel, counted, size, 4, 2);
+    return accept(call, plan, svd_kernel, counted, 4, 2);
 }
 
 /* The core weighs the columns of these, in double precision where it must: see nd/linalg.h. */
-static bool is_long_and_single(const nd_operand *a) {
+static bool is_long_and_single(const nd_call *call) {
     enum { LONG_SIDE = 256, LONG_ASPECT = 4 };
-    int longer = larger((int)a->rows, (int)a->columns);
+    int longer = larger((int)call->operands[0].rows, (int)call->operands[0].columns);
     return sizeof(real) == sizeof(float) && longer > LONG_SIDE &&
-           longer / LONG_ASPECT >= smaller((int)a->rows, (int)a->columns);
+           longer >= LONG_ASPECT * shorter_side(call);
 }
 
-/* Under the least cut-off, a quotient by a singular value could overflow. */
-static bool plan_fit(const nd_call *call, nd_simd_plan *plan) {
+/* The core would solve these by a whole SVD, so a shorter batch will do. Under the least cut-off, a
+ * quotient by a singular value could overflow. */
+static bool fit_suits_lanes(const nd_call *call) {
     const double least_rcond = BY_PRECISION(0x1p-36, 0x1p-96);
-    problem size;
-    arena counted = {0};
-    if (call->alpha[0] < least_rcond || !measure(call, WORK_FOR_EACH_FIT, &size) ||
-        is_long_and_single(&call->operands[ND_LSTSQ_A]))
+    if (!are_operands_small(call) || call->alpha[0] < least_rcond || is_long_and_single(call))
         return false;
+    double order = shorter_side(call), sides = (double)call->operands[ND_LSTSQ_B].columns;
+    return steps_of(call, 1 + 4 * sides / order) <=
+           4 * (STEPS_FOR_A_MATRIX + order * order * order) * (double)call->batch;
+}
+
+static bool plan_fit(const nd_call *call, nd_simd_plan *plan) {
+    if (!fit_suits_lanes(call)) return false;
+    arena counted = {0};
     take_fit_work(&counted, call, &(fit_work){0});
     double sides = (double)call->operands[ND_LSTSQ_B].columns;
-    return accept(plan, fit_kernel, counted, size, 1 + 2 * sides / size.order,
+    return accept(call, plan, fit_kernel, counted, 1 + 2 * sides / shorter_side(call),
                   is_wanted(&call->operands[ND_LSTSQ_S]));
 }
 
