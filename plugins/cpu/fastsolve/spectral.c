@@ -68,20 +68,11 @@ static bool plan_svd(const nd_call *call, nd_simd_plan *plan) {
     return accept(call, plan, svd_kernel, counted, 4, 2);
 }
 
-/* The core weighs the columns of these, in double precision where it must: see nd/linalg.h. */
-static bool is_long_and_single(const nd_call *call) {
-    enum { LONG_SIDE = 256, LONG_ASPECT = 4 };
-    int longer = larger((int)call->operands[0].rows, (int)call->operands[0].columns);
-    return sizeof(real) == sizeof(float) && longer > LONG_SIDE &&
-           longer >= LONG_ASPECT * shorter_side(call);
-}
-
 /* The core would solve these by a whole SVD, so a shorter batch will do. Under the least cut-off, a
  * quotient by a singular value could overflow. */
 static bool fit_suits_lanes(const nd_call *call) {
     const double least_rcond = BY_PRECISION(0x1p-36, 0x1p-96);
-    if (!are_operands_small(call) || call->alpha[0] < least_rcond || is_long_and_single(call))
-        return false;
+    if (!are_operands_small(call) || call->alpha[0] < least_rcond) return false;
     double order = shorter_side(call), sides = (double)call->operands[ND_LSTSQ_B].columns;
     return steps_of(call, 1 + 4 * sides / order) <=
            4 * (STEPS_FOR_A_MATRIX + order * order * order) * (double)call->batch;

@@ -1,63 +1,71 @@
-/* Least squares by the QR factorisation of A, or of its adjoint if A is wide. A matrix that may
- * have a singular value under the cut-off is solved again through its SVD. */
+/* Least squares by the QR factorisation of A, or of its adjoint if A is wide. The system in R is
+ * solved by substitution, or through R's SVD if it may have a singular value under the cut-off. */
 #ifndef ND_SIMD_LEAST_SQUARES_H
 #define ND_SIMD_LEAST_SQUARES_H
 
+#include "routines/long_fit.h"
 #include "svd.h"
 
 typedef struct fit_work {
-    const nd_call *call;
-    nd_group group;
     bool is_wide;
-    int sides;
-    svd_work svd;     /* its left reflectors also serve the QR factorisation */
-    scaling scale;    /* of A */
-    vreal *units;     /* the `out` of each column of B */
-    vreal *inverses;  /* of R's diagonal, or of the singular values that are kept */
-    block x, retried; /* they start as B, and have as many rows as the longer side */
-    block panel;
-    vreal *residuals;
+    int order, sides; /* of R, and the columns of B */
+    real rcond;
+    reflectors q;
+    vreal *diagonal, *reciprocals; /* of R's diagonal */
+    scaling scale;                 /* of A */
+    block x;                       /* starts as B, and has as many rows as the longer side */
+    vreal *units, *residuals;      /* for each column of B; a unit is the `out` of its scaling */
+    block panel, shortest;         /* as long as R's columns */
+    svd_work svd;                  /* of R */
 } fit_work;
 
 INLINE void take_fit_work(arena *memory, const nd_call *call, fit_work *work) {
     int m = (int)call->operands[ND_LSTSQ_A].rows, n = (int)call->operands[ND_LSTSQ_A].columns;
-    int longer = larger(m, n), k = smaller(m, n);
-    work->call = call;
+    int longer = larger(m, n), k = smaller(m, n), sides = (int)call->operands[ND_LSTSQ_B].columns;
     work->is_wide = m < n;
-    work->sides = (int)call->operands[ND_LSTSQ_B].columns;
-    work->units = take_reals(memory, work->sides);
-    work->residuals = take_reals(memory, work->sides);
-    work->inverses = take_reals(memory, k);
-    work->x = take_matrix(memory, longer, work->sides);
+    work->order = k;
+    work->sides = sides;
+    work->rcond = (real)(call->alpha[0] < 1 ? call->alpha[0] : 1);
+    work->q = take_reflectors(memory, longer, k);
+    work->diagonal = take_reals(memory, k);
+    work->reciprocals = take_reals(memory, k);
+    work->x = take_matrix(memory, longer, sides);
+    work->units = take_reals(memory, sides);
+    work->residuals = take_reals(memory, sides);
     work->panel = take_matrix(memory, k, PANEL);
-    take_svd_work(memory, longer, k, true, &work->svd);
-    work->retried = take_matrix(memory, longer, work->sides);
+    work->shortest = take_matrix(memory, k, sides);
+    take_svd_work(memory, k, k, true, &work->svd);
 }
 
-/* Returns the lanes that are finite. */
-OUT_OF_LINE vmask load_matrix(fit_work *work) {
-    const reflectors *q = &work->svd.left;
-    block a = q->vectors;
+/* Leaves the right-hand sides of the system in R, or in R^H, at the top of x. Returns the lanes
+ * whose A is finite. */
+static vmask reduce_to_triangle(fit_work *work, const nd_call *call, nd_group group) {
+    const nd_operand *b = &call->operands[ND_LSTSQ_B];
+    block a = work->q.vectors;
+    int longer = work->q.rows, k = work->order, m = (int)b->rows;
     pack_group(a.at, work->is_wide ? a.pitch : 1, work->is_wide ? 1 : a.pitch,
-               &work->call->operands[ND_LSTSQ_A], work->group);
-    if (work->is_wide) conjugate(a, q->rows, q->count);
-    return scale_matrix(a, q->rows, q->count, false, &work->scale);
-}
+               &call->operands[ND_LSTSQ_A], group);
+    if (work->is_wide) conjugate(a, longer, k);
+    vmask finite = scale_matrix(a, longer, k, false, &work->scale);
+    triangulate(&work->q, k, work->diagonal);
+    for (int j = 0; j < k; j++) work->reciprocals[j] = 1 / work->diagonal[j];
 
-OUT_OF_LINE void load_sides(const fit_work *work, block x) {
-    const nd_operand *b = &work->call->operands[ND_LSTSQ_B];
-    int rows = (int)b->rows;
-    pack_group(x.at, 1, x.pitch, b, work->group);
+    pack_group(work->x.at, 1, work->x.pitch, b, group);
+    for (int j = 0; j < work->sides; j++)
+        work->units[j] = scale_column(column_of(work->x, j), m).out;
+    if (!work->is_wide) reflect(&work->q, true, work->x, m, work->sides);
     for (int j = 0; j < work->sides; j++) {
-        work->units[j] = scale_column(column_of(x, j), rows).out;
-        clear(column_of(x, j) + rows, work->svd.left.rows - rows);
+        vscalar *rest = column_of(work->x, j) + k;
+        work->residuals[j] = sum_of_squares(rest, m - k);
+        clear(rest, longer - m);
     }
+    return finite;
 }
 
 /* Overwrites x by R^-H x, where its rows before `first` are 0. */
 INLINE void solve_with_adjoint(int width, const fit_work *work, block x, int first) {
-    for (int k = first; k < work->svd.left.count; k++) {
-        const vscalar *r = column_of(work->svd.left.vectors, k);
+    for (int k = first; k < work->order; k++) {
+        const vscalar *r = column_of(work->q.vectors, k);
         vscalar sums[PANEL];
         UNROLLED for (int j = 0; j < width; j++) sums[j] = column_of(x, j)[k];
         for (int i = first; i < k; i++) {
@@ -66,40 +74,22 @@ INLINE void solve_with_adjoint(int width, const fit_work *work, block x, int fir
             }
         }
         UNROLLED for (int j = 0; j < width; j++) {
-            column_of(x, j)[k] = s_scale(sums[j], work->inverses[k]);
+            column_of(x, j)[k] = s_scale(sums[j], work->reciprocals[k]);
         }
     }
 }
 
 INLINE void solve_with_r(const fit_work *work, vscalar *x) {
-    for (int k = work->svd.left.count - 1; k >= 0; k--) {
-        const vscalar *r = column_of(work->svd.left.vectors, k);
-        vscalar known = x[k] = s_scale(x[k], work->inverses[k]);
+    for (int k = work->order - 1; k >= 0; k--) {
+        const vscalar *r = column_of(work->q.vectors, k);
+        vscalar known = x[k] = s_scale(x[k], work->reciprocals[k]);
         for (int i = 0; i < k; i++) x[i] = s_fnma(r[i], known, x[i]);
     }
 }
 
-OUT_OF_LINE void fit_by_qr(const fit_work *work) {
-    const reflectors *q = &work->svd.left;
-    int k = q->count;
-    triangulate(q, k, work->svd.band.diagonal);
-    for (int j = 0; j < k; j++) work->inverses[j] = 1 / work->svd.band.diagonal[j];
-    load_sides(work, work->x);
-    if (!work->is_wide) reflect(q, true, work->x, q->rows, work->sides);
-    for (int j = 0; j < work->sides; j++) {
-        vscalar *x = column_of(work->x, j);
-        work->residuals[j] = sum_of_squares(x + k, q->rows - k);
-        if (work->is_wide)
-            solve_with_adjoint(1, work, block_from(work->x, 0, j), 0);
-        else
-            solve_with_r(work, x);
-    }
-    if (work->is_wide) reflect(q, false, work->x, q->rows, work->sides);
-}
-
 /* The sum of the squares of R^-1. */
 OUT_OF_LINE vreal measure_inverse(const fit_work *work) {
-    int k = work->svd.left.count;
+    int k = work->order;
     vreal sum = v_zero();
     for (int first = 0; first < k; first += PANEL) {
         for (int j = 0; j < PANEL; j++) {
@@ -116,40 +106,45 @@ OUT_OF_LINE vreal measure_inverse(const fit_work *work) {
 /* The lanes where the Frobenius norms of R and R^-1 prove every singular value to be over twice the
  * cut-off. A substitution on the moduli of R bounds the columns of R^-1, and mostly that will do.
  */
-static vmask prove_full_rank(const fit_work *work, real rcond, vmask finite) {
-    const vreal *diagonal = work->svd.band.diagonal;
-    vreal *bounds = work->svd.band.beside, squares = v_zero(), bound_squares = v_zero();
-    for (int k = 0; k < work->svd.left.count; k++) {
-        const vscalar *r = column_of(work->svd.left.vectors, k);
-        vreal sum = v_all(1), square = diagonal[k] * diagonal[k];
+static vmask prove_full_rank(const fit_work *work, vmask finite) {
+    vreal *bounds = (vreal *)work->panel.at, squares = v_zero(), bound_squares = v_zero();
+    for (int k = 0; k < work->order; k++) {
+        const vscalar *r = column_of(work->q.vectors, k);
+        vreal sum = v_all(1), square = work->diagonal[k] * work->diagonal[k];
         for (int i = 0; i < k; i++) {
             sum = v_fma(s_part_sum(r[i]), bounds[i], sum);
             square = s_add_square(r[i], square);
         }
-        bounds[k] = sum * v_abs(work->inverses[k]);
+        bounds[k] = sum * v_abs(work->reciprocals[k]);
         bound_squares = v_fma(bounds[k], bounds[k], bound_squares);
         squares += square;
     }
-    vreal limit = squares * (4 * rcond * rcond);
+    vreal limit = squares * (4 * work->rcond * work->rcond);
     vmask proved = v_less(limit * bound_squares, v_all(1));
     if (!m_any(finite & ~proved)) return proved;
     return proved | v_less(limit * measure_inverse(work), v_all(1));
 }
 
 /* Returns the lanes that have converged. The values are the same with vectors and without. */
-static vmask decompose_matrix(fit_work *work, bool with_vectors) {
-    (void)load_matrix(work);
+OUT_OF_LINE vmask decompose_triangle(fit_work *work, bool with_vectors) {
+    for (int j = 0; j < work->order; j++) {
+        vscalar *copy = column_of(work->svd.left.vectors, j);
+        memcpy(copy, column_of(work->q.vectors, j), (size_t)j * sizeof *copy);
+        copy[j] = s_from_real(work->diagonal[j]);
+        clear(copy + j + 1, work->order - j - 1);
+    }
     bidiagonalise(&work->svd);
     work->svd.band.basis_count = with_vectors ? 2 : 0;
     return diagonalise(&work->svd.band);
 }
 
-INLINE vmask is_kept(const band *b, int index, real rcond) {
-    return v_less(v_abs(b->diagonal[0]) * rcond, v_abs(b->diagonal[index]));
+INLINE vmask is_kept(const fit_work *work, int index) {
+    const vreal *values = work->svd.band.diagonal;
+    return v_less(v_abs(values[0]) * work->rcond, v_abs(values[index]));
 }
 
 /* Multiplies x by the band's pseudo-inverse, and returns the sum of the squares that this drops. */
-static vreal apply_pseudo_inverse(const fit_work *work, real rcond, vscalar *x) {
+static vreal apply_pseudo_inverse(const fit_work *work, vscalar *x) {
     const band *b = &work->svd.band;
     const basis *from = &b->bases[!work->is_wide], *to = &b->bases[work->is_wide];
     vscalar *shares = work->panel.at;
@@ -158,7 +153,7 @@ static vreal apply_pseudo_inverse(const fit_work *work, real rcond, vscalar *x) 
         vscalar share = s_zero();
         for (int i = 0; i < b->order; i++)
             share = s_scale_add(x[i], basis_element(from, i, j), share);
-        vmask kept = is_kept(b, j, rcond);
+        vmask kept = is_kept(work, j);
         shares[j] = s_select(kept, s_scale(share, 1 / b->diagonal[j]), s_zero());
         dropped += v_select(kept, v_zero(), s_square(share));
     }
@@ -169,63 +164,74 @@ static vreal apply_pseudo_inverse(const fit_work *work, real rcond, vscalar *x) 
     return dropped;
 }
 
-/* Replaces the solutions and residuals of these lanes. */
-OUT_OF_LINE void fit_by_svd(const fit_work *work, real rcond, vmask lanes) {
+/* Adds to the residuals of these lanes. */
+OUT_OF_LINE void find_shortest(const fit_work *work, vmask lanes) {
     const reflectors *left = &work->svd.left, *right = &work->svd.right;
-    int k = left->count, m = work->is_wide ? k : left->rows, n = work->is_wide ? left->rows : k;
-    load_sides(work, work->retried);
-    reflect(work->is_wide ? right : left, true, work->retried, m, work->sides);
+    int k = work->order;
+    for (int j = 0; j < work->sides; j++)
+        memcpy(column_of(work->shortest, j), column_of(work->x, j), (size_t)k * sizeof(vscalar));
+    reflect(work->is_wide ? right : left, true, work->shortest, k, work->sides);
     for (int j = 0; j < work->sides; j++) {
-        vscalar *x = column_of(work->retried, j);
-        vreal residual = sum_of_squares(x + k, m - k) + apply_pseudo_inverse(work, rcond, x);
-        work->residuals[j] = v_select(lanes, residual, work->residuals[j]);
+        vreal dropped = apply_pseudo_inverse(work, column_of(work->shortest, j));
+        work->residuals[j] += v_select(lanes, dropped, v_zero());
     }
-    reflect(work->is_wide ? left : right, false, work->retried, n, work->sides);
-    for (int j = 0; j < work->sides; j++) {
-        vscalar *x = column_of(work->x, j);
-        for (int i = 0; i < n; i++) x[i] = s_select(lanes, column_of(work->retried, j)[i], x[i]);
-    }
+    reflect(work->is_wide ? left : right, false, work->shortest, k, work->sides);
 }
 
-static void write_fit(const fit_work *work, real rcond, vmask good) {
-    const nd_operand *operands = work->call->operands;
-    const band *b = &work->svd.band;
-    vreal validity = report_failures(&operands[ND_LSTSQ_INFO], work->group, good);
+/* By substitution, but for the lanes that take the shortest solution. */
+static void solve_reduced(const fit_work *work, vmask takes_shortest) {
+    for (int j = 0; j < work->sides; j++) {
+        vscalar *x = column_of(work->x, j);
+        if (work->is_wide)
+            solve_with_adjoint(1, work, block_from(work->x, 0, j), 0);
+        else
+            solve_with_r(work, x);
+        for (int i = 0; m_any(takes_shortest) && i < work->order; i++)
+            x[i] = s_select(takes_shortest, column_of(work->shortest, j)[i], x[i]);
+    }
+    if (work->is_wide) reflect(&work->q, false, work->x, work->q.rows, work->sides);
+}
+
+static void write_fit(const fit_work *work, const nd_call *call, nd_group group, vmask good) {
+    const nd_operand *operands = call->operands;
+    vreal validity = report_failures(&operands[ND_LSTSQ_INFO], group, good);
     for (int j = 0; j < work->sides; j++) {
         vscalar *x = column_of(work->x, j);
         vreal unit = work->units[j] * validity, ratio = unit * work->scale.in;
         for (int i = 0; i < operands[ND_LSTSQ_X].rows; i++) x[i] = scaled(x[i], ratio);
         work->residuals[j] = work->residuals[j] * unit * unit * unit * unit;
     }
-    unpack_group(&operands[ND_LSTSQ_X], work->group, work->x.at, 1, work->x.pitch);
+    unpack_group(&operands[ND_LSTSQ_X], group, work->x.at, 1, work->x.pitch);
     if (!is_wanted(&operands[ND_LSTSQ_S])) return;
     vreal rank = v_zero();
-    for (int j = 0; j < b->order; j++)
-        rank += v_select(good & is_kept(b, j, rcond), v_all(1), v_zero());
-    unpack_integers(&operands[ND_LSTSQ_RANK], work->group, &rank);
-    unpack_reals(&operands[ND_LSTSQ_RESIDUALS], work->group, work->residuals);
-    write_singular_values(&operands[ND_LSTSQ_S], work->group, b, work->scale, validity);
+    for (int j = 0; j < work->order; j++)
+        rank += v_select(good & is_kept(work, j), v_all(1), v_zero());
+    unpack_integers(&operands[ND_LSTSQ_RANK], group, &rank);
+    unpack_reals(&operands[ND_LSTSQ_RESIDUALS], group, work->residuals);
+    write_singular_values(&operands[ND_LSTSQ_S], group, &work->svd.band, work->scale, validity);
 }
 
 static void fit_kernel(const nd_call *call, nd_group group, void *scratch) {
     fit_work work;
     take_fit_work(&(arena){scratch, 0}, call, &work);
-    work.group = group;
-    real rcond = (real)fmin(call->alpha[0], 1);
-    vmask good = load_matrix(&work), has_full_rank;
-    fit_by_qr(&work);
+    vmask good = reduce_to_triangle(&work, call, group), has_full_rank;
     if (is_wanted(&call->operands[ND_LSTSQ_S])) {
-        good &= decompose_matrix(&work, false);
-        has_full_rank = is_kept(&work.svd.band, work.svd.band.order - 1, rcond);
+        good &= decompose_triangle(&work, false);
+        has_full_rank = is_kept(&work, work.order - 1);
     } else {
-        has_full_rank = prove_full_rank(&work, rcond, good);
+        has_full_rank = prove_full_rank(&work, good);
     }
     vmask in_doubt = good & ~has_full_rank;
     if (m_any(in_doubt)) {
-        good &= has_full_rank | decompose_matrix(&work, true);
-        fit_by_svd(&work, rcond, in_doubt);
+        if (nd_fit_weighs_columns(call)) {
+            nd_simd_hand_back(call); /* the core settles those in double precision */
+            return;
+        }
+        good &= has_full_rank | decompose_triangle(&work, true);
+        find_shortest(&work, in_doubt);
     }
-    write_fit(&work, rcond, good);
+    solve_reduced(&work, in_doubt);
+    write_fit(&work, call, group, good);
 }
 
 #endif

@@ -13,9 +13,7 @@ typedef struct qr_work {
 INLINE qr_work take_qr_work(arena *memory, const nd_call *call) {
     const nd_operand *a = &call->operands[ND_QR_A], *q = &call->operands[ND_QR_Q];
     int m = (int)a->rows, n = (int)a->columns, k = smaller(m, n);
-    qr_work work = {.q = {.rows = m, .count = k}};
-    work.q.vectors = take_matrix(memory, m, n);
-    work.q.taus = take_scalars(memory, k);
+    qr_work work = {.q = take_reflectors(memory, m, n)};
     work.basis = take_matrix(memory, m, is_wanted(q) ? (int)q->columns : 0);
     work.diagonal = take_reals(memory, k);
     work.units = take_reals(memory, n);

@@ -18,6 +18,12 @@ typedef struct reflectors {
     int rows, count;
 } reflectors;
 
+/* With room for a whole matrix, whose place the reflectors take. */
+INLINE reflectors take_reflectors(arena *memory, int rows, int columns) {
+    block vectors = take_matrix(memory, rows, columns);
+    return (reflectors){vectors, take_scalars(memory, columns), rows, smaller(rows, columns)};
+}
+
 static vreal sum_of_squares(const vscalar *x, int rows) {
     if (rows > 2 * LONGEST_SUM)
         return sum_of_squares(x, rows / 2) + sum_of_squares(x + rows / 2, rows - rows / 2);

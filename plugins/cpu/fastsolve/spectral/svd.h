@@ -13,11 +13,8 @@ typedef struct svd_work {
 } svd_work;
 
 INLINE void take_svd_work(arena *memory, int m, int n, bool with_vectors, svd_work *work) {
-    work->left = (reflectors){.vectors = take_matrix(memory, m, n), .rows = m, .count = n};
-    work->left.taus = take_scalars(memory, n);
-    work->right =
-        (reflectors){.vectors = take_matrix(memory, n - 1, n), .rows = n - 1, .count = n - 1};
-    work->right.taus = take_scalars(memory, n);
+    work->left = take_reflectors(memory, m, n);
+    work->right = take_reflectors(memory, n - 1, n - 1);
     for (int i = 0; i < 2; i++) work->spare[i] = take_scalars(memory, m);
     take_band(memory, n, true, with_vectors, &work->band);
 }
