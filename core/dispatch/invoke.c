@@ -54,7 +54,8 @@ static nd_status run_in_scope(const nd_invocation *self, nd_status (*body)(const
 
 static nd_status decompose(nd_invocation *self) {
     nd_count(&self->arrays[0]->rt->engine, ND_COUNTER_CALLS_DECOMPOSED, 1);
-    self->owes_nan = self->owes_signs = true;
+    self->owes_nan = true;
+    self->owes_signs = !self->primitive->decomposition_fixes_signs;
     return run_in_scope(self, self->primitive->decompose);
 }
 

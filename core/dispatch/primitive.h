@@ -62,6 +62,7 @@ typedef struct nd_primitive {
 
     /* Optional. Does for the outputs what `wants_signs` asks, in a scope of its own. */
     nd_status (*fix_signs)(const struct nd_invocation *whole);
+    bool decomposition_fixes_signs;
 } nd_primitive;
 
 #endif

@@ -1,7 +1,5 @@
 #include "signs.h"
 
-#include "solver.h"
-
 #include <math.h>
 
 /* Stored, since the arrays that they come from are about to change. A 0 gives 1. */
@@ -29,14 +27,18 @@ static nd_status turn_columns(const nd_solver *solver, nd_array *matrices, const
     return nd_eval(matrices);
 }
 
+nd_array *nd_signs_of_diagonal(const nd_solver *solver, const nd_array *r) {
+    nd_array *is_negative = nd_less(nd_real(nd_diagonal(r, 0)), nd_solver_number(solver, 0));
+    return nd_convert(
+        solver->name,
+        nd_where(is_negative, nd_solver_number(solver, -1), nd_solver_number(solver, 1)),
+        solver->real);
+}
+
 nd_status nd_fix_qr_signs(const nd_invocation *qr) {
     nd_solver solver = nd_solver_of(qr);
     nd_array *q = nd_invocation_output(qr, ND_QR_Q), *r = nd_invocation_output(qr, ND_QR_R);
-    nd_array *is_negative = nd_less(nd_real(nd_diagonal(r, 0)), nd_solver_number(&solver, 0));
-    nd_array *signs = nd_convert(
-        solver.name,
-        nd_where(is_negative, nd_solver_number(&solver, -1), nd_solver_number(&solver, 1)),
-        solver.real);
+    nd_array *signs = nd_signs_of_diagonal(&solver, r);
     ND_TRY(nd_eval(signs));
     if (q) ND_TRY(turn_columns(&solver, q, signs));
     return turn_columns(&solver, nd_matrix_transpose(r), signs);
