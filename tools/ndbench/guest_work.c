@@ -28,8 +28,9 @@ static struct problem {
 
 /* Aligned alike in every guest, and touched, so that no call pays for a page's first use. */
 static void *block(size_t count, size_t size) {
-    void *memory = NULL;
-    if (posix_memalign(&memory, 4096, count * size) != 0) bench_fail("out of host memory");
+    enum { PAGE = 4096 };
+    void *memory = aligned_alloc(PAGE, (count * size / PAGE + 1) * PAGE);
+    if (!memory) bench_fail("out of host memory");
     return p.blocks[p.block_count++] = memset(memory, 1, count * size);
 }
 
