@@ -7,6 +7,7 @@ Element-wise functions run when their result is needed, fused into one kernel. T
 
 from ndrt import _core
 from ndrt import fft as fft
+from ndrt import linalg as linalg
 from ndrt import random as random
 from ndrt._constants import *
 from ndrt._conversion import *
@@ -14,6 +15,7 @@ from ndrt._core import Array as Array
 from ndrt._core import Device as Device
 from ndrt._core import DType as DType
 from ndrt._creation import *
+from ndrt._dlpack import from_dlpack as from_dlpack
 from ndrt._dtypes import *
 from ndrt._elementwise import *
 from ndrt._errors import LinAlgError as LinAlgError

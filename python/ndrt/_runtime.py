@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from ndrt import _core
+from ndrt import _core, _sharing
 from ndrt._core import Array, Device, Recording
 from ndrt._installation import share_cuda_libraries
 
@@ -65,7 +65,9 @@ class Runtime:
         overrides = tuple(_as_override(*option) for option in (options or {}).items())
         path = None if file is None else os.fsencode(file)
         share_cuda_libraries()
+        _sharing.before_open()
         self._capsule = _core.open(path, text, overrides)
+        _sharing.after_open(self._capsule)
         _open.append(self)
 
     def __repr__(self) -> str:

@@ -2,6 +2,8 @@
  * ndrt/_array.py. */
 #include "array.h"
 
+#include "dlpack.h"
+
 #include <structmember.h>
 
 PyTypeObject *ndpy_array_type;
@@ -141,6 +143,11 @@ static PyObject *array_namespace(PyObject *self, PyObject *args, PyObject *keywo
     return forward("namespace", self, args, keywords);
 }
 
+static PyObject *array_dlpack(PyObject *self, PyObject *args, PyObject *keywords) {
+    PyObject *capsule = ndpy_to_host_dlpack(self, args, keywords);
+    return capsule || PyErr_Occurred() ? capsule : forward("to_dlpack", self, args, keywords);
+}
+
 static PyObject *array_complex(PyObject *self, PyObject *Py_UNUSED(unused)) {
     PyObject *item = ndpy_array_item(self, NULL);
     return item ? PyObject_CallFunction((PyObject *)&PyComplex_Type, "N", item) : NULL;
@@ -194,6 +201,11 @@ static PyMethodDef methods[] = {
      "__array__($self, /, dtype=None, copy=None)\n--\n\nThe elements as a NumPy array."},
     {"__array_namespace__", NDPY_METHOD(array_namespace), METH_VARARGS | METH_KEYWORDS,
      "__array_namespace__($self, /, *, api_version=None)\n--\n\nThe module ndrt."},
+    {"__dlpack__", NDPY_METHOD(array_dlpack), METH_VARARGS | METH_KEYWORDS,
+     "__dlpack__($self, /, *, stream=None, max_version=None, dl_device=None, copy=None)\n--\n\n"
+     "A DLPack capsule of the array's memory, for another library's from_dlpack."},
+    {"__dlpack_device__", ndpy_array_dlpack_device, METH_NOARGS,
+     "__dlpack_device__($self, /)\n--\n\nDLPack's type and number of the array's device."},
     {"__complex__", array_complex, METH_NOARGS, NULL},
     {"__copy__", array_copy, METH_NOARGS, NULL},
     {"__deepcopy__", array_copy, METH_O, NULL},

@@ -61,6 +61,10 @@ PyObject *ndpy_call_python(const char *module, const char *name, const char *for
 PyTypeObject *ndpy_add_type(PyObject *module, PyType_Spec *spec);
 #define NDPY_TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE)
 
+/* A converter for PyArg_Parse, from a runtime's capsule or from None for the current one. */
+int ndpy_to_runtime(PyObject *capsule, void *rt);
+PyObject *ndpy_array_dlpack_device(PyObject *self, PyObject *unused);
+
 /* Each part adds its names to the module. */
 int ndpy_add_array(PyObject *module);
 int ndpy_add_dtypes(PyObject *module);
@@ -71,5 +75,7 @@ int ndpy_add_recording(PyObject *module);
 int ndpy_add_transfers(PyObject *module);
 int ndpy_add_queries(PyObject *module);
 int ndpy_add_functions(PyObject *module);
+int ndpy_add_dlpack(PyObject *module);
+int ndpy_add_foreign(PyObject *module);
 
 #endif
