@@ -1,4 +1,5 @@
-/* GETRS, POTRS and TRSM in one form, for the code that stands in for a vendor's.
+/* GETRS, POTRS, TRSM and SUBSTITUTE in one form, for the code that stands in for a vendor's. GETRI
+ * has it too, for a B that is first set to the identity.
  *
  * Vendors multiply by a pivot's reciprocal, and may form that of a complex one from its squared
  * modulus. Either can leave the dtype's range where the quotient itself would not. */

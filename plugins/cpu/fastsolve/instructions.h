@@ -2,7 +2,7 @@
  *
  * - A vmask has a truth for each lane. It takes & | ^ ~, and m_bits gives lane i as bit i.
  * - Comparisons are false for a NaN. v_max and v_min give their second operand if either is one.
- * - v_fma is a b + c, which is rounded once if FUSES. */
+ * - v_fma is a b + c and v_fnma is c - a b, which are rounded once if FUSES. */
 #ifndef ND_SIMD_INSTRUCTIONS_H
 #define ND_SIMD_INSTRUCTIONS_H
 
@@ -100,15 +100,13 @@ INLINE vreal v_fma(vreal a, vreal b, vreal c) {
 #endif
 }
 
-/* 1 / sqrt(x) to an ulp or two, for a positive normal x. */
-INLINE vreal v_inverse_root(vreal x) {
-#if defined(X86) && ND_VECTOR_BYTES == 64
-    vreal y = X86(rsqrt14)(x), miss = v_fma(-(x * y), y, X86(set1)(1)), series = X86(set1)(0.5);
-    if (ND_REAL_BYTES == 8)
-        series = v_fma(v_fma(miss, X86(set1)(5.0 / 16), X86(set1)(3.0 / 8)), miss, series);
-    return v_fma(y * miss, series, y);
+INLINE vreal v_fnma(vreal a, vreal b, vreal c) {
+#if defined(X86) && ND_VECTOR_BYTES > 16
+    return X86(fnmadd)(a, b, c);
+#elif defined(NEON)
+    return NEON(vfmsq)(c, a, b);
 #else
-    return 1 / v_sqrt(x);
+    return c - a * b;
 #endif
 }
 

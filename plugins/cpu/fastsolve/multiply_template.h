@@ -1,4 +1,7 @@
 /* The functions of multiply.h. */
+#ifndef ND_SIMD_MULTIPLY_TEMPLATE_H
+#define ND_SIMD_MULTIPLY_TEMPLATE_H
+
 #include "multiply.h"
 
 /* The sums of a tile, one vector of each of its rows and an element of B all stay in registers. */
@@ -26,14 +29,6 @@ INLINE vscalar load_parts(const real *from) {
     return s_make(v_load(from), v_load(from + (ND_COMPLEX ? LANES : 0)));
 }
 
-/* In a group, B's elements are vectors too. */
-INLINE vscalar load_factor(const right_factor *b, const real *at, bool in_groups) {
-    vscalar x = in_groups ? load_parts(at)
-                          : s_make(v_all(at[0]), v_all(at[b->imaginary_offset * ND_COMPLEX]));
-    vbits flip = v_sign_bits(v_all(b->conjugate ? -1 : 1));
-    return s_make(s_real(x), (vreal)((vbits)s_imag(x) ^ flip));
-}
-
 INLINE ptrdiff_t vector_offset(const strip *self, int v, int vectors) {
     return v == vectors - 1 ? self->last_vector : v * LANES * PARTS;
 }
@@ -43,8 +38,7 @@ INLINE void multiply_tile(const strip *self, const right_factor *b, int first, i
     vscalar sums[6][4];
     const real *b_columns[6], *a = self->a;
     UNROLLED for (int j = 0; j < columns; j++) {
-        ptrdiff_t column = b->first_column + first + j;
-        b_columns[j] = b->at + column * b->column_step + (ND_COMPLEX ? column & b->column_gaps : 0);
+        b_columns[j] = factor_column(b, first + j);
         UNROLLED for (int v = 0; v < vectors; v++) sums[j][v] = s_zero();
     }
     /* Terms leave C one by one, as in an unblocked elimination, so equal rows cancel exactly. */
@@ -57,14 +51,16 @@ INLINE void multiply_tile(const strip *self, const right_factor *b, int first, i
             }
         }
     }
-    for (ptrdiff_t k = b->first_row, end = k + self->depth; k < end; k++, a += self->a_pitch) {
-        ptrdiff_t row = k * b->row_step + (ND_COMPLEX ? k & b->row_gaps : 0);
+    for (ptrdiff_t k = 0; k < self->depth; k++, a += self->a_pitch) {
+        ptrdiff_t row = factor_row(b, k);
         vscalar left[4];
         UNROLLED for (int v = 0; v < vectors; v++) {
             left[v] = load_parts(a + vector_offset(self, v, vectors));
         }
         UNROLLED for (int j = 0; j < columns; j++) {
-            vscalar right = load_factor(b, b_columns[j] + row, in_groups);
+            const real *at = b_columns[j] + row;
+            vscalar right =
+                in_groups ? conjugate_if(b->conjugate, load_parts(at)) : broadcast_factor(b, at);
             UNROLLED for (int v = 0; v < vectors; v++) sums[j][v] =
                 s_fma(left[v], right, sums[j][v]);
         }
@@ -141,3 +137,5 @@ void multiply_groups(block c, product_use use, block a, const group_factor *b, i
             multiply_tiles(&some, &factor, GROUP_TILE_ROWS, true);
     }
 }
+
+#endif

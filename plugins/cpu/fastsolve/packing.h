@@ -43,6 +43,11 @@ INLINE vscalar *entry(view x, int row, int column) {
     return x.at + row * x.row_step + column * x.column_step;
 }
 
+static inline void conjugate_all(view x) {
+    for (int i = 0; ND_COMPLEX && i < x.rows; i++)
+        for (int j = 0; j < x.columns; j++) *entry(x, i, j) = s_conj(*entry(x, i, j));
+}
+
 /* A group that is packed in the order of its operand's memory, which is the quickest. */
 typedef struct flat_group {
     view view;

@@ -174,15 +174,36 @@ void unpack_runs(real *to, ptrdiff_t stride, int length, const vreal *from) {
     }
 }
 
-INLINE vscalar s_load(const real *from) {
-    if (!ND_COMPLEX) return s_from_real(v_load(from));
-    vreal low = v_load(from), high = v_load(from + LANES);
+/* LANES numbers of memory, whose complex parts alternate. */
+INLINE vscalar split_parts(vreal low, vreal high) {
     return s_make(SHUFFLE(low, high, EVERY_OTHER, 0), SHUFFLE(low, high, EVERY_OTHER, 1));
 }
 
+INLINE vreal join_parts(vscalar x, bool high) {
+    if (!ND_COMPLEX) return s_real(x);
+    return high ? SHUFFLE(s_real(x), s_imag(x), ALTERNATE, 1)
+                : SHUFFLE(s_real(x), s_imag(x), ALTERNATE, 0);
+}
+
+INLINE vscalar s_load(const real *from) {
+    return ND_COMPLEX ? split_parts(v_load(from), v_load(from + LANES)) : s_from_real(v_load(from));
+}
+
 INLINE void s_store(real *to, vscalar x) {
-    v_store(to, ND_COMPLEX ? SHUFFLE(s_real(x), s_imag(x), ALTERNATE, 0) : s_real(x));
-    if (ND_COMPLEX) v_store(to + LANES, SHUFFLE(s_real(x), s_imag(x), ALTERNATE, 1));
+    v_store(to, join_parts(x, false));
+    if (ND_COMPLEX) v_store(to + LANES, join_parts(x, true));
+}
+
+INLINE vscalar s_load_some(const real *from, int count) {
+    vreal low = v_load_some(from, count * PARTS);
+    if (!ND_COMPLEX) return s_from_real(low);
+    return split_parts(low,
+                       2 * count > LANES ? v_load_some(from + LANES, 2 * count - LANES) : v_zero());
+}
+
+INLINE void s_store_some(real *to, vscalar x, int count) {
+    v_store_some(to, join_parts(x, false), count * PARTS);
+    if (count * PARTS > LANES) v_store_some(to + LANES, join_parts(x, true), 2 * count - LANES);
 }
 
 /* The rows of one matrix, as a batch of which LANES make a group. */
@@ -194,31 +215,42 @@ static nd_operand rows_as_batch(const nd_operand *matrices, int64_t index) {
     return rows;
 }
 
+static bool has_contiguous_columns(const nd_operand *x) {
+    return x->row_stride == 1 || x->rows == 1;
+}
+
 void pack_block(block to, const nd_operand *from, int64_t index) {
     nd_operand rows = rows_as_batch(from, index);
-    int m = (int)from->rows, n = (int)from->columns, loaded = from->row_stride == 1 ? m / LANES : 0;
-    for (int j = 0; loaded && j < n; j++) {
-        const real *source = (const real *)rows.data + j * rows.column_stride * PARTS;
-        vscalar *column = column_of(to, j);
-        for (int v = 0; v < loaded; v++) column[v] = s_load(source + v * LANES * PARTS);
+    int m = (int)from->rows, n = (int)from->columns, whole = m / LANES;
+    if (has_contiguous_columns(from)) {
+        for (int j = 0; j < n; j++) {
+            const real *source = (const real *)rows.data + j * rows.column_stride * PARTS;
+            vscalar *column = column_of(to, j);
+            for (int v = 0; v < whole; v++) column[v] = s_load(source + v * LANES * PARTS);
+            if (m % LANES) column[whole] = s_load_some(source + whole * LANES * PARTS, m % LANES);
+        }
+        return;
     }
-    for (int v = loaded; v * LANES < m; v++) {
-        nd_group group = {v * LANES, smaller(m - v * LANES, LANES)};
-        pack_group(to.at + v, 0, to.pitch, &rows, group);
-        for (int j = 0; group.count < LANES && j < n; j++)
-            column_of(to, j)[v] = s_select(rows_from(m, v), s_zero(), column_of(to, j)[v]);
-    }
+    for (int v = 0; v * LANES < m; v++)
+        pack_group(to.at + v, 0, to.pitch, &rows,
+                   (nd_group){v * LANES, smaller(m - v * LANES, LANES)});
+    for (int j = 0; m % LANES && j < n; j++)
+        column_of(to, j)[whole] = s_select(rows_from(m, whole), s_zero(), column_of(to, j)[whole]);
 }
 
 void unpack_block(const nd_operand *to, int64_t index, block from) {
     nd_operand rows = rows_as_batch(to, index);
-    int m = (int)to->rows, n = (int)to->columns, stored = to->row_stride == 1 ? m / LANES : 0;
-    for (int j = 0; stored && j < n; j++) {
-        real *target = (real *)rows.data + j * rows.column_stride * PARTS;
-        const vscalar *column = column_of(from, j);
-        for (int v = 0; v < stored; v++) s_store(target + v * LANES * PARTS, column[v]);
+    int m = (int)to->rows, n = (int)to->columns, whole = m / LANES;
+    if (has_contiguous_columns(to)) {
+        for (int j = 0; j < n; j++) {
+            real *target = (real *)rows.data + j * rows.column_stride * PARTS;
+            const vscalar *column = column_of(from, j);
+            for (int v = 0; v < whole; v++) s_store(target + v * LANES * PARTS, column[v]);
+            if (m % LANES) s_store_some(target + whole * LANES * PARTS, column[whole], m % LANES);
+        }
+        return;
     }
-    for (int v = stored; v * LANES < m; v++)
+    for (int v = 0; v * LANES < m; v++)
         unpack_group(&rows, (nd_group){v * LANES, smaller(m - v * LANES, LANES)}, from.at + v, 0,
                      from.pitch);
 }

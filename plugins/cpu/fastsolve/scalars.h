@@ -69,7 +69,12 @@ INLINE vscalar s_sub(vscalar a, vscalar b) {
 }
 
 /* c - a b */
-INLINE vscalar s_fnma(vscalar a, vscalar b, vscalar c) { return s_fma(s_negate(a), b, c); }
+INLINE vscalar s_fnma(vscalar a, vscalar b, vscalar c) {
+    vscalar x =
+        s_make(v_fnma(s_real(a), s_real(b), s_real(c)), v_fnma(s_real(a), s_imag(b), s_imag(c)));
+    if (!ND_COMPLEX) return x;
+    return s_make(v_fma(s_imag(a), s_imag(b), s_real(x)), v_fnma(s_imag(a), s_real(b), s_imag(x)));
+}
 
 /* x r, and x r + c, for a real r */
 INLINE vscalar s_scale(vscalar x, vreal r) { return s_make(s_real(x) * r, s_imag(x) * r); }

@@ -7,6 +7,9 @@
 enum {
     CHOLESKY_GROUP_ORDER = 24,
     LU_GROUP_ORDER = 32,
+    GROUP_SIDES = 64,
+    THIN_ORDER = 32, /* a product with two extents within this may have any third */
+    PRODUCT_ORDER = ND_VECTOR_BYTES > 16 ? 256 : THIN_ORDER,
     /* One thread works on a block. The host's libraries bring them all to a lone large matrix. */
     LONE_BLOCK_ORDER = 128,
     BLOCK_ORDER = 256
@@ -31,12 +34,17 @@ static inline bool plan_blocks(nd_simd_plan *plan, nd_simd_kernel *kernel, ptrdi
     return true;
 }
 
+static inline void widen_groups(nd_simd_plan *plan, int size) {
+    plan->cycles *= (double)size / plan->group_size;
+    plan->group_size = size;
+}
+
 /* For a kernel that goes through `many` by lanes_from. */
 static inline bool plan_groups(nd_simd_plan *plan, nd_simd_kernel *kernel, ptrdiff_t scratch,
                                double products) {
     plan_blocks(plan, kernel, scratch, products);
-    plan->group_size = plan->cycles < 1000 ? MANY_LANES : LANES;
-    plan->cycles *= (double)plan->group_size / LANES;
+    plan->group_size = LANES;
+    if (plan->cycles < 1000) widen_groups(plan, MANY_LANES);
     return true;
 }
 

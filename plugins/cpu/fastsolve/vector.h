@@ -45,7 +45,7 @@ enum {
     BIAS = BY_PRECISION(FLT_MAX_EXP, DBL_MAX_EXP) - 1
 };
 
-typedef real vreal __attribute__((vector_size(ND_VECTOR_BYTES), may_alias));
+typedef real vreal __attribute__((vector_size(ND_VECTOR_BYTES)));
 typedef real_bits vbits __attribute__((vector_size(ND_VECTOR_BYTES)));
 
 #include "instructions.h"
@@ -67,14 +67,35 @@ INLINE vreal v_lane_numbers(void) {
     return v_load(numbers);
 }
 
+/* These touch only the first `count` reals, or LANES if that is less. Other lanes load zeros. */
+INLINE vreal v_load_some(const real *from, int count) {
+    vmask some = v_less(v_lane_numbers(), v_all((real)count));
+#if defined(X86) && ND_VECTOR_BYTES == 64
+    return X86(maskz_loadu)(some, from);
+#elif defined(X86) && ND_VECTOR_BYTES == 32
+    return X86(maskload)(from, (__m256i)some);
+#else
+    vreal v = v_zero();
+    UNROLLED for (int lane = 0; lane < LANES; lane++) v[lane] = some[lane] ? from[lane] : 0;
+    return v;
+#endif
+}
+
+INLINE void v_store_some(real *to, vreal v, int count) {
+#if defined(X86) && ND_VECTOR_BYTES == 64
+    X86(mask_storeu)(to, v_less(v_lane_numbers(), v_all((real)count)), v);
+#else /* AVX2's masked stores are slow on AMD's processors */
+    UNROLLED for (int lane = 0; lane < LANES; lane++) {
+        if (lane < count) to[lane] = v[lane];
+    }
+#endif
+}
+
 INLINE vbits v_sign_bits(vreal x) { return (vbits)x & (vbits)v_all((real)-0.0); }
 INLINE vreal v_abs(vreal x) { return (vreal)((vbits)x & ~(vbits)v_all((real)-0.0)); }
 INLINE vreal v_copysign(vreal size, vreal sign) {
     return (vreal)((vbits)v_abs(size) | v_sign_bits(sign));
 }
-
-/* c - a b */
-INLINE vreal v_fnma(vreal a, vreal b, vreal c) { return v_fma(-a, b, c); }
 
 INLINE vmask v_greater(vreal a, vreal b) { return v_less(b, a); }
 INLINE vmask v_is_zero(vreal x) { return v_equal(x, v_zero()); }
