@@ -1,27 +1,29 @@
-/* Scatter-add with integer atomics. A survey finds the range of the terms' exponents. If the limbs
- * hold every term exactly under the largest, all the cells share that anchor, and otherwise another
- * pass finds each cell's own. Where there are few bins, a block first adds in shared memory. */
+/* Scatter-add with integer atomics. Where there are few bins, a block first adds in shared memory.
+ * Many single terms for more bins than that go by buckets. */
 #include "cuda_primitives.h"
 
-#include "primitives/scatter_sums.h"
-#include "routines/launch.cuh"
+#include "scatter_buckets.cuh"
 extern "C" {
 #include "vendor.h"
 }
 
-#include <initializer_list>
+#include <algorithm>
+#include <nd/plugin/device.h>
 
 namespace {
 
-constexpr int threads = 512, rows_in_flight = 4, warp_lanes = 32;
-constexpr int shared_cells = 3072, least_shared_stripe = 8;
-constexpr int64_t resident_blocks = 512, most_blocks = 4096;
+constexpr int threads = 512, rows_in_flight = 8, least_shared_stripe = 8;
+constexpr int64_t surveying_blocks = 512, most_blocks = 4096;
+
+/* Each block adds all its shared cells to the global ones at its end, so it should first have
+ * taken this many terms for each. */
+constexpr int terms_per_shared_cell = 4;
 
 using limb = unsigned long long;
 
-struct alignas(128) survey {     /* the limbs after it start a cache line */
-    int largest, least_from_top; /* exponents; the second counts down from that of infinity */
-    int has_bad_index;
+struct gpu {
+    size_t most_shared;
+    int multiprocessors;
 };
 
 /* All that it points at starts as 0. Integers have no low limbs and no anchors. */
@@ -32,15 +34,14 @@ struct scatter {
     limb *highs, *lows;
     int *anchors;
 
-    __device__ bool shares_anchor() const {
-        if (!sums.is_float) return true;
-        int infinite = nd_infinite_exponent(sums.bytes), least = infinite - found->least_from_top;
-        return found->largest < infinite &&
-               found->largest - least <= 2 * sums.limb_bits - nd_float_precision(sums.bytes);
-    }
-    __device__ int64_t first_stripe() const { return int64_t{blockIdx.y} << stripe_bits; }
-    __device__ int64_t stripe_step() const { return int64_t{gridDim.y} << stripe_bits; }
+    __device__ bool has_one_anchor() const { return found->allows_one_anchor(sums); }
     __device__ int within_stripe(int at) const { return at & ((1 << stripe_bits) - 1); }
+
+    template <typename Visit> __device__ void for_each_stripe(Visit visit) const {
+        for (int64_t first = int64_t{blockIdx.y} << stripe_bits; first < sums.width;
+             first += int64_t{gridDim.y} << stripe_bits)
+            visit(first);
+    }
 };
 
 /* Calls visit(index, column, bits) for this thread's terms of a stripe. */
@@ -48,81 +49,50 @@ template <int bytes, bool reads_indices, typename Visit>
 __device__ void for_each_term(const scatter &work, int64_t stripe, Visit visit) {
     const nd_scatter_sums &sums = work.sums;
     const int64_t column = stripe + work.within_stripe(threadIdx.x);
-    const int rows_each = threads >> work.stripe_bits;
     if (column >= sums.width) return;
-    for (int64_t first =
-             int64_t{blockIdx.x} * rows_each * rows_in_flight + (threadIdx.x >> work.stripe_bits);
-         first < sums.count; first += int64_t{gridDim.x} * rows_each * rows_in_flight) {
+    const int rows_each = blockDim.x >> work.stripe_bits, step = gridDim.x * rows_each;
+    int64_t row = blockIdx.x * rows_each + (threadIdx.x >> work.stripe_bits);
+    const int64_t *index = sums.indices + row * sums.index_step;
+    const auto *term = static_cast<const term_bits<bytes> *>(sums.values) + row * sums.row_step +
+                       column * sums.column_step;
+    const int64_t index_step = step * sums.index_step, term_step = step * sums.row_step;
+    for (; row + (rows_in_flight - 1) * step < sums.count; row += rows_in_flight * step) {
         int64_t indices[rows_in_flight];
-        uint64_t bits[rows_in_flight];
+        term_bits<bytes> bits[rows_in_flight];
 #pragma unroll
-        for (int i = 0; i < rows_in_flight; i++) {
-            int64_t row = first + i * rows_each < sums.count ? first + i * rows_each : first;
-            indices[i] = reads_indices ? sums.indices[row * sums.index_step] : 0;
-            bits[i] = nd_scatter_term(&sums, bytes, row, column);
+        for (int i = 0; i < rows_in_flight; i++, index += index_step, term += term_step) {
+            indices[i] = reads_indices ? *index : 0;
+            bits[i] = *term;
         }
 #pragma unroll
-        for (int i = 0; i < rows_in_flight; i++)
-            if (first + i * rows_each < sums.count) visit(indices[i], column, bits[i]);
+        for (int i = 0; i < rows_in_flight; i++) visit(indices[i], column, bits[i]);
     }
-}
-
-/* Looking first spares a busy address nearly all the atomics. */
-__device__ void raise_to(int *maximum, int value) {
-    if (*static_cast<volatile int *>(maximum) < value) atomicMax(maximum, value);
+#pragma unroll 1
+    for (; row < sums.count; row += step, index += index_step, term += term_step)
+        visit(reads_indices ? *index : 0, column, *term);
 }
 
 template <int bytes>
 __global__ void __launch_bounds__(threads) survey_terms(const __grid_constant__ scatter work) {
-    __shared__ survey own;
-    if (threadIdx.x == 0) own = {};
-    __syncthreads();
-    int largest = 0, least_from_top = 0;
-    for (int64_t stripe = work.first_stripe(); stripe < work.sums.width;
-         stripe += work.stripe_step())
-        for_each_term<bytes, false>(work, stripe, [&](int64_t, int64_t, uint64_t bits) {
-            int exponent = nd_term_exponent(bytes, bits);
-            largest = max(largest, exponent);
-            if (exponent > 0)
-                least_from_top = max(least_from_top, nd_infinite_exponent(bytes) - exponent);
-        });
-    for (int apart = 1; apart < warp_lanes; apart *= 2) {
-        largest = max(largest, __shfl_xor_sync(~0U, largest, apart));
-        least_from_top = max(least_from_top, __shfl_xor_sync(~0U, least_from_top, apart));
-    }
-    if (threadIdx.x % warp_lanes == 0) {
-        atomicMax(&own.largest, largest);
-        atomicMax(&own.least_from_top, least_from_top);
-    }
-    __syncthreads();
-    if (threadIdx.x > 0) return;
-    atomicMax(&work.found->largest, own.largest);
-    atomicMax(&work.found->least_from_top, own.least_from_top);
+    survey own = {};
+    work.for_each_stripe([&](int64_t stripe) {
+        for_each_term<bytes, false>(work, stripe,
+                                    [&](int64_t, int64_t, uint64_t bits) { own.see<bytes>(bits); });
+    });
+    own.report_to(work.found);
 }
 
 template <int bytes>
 __global__ void __launch_bounds__(threads) find_anchors(const __grid_constant__ scatter work) {
-    if (work.shares_anchor()) return;
-    for (int64_t stripe = work.first_stripe(); stripe < work.sums.width;
-         stripe += work.stripe_step())
+    if (work.has_one_anchor()) return;
+    work.for_each_stripe([&](int64_t stripe) {
         for_each_term<bytes, true>(work, stripe, [&](int64_t index, int64_t column, uint64_t bits) {
             int64_t bin = nd_scatter_bin(&work.sums, index);
             if (bin >= 0)
-                raise_to(work.anchors + bin * work.sums.width + column,
-                         nd_term_exponent(bytes, bits));
+                survey::raise_to(work.anchors + bin * work.sums.width + column,
+                                 nd_term_exponent(bytes, bits));
         });
-}
-
-/* Shared memory adds only 32 bits at once, so a limb is two words there, `shared_cells` apart. */
-__device__ void add_in_halves(uint32_t *words, uint64_t value) {
-    if (!value) return;
-    uint32_t low = static_cast<uint32_t>(value), high = value >> 32;
-    high += atomicAdd(words, low) + low < low;
-    if (high) atomicAdd(words + shared_cells, high);
-}
-
-__device__ uint64_t join_halves(const uint32_t *words) {
-    return uint64_t{words[shared_cells]} << 32 | words[0];
+    });
 }
 
 __device__ void add_to_cell(const scatter &work, int64_t cell, nd_limbs term) {
@@ -130,39 +100,50 @@ __device__ void add_to_cell(const scatter &work, int64_t cell, nd_limbs term) {
     if (term.low) atomicAdd(work.lows + cell, limb{term.low});
 }
 
-template <int bytes, bool in_shared>
-__global__ void __launch_bounds__(threads) add_terms(const __grid_constant__ scatter work) {
-    __shared__ uint32_t words[in_shared ? 4 * shared_cells : 1];
+template <int bytes, bool in_shared, bool has_one_anchor>
+__device__ void add_stripe(const scatter &work, int64_t stripe) {
     const nd_scatter_sums &sums = work.sums;
-    const bool shares_anchor = work.shares_anchor(), is_float = bytes == 4 || sums.is_float;
-    const int largest = work.found->largest;
-    const int cells = in_shared ? static_cast<int>(sums.bins) << work.stripe_bits : 0;
-    for (int64_t stripe = work.first_stripe(); stripe < sums.width; stripe += work.stripe_step()) {
-        for (int at = threadIdx.x; at < cells; at += threads)
-            for (int part = 0; part < 4; part++) words[part * shared_cells + at] = 0;
-        if (in_shared) __syncthreads();
-        for_each_term<bytes, true>(work, stripe, [&](int64_t index, int64_t column, uint64_t bits) {
-            int64_t bin = nd_scatter_bin(&sums, index), cell = bin * sums.width + column;
-            if (bin < 0) {
-                work.found->has_bad_index = 1;
-                return;
-            }
-            nd_limbs term = {bits, 0};
-            if (is_float)
-                term = nd_term_limbs(bytes, sums.limb_bits, bits,
-                                     shares_anchor ? largest : work.anchors[cell]);
-            if (!in_shared) return add_to_cell(work, cell, term);
-            uint32_t *own = words + (static_cast<int>(bin) << work.stripe_bits) +
-                            work.within_stripe(threadIdx.x);
-            add_in_halves(own, term.high);
-            add_in_halves(own + 2 * shared_cells, term.low);
-        });
-        if (in_shared) __syncthreads();
-        for (int at = threadIdx.x; at < cells; at += threads)
-            add_to_cell(work,
-                        (at >> work.stripe_bits) * sums.width + stripe + work.within_stripe(at),
-                        {join_halves(words + at), join_halves(words + 2 * shared_cells + at)});
+    const int largest = work.found->largest, stripe_width = 1 << work.stripe_bits;
+    const int own_column = work.within_stripe(threadIdx.x);
+    const high_limb_scale<bytes> scale(sums, largest);
+    const shared_sums own = {in_shared ? static_cast<int>(sums.bins) * stripe_width : 0};
+    if (in_shared) {
+        own.clear();
+        __syncthreads();
     }
+    for_each_term<bytes, true>(work, stripe, [&](int64_t index, int64_t column, uint64_t bits) {
+        uint64_t high;
+        if (in_shared && has_one_anchor &&
+            scale.holds(bits, &high) &
+                (static_cast<uint64_t>(index) < static_cast<uint64_t>(sums.bins)))
+            return own.add_high(static_cast<int>(index) * stripe_width + own_column, high);
+        int64_t bin = nd_scatter_bin(&sums, index), cell = bin * sums.width + column;
+        if (bin < 0) {
+            work.found->has_bad_index = 1;
+            return;
+        }
+        nd_limbs term = limbs_of<bytes>(sums, bits, has_one_anchor ? largest : work.anchors[cell]);
+        if (!in_shared) return add_to_cell(work, cell, term);
+        own.add(static_cast<int>(bin) * stripe_width + own_column, term);
+    });
+    if (!in_shared) return;
+    __syncthreads();
+    for (int at = threadIdx.x; at < own.cells; at += full_block)
+        add_to_cell(work, (at >> work.stripe_bits) * sums.width + stripe + work.within_stripe(at),
+                    own.at(at));
+    __syncthreads();
+}
+
+template <int bytes, bool in_shared>
+__global__ void __launch_bounds__(in_shared ? full_block : threads)
+    add_terms(const __grid_constant__ scatter work) {
+    const bool has_one_anchor = work.has_one_anchor();
+    work.for_each_stripe([&](int64_t stripe) {
+        if (has_one_anchor)
+            add_stripe<bytes, in_shared, true>(work, stripe);
+        else
+            add_stripe<bytes, in_shared, false>(work, stripe);
+    });
 }
 
 __global__ void __launch_bounds__(threads) finish_cells(const __grid_constant__ scatter work) {
@@ -170,69 +151,124 @@ __global__ void __launch_bounds__(threads) finish_cells(const __grid_constant__ 
     const int64_t first = int64_t{blockIdx.x} * threads + threadIdx.x;
     if (first == 0) *sums.info = work.found->has_bad_index;
     if (work.found->has_bad_index) return;
-    const bool shares_anchor = work.shares_anchor();
+    const bool has_one_anchor = work.has_one_anchor();
     for (int64_t cell = first; cell < sums.bins * sums.width; cell += int64_t{gridDim.x} * threads)
         nd_scatter_finish(&sums, cell, {work.highs[cell], sums.is_float ? work.lows[cell] : 0},
-                          shares_anchor ? work.found->largest : work.anchors[cell]);
+                          has_one_anchor ? work.found->largest : work.anchors[cell]);
 }
 
 unsigned pieces(int64_t whole, int64_t piece, int64_t most) {
-    int64_t count = (whole - 1) / piece + 1;
-    return static_cast<unsigned>(count < most ? count : most);
+    return static_cast<unsigned>(std::min(divide_up(whole, piece), most));
 }
 
-dim3 grid_for(const scatter &work, int64_t blocks) {
+/* Up to `blocks` blocks, each of which has at least about `terms` to add. */
+dim3 grid_for(const scatter &work, int64_t terms, int64_t blocks) {
     unsigned stripes = pieces(work.sums.width, 1 << work.stripe_bits, blocks);
-    return {
-        pieces(work.sums.count, (threads >> work.stripe_bits) * rows_in_flight, blocks / stripes),
-        stripes};
+    return {pieces(work.sums.count, terms >> work.stripe_bits, blocks / stripes), stripes};
 }
 
-template <int bytes> cudaError_t add_all(scatter work, cudaStream_t stream) {
+int widest_stripe(const nd_scatter_sums &sums) {
+    int bits = 0;
+    while (1 << bits < threads && 1 << bits < sums.width) bits++;
+    return bits;
+}
+
+/* The widest stripe whose cells fit in shared memory, or -1. */
+int shared_stripe(const nd_scatter_sums &sums, const gpu &device) {
+    const int64_t most_cells = device.most_shared / (shared_sums::words_each * sizeof(uint32_t));
+    int bits = widest_stripe(sums);
+    while (sums.bins > most_cells >> bits && 1 << bits > least_shared_stripe) bits--;
+    return sums.bins <= most_cells >> bits ? bits : -1;
+}
+
+template <int bytes> cudaError_t add_all(scatter work, const gpu &device, cudaStream_t stream) {
     const nd_scatter_sums &sums = work.sums;
-    while (1 << work.stripe_bits < threads && 1 << work.stripe_bits < sums.width)
-        work.stripe_bits++;
+    constexpr int least_terms = threads * rows_in_flight;
+    work.stripe_bits = widest_stripe(sums);
     if (sums.is_float) {
         for (auto kernel : {survey_terms<bytes>, find_anchors<bytes>})
-            if (cudaError_t error =
-                    nd::launch(kernel, stream, grid_for(work, resident_blocks), threads, work))
+            if (cudaError_t error = nd::launch(
+                    kernel, stream, grid_for(work, least_terms, surveying_blocks), threads, work))
                 return error;
     }
-    scatter narrow = work;
-    auto fits = [&] { return sums.bins <= shared_cells >> narrow.stripe_bits; };
-    while (!fits() && 1 << narrow.stripe_bits > least_shared_stripe) narrow.stripe_bits--;
-    return fits() ? nd::launch(add_terms<bytes, true>, stream, grid_for(narrow, resident_blocks),
-                               threads, narrow)
-                  : nd::launch(add_terms<bytes, false>, stream, grid_for(work, most_blocks),
-                               threads, work);
+    if (shared_stripe(sums, device) < 0)
+        return nd::launch(add_terms<bytes, false>, stream, grid_for(work, least_terms, most_blocks),
+                          threads, work);
+    work.stripe_bits = shared_stripe(sums, device);
+    const int64_t cells = sums.bins << work.stripe_bits;
+    const int64_t terms = std::max<int64_t>(least_terms, cells * terms_per_shared_cell);
+    return nd::launch_with({cells * shared_sums::words_each * sizeof(uint32_t), device.most_shared},
+                           add_terms<bytes, true>, stream,
+                           grid_for(work, terms, device.multiprocessors), full_block, work);
 }
 
-nd_status supports(void *, int, const nd_call *call, nd_plan *plan) {
+size_t workspace_bytes(const nd_scatter_sums &sums) {
+    size_t cell_bytes = sums.is_float ? 2 * sizeof(limb) + sizeof(int) : sizeof(limb);
+    return sizeof(survey) + sums.bins * sums.width * cell_bytes;
+}
+
+template <int bytes>
+cudaError_t add_directly(const nd_scatter_sums &sums, const gpu &device, void *workspace,
+                         cudaStream_t stream) {
+    const int64_t cells = sums.bins * sums.width;
+    scatter work = {sums, 0, static_cast<survey *>(workspace)};
+    work.highs = reinterpret_cast<limb *>(work.found + 1);
+    if (sums.is_float) {
+        work.lows = work.highs + cells;
+        work.anchors = reinterpret_cast<int *>(work.lows + cells);
+    }
+    cudaError_t error = cudaMemsetAsync(workspace, 0, workspace_bytes(sums), stream);
+    if (error == cudaSuccess) error = add_all<bytes>(work, device, stream);
+    if (error != cudaSuccess) return error;
+    return nd::launch(finish_cells, stream, pieces(cells, threads, most_blocks), threads, work);
+}
+
+bool goes_by_buckets(const nd_scatter_sums &sums, const gpu &device, buckets *work) {
+    return shared_stripe(sums, device) < 0 && plan_buckets(sums, device.most_shared, work);
+}
+
+template <int bytes>
+cudaError_t add(const nd_scatter_sums &sums, const gpu &device, void *workspace,
+                cudaStream_t stream) {
+    buckets work;
+    return goes_by_buckets(sums, device, &work)
+               ? add_by_buckets<bytes>(work, device.most_shared, workspace, stream)
+               : add_directly<bytes>(sums, device, workspace, stream);
+}
+
+enum { NOTE_MOST_SHARED, NOTE_MULTIPROCESSORS };
+
+gpu gpu_in(const nd_plan *plan) {
+    return {static_cast<size_t>(plan->notes[NOTE_MOST_SHARED]),
+            static_cast<int>(plan->notes[NOTE_MULTIPROCESSORS])};
+}
+
+nd_status supports(void *state, int device, const nd_call *call, nd_plan *plan) {
+    const auto *services = static_cast<const nd_services *>(state);
     nd_scatter_sums sums;
     if (!nd_scatter_sums_describe(call, &sums)) return ND_DECLINED;
-    size_t cell_bytes = sums.is_float ? 2 * sizeof(limb) + sizeof(int) : sizeof(limb);
-    plan->workspace_bytes = sizeof(survey) + sums.bins * sums.width * cell_bytes;
+    nd_device_info info = {sizeof info};
+    if (nd_status status = services->device->describe(services->device_state, device, &info))
+        return status;
+    int multiprocessors = 0;
+    if (cudaError_t error =
+            cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, info.ordinal))
+        return nd_cuda_check(services, error, "cudaDeviceGetAttribute");
+    plan->notes[NOTE_MOST_SHARED] = info.block_shared_bytes;
+    plan->notes[NOTE_MULTIPROCESSORS] = multiprocessors;
+    buckets work;
+    plan->workspace_bytes =
+        goes_by_buckets(sums, gpu_in(plan), &work) ? workspace_bytes(work) : workspace_bytes(sums);
     return ND_OK;
 }
 
 nd_status run(void *services, nd_context *context, const nd_call *call, const nd_plan *plan,
               const nd_workspace *workspace) {
-    scatter work = {};
-    if (!nd_scatter_sums_describe(call, &work.sums)) return ND_DECLINED;
-    const int64_t cells = work.sums.bins * work.sums.width;
-    work.found = static_cast<survey *>(workspace->device);
-    work.highs = reinterpret_cast<limb *>(work.found + 1);
-    if (work.sums.is_float) {
-        work.lows = work.highs + cells;
-        work.anchors = reinterpret_cast<int *>(work.lows + cells);
-    }
-    auto stream = static_cast<cudaStream_t>(context->stream);
-    cudaError_t error = cudaMemsetAsync(workspace->device, 0, plan->workspace_bytes, stream);
-    if (error == cudaSuccess)
-        error = work.sums.bytes == 4 ? add_all<4>(work, stream) : add_all<8>(work, stream);
-    if (error == cudaSuccess)
-        error =
-            nd::launch(finish_cells, stream, pieces(cells, threads, most_blocks), threads, work);
+    nd_scatter_sums sums;
+    if (!nd_scatter_sums_describe(call, &sums)) return ND_DECLINED;
+    cudaError_t error =
+        (sums.bytes == 4 ? add<4> : add<8>)(sums, gpu_in(plan), workspace->device,
+                                            static_cast<cudaStream_t>(context->stream));
     return nd_cuda_check(static_cast<const nd_services *>(services), error, "adding at indices");
 }
 

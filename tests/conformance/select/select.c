@@ -121,8 +121,9 @@ static void check_sums(nd_runtime *rt, nd_dtype dtype, int64_t count, int64_t wi
 }
 
 static void sums_are_rounded_once_in_bins_of_any_scale(void **state) {
-    static const int64_t cases[][3] = {
-        {40000, 1, 3}, {20000, 1, 5000}, {3000, 21, 300}, {40, 700, 5}, {2000, 9, 900}};
+    static const int64_t cases[][3] = {{40000, 1, 3},      {20000, 1, 5000},  {3000, 21, 300},
+                                       {40, 700, 5},       {2000, 9, 900},    {20000, 1, 100000},
+                                       {530001, 1, 70001}, {270001, 2, 30011}};
     for (size_t i = 0; i < COUNT(cases); i++) {
         check_sums(*state, ND_I64, cases[i][0], cases[i][1], cases[i][2], 1);
         for (nd_dtype dtype = ND_F32; dtype <= ND_F64; dtype++)
