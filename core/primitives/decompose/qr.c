@@ -23,13 +23,13 @@ static nd_status form_q(const nd_solver *solver, const nd_array *work, const nd_
 static nd_status split_with_signs(const nd_solver *solver, nd_array *work, nd_array *tau,
                                   nd_array *q, nd_array *r) {
     nd_array *signs = nd_signs_of_diagonal(solver, work), *zero = nd_solver_number(solver, 0);
+    if (q) ND_TRY(nd_eval(signs));
     nd_array *turned = nd_mul(nd_slice(work, -2, 0, solver->k, 1), nd_expand_dims(signs, -1));
     ND_TRY(nd_assign(r, nd_triu(nd_add(turned, zero), 0)));
     ND_TRY(nd_eval(r));
     if (!q) return ND_OK;
     nd_array *on_diagonal = nd_solver_identity(solver, solver->m, solver->k);
-    nd_array *again = nd_expand_dims(nd_signs_of_diagonal(solver, work), -2);
-    ND_TRY(nd_assign(q, nd_where(on_diagonal, again, zero)));
+    ND_TRY(nd_assign(q, nd_where(on_diagonal, nd_expand_dims(signs, -2), zero)));
     return nd_solver_invoke(solver, ND_LAPACK_ORMQR, &(nd_invocation){.arrays = {work, tau, q}}, 0);
 }
 

@@ -1,8 +1,8 @@
 /* Least squares by the QR of [A B], or by that of A's transpose if A is wide. */
+#include "routines/long_fit.h"
 #include "steps.h"
 #include "tuning/householder.h"
 
-#include <float.h>
 #include <nd/plugin/solvers.h>
 
 /* Fills in the first operands of `fit`, and for a wide A gives the reflectors. */
@@ -44,16 +44,6 @@ static nd_status settle(nd_walk *walk, nd_kernel_launch fit) {
     return nd_walk_launch(walk, &fit);
 }
 
-/* The long fits in single precision of nd/linalg.h, at their usual cut-off. */
-static bool weighs_columns(const nd_call *call, int64_t k) {
-    enum { LONG_SIDE = 256, LONG_ASPECT = 4, LEAST_EPSILONS = 32 };
-    const nd_operand *a = &call->operands[ND_LSTSQ_A];
-    int64_t longer = a->rows + a->columns - k,
-            epsilons = 2 * k > LEAST_EPSILONS ? 2 * k : LEAST_EPSILONS;
-    return is_single(a->dtype) && longer > LONG_SIDE && longer / LONG_ASPECT >= k &&
-           call->alpha[0] == (double)epsilons * FLT_EPSILON;
-}
-
 nd_status nd_walk_least_squares(nd_walk *walk) {
     const nd_operand *a = &walk->call->operands[ND_LSTSQ_A], *x = &walk->call->operands[ND_LSTSQ_X];
     bool wide = a->rows < a->columns;
@@ -61,7 +51,7 @@ nd_status nd_walk_least_squares(nd_walk *walk) {
     nd_kernel_launch fit = {
         .name.id = ND_KERNEL_SOLVE_TRIANGLE,
         .numbers = {walk->call->alpha[0]},
-        .integers = {[ND_FIT_WIDE] = wide, [ND_FIT_WEIGHS] = weighs_columns(walk->call, k)}};
+        .integers = {[ND_FIT_WIDE] = wide, [ND_FIT_WEIGHS] = nd_fit_weighs_columns(walk->call)}};
     nd_levels q = {0};
     ND_TRY(reduce_to_triangle(walk, wide, fit.operands, &q));
     nd_operand solution = fit.operands[ND_FIT_SOLUTION] = nd_walk_take(walk, a->dtype, k, sides);
