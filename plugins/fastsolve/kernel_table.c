@@ -40,6 +40,9 @@ static const struct padding {
 
 enum { PADDINGS = ND_COUNT(paddings), GROUP_THREADS = 64, STEP_THREADS = 256 };
 
+/* A tiny matrix has the registers to keep its factors for several rounds of right-hand sides. */
+enum { LEAST_SOLVE_WIDTH = 16 };
+
 int nd_padded_variant(int64_t order) {
     int variant = 0;
     while (variant < PADDINGS && order > paddings[variant].order) variant++;
@@ -58,6 +61,7 @@ static unsigned least_blocks_of(nd_kernel_name name, int order) {
 static nd_kernel_form lane_groups(const kernel_row *row, nd_kernel_name name) {
     struct padding padded = paddings[name.variant];
     int width = row->width == 0 ? 1 : row->width < padded.order ? row->width : padded.order;
+    if (name.id == ND_KERNEL_SOLVE && width < LEAST_SOLVE_WIDTH) width = LEAST_SOLVE_WIDTH;
     return (nd_kernel_form){.threads = GROUP_THREADS,
                             .least_blocks = least_blocks_of(name, padded.order),
                             .matrices = (unsigned)(GROUP_THREADS / padded.lanes),
@@ -89,12 +93,15 @@ static nd_kernel_form matrix_groups(const kernel_row *row, nd_kernel_name name) 
 /* Shared memory and registers run out at the same number of blocks. */
 static nd_kernel_form product(const kernel_row *row, nd_kernel_name name) {
     (void)row;
+    bool packed = name.id == ND_KERNEL_PACKED_PRODUCT;
     unsigned blocks = name.dtype == ND_F32 ? 8 : name.dtype == ND_C128 ? 4 : 6;
     unsigned kibibytes = name.dtype == ND_F32 ? 27 : name.dtype == ND_C128 ? 48 : 36;
-    return (nd_kernel_form){.threads = ND_PRODUCT_THREADS,
-                            .least_blocks = blocks,
-                            .shared_bytes = kibibytes << 10,
-                            .constants = {{"STRUCTURED", name.variant == ND_STRUCTURED_PRODUCT}}};
+    return (nd_kernel_form){
+        .threads = ND_PRODUCT_THREADS,
+        .least_blocks = blocks,
+        .shared_bytes = kibibytes << 10,
+        .constants = {{"STRUCTURED", !packed && name.variant == ND_STRUCTURED_PRODUCT},
+                      {"PATCH", ND_PRODUCT_PATCH - (packed ? name.variant : 0)}}};
 }
 
 static nd_kernel_form vectors(const kernel_row *row, nd_kernel_name name) {
@@ -176,7 +183,8 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_FIT] = {"least_squares", "least_squares", ANY, PADDINGS, lane_groups, .width = 4},
     [ND_KERNEL_EIG] = {"eig", "eig", ANY, ND_COUNT(eig_orders), .describe = matrix_groups},
     [ND_KERNEL_PRODUCT] = {"product", "product", ANY, ND_PRODUCT_VARIANTS, .describe = product},
-    [ND_KERNEL_PACKED_PRODUCT] = {"product_packed", "packed_product", ANY, 1, .describe = product},
+    [ND_KERNEL_PACKED_PRODUCT] = {"product_packed", "packed_product", ANY, ND_PACKED_VARIANTS,
+                                  .describe = product},
     [ND_KERNEL_REDUCE_VECTORS] = {"vectors", "reduce_vectors", ANY, 1, .describe = vectors},
     [ND_KERNEL_UPDATE_VECTORS] = {"vectors", "update_vectors", ANY, 1, .describe = vectors},
     [ND_KERNEL_EXPONENTIAL] = {"exponential", "exponential", ANY, 1, .describe = patches},

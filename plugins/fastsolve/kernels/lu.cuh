@@ -188,20 +188,17 @@ ND_INLINE int load_exchanged(const lane_group &g, line &x, const lines &columns,
     return exponent;
 }
 
-/* Solves for the N columns of B that blockIdx.y chooses. Without a B, this inverts. */
-ND_INLINE void solve(const parameters &p) {
+/* Solves for N columns of B, from `first`. Without a B, this inverts. */
+ND_INLINE void solve_columns(const parameters &p, const lane_group &g, const elimination &e,
+                             int first) {
     const operand &a = p.operands[0], &b = p.operands[1], &solution = p.operands[2];
-    lane_group g(p.batch);
-    elimination e;
-    load_scaled(g, e, a);
-    eliminate<false>(g, e, a);
     __syncwarp();
 #pragma unroll
     for (int k = 0; k < N; k++)
         if (g.has_line()) g.row(k)[e.place] = e.row[k];
     put_divisor(g, e.place, e.pivot);
 
-    int first = blockIdx.y * N, exponent = 0;
+    int exponent = 0;
     line x;
     if (b.data)
         exponent = load_exchanged(g, x, rows_of(g, b).after(first).crosswise(), e);
@@ -213,5 +210,19 @@ ND_INLINE void solve(const parameters &p) {
     lines columns = rows_of(g, solution).after(first).crosswise();
     columns.count = min(columns.count, N);
     store(g, columns, g.lane, x);
+}
+
+/* Solves for the WIDTH columns that blockIdx.y chooses. */
+ND_INLINE void solve(const parameters &p) {
+    lane_group g(p.batch);
+    elimination e;
+    load_scaled(g, e, p.operands[0]);
+    eliminate<false>(g, e, p.operands[0]);
+    int first = blockIdx.y * WIDTH, done = 0;
+#pragma unroll 1
+    do {
+        solve_columns(p, g, e, first + done);
+        done += N;
+    } while (done < WIDTH && first + done < p.operands[2].columns);
     if (first == 0) store_scalar(g, p.operands[3], e.info);
 }

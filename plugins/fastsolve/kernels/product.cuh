@@ -7,8 +7,6 @@
 #include "product_factors.cuh"
 #include "staging.cuh"
 
-constexpr int PATCH = ND_PRODUCT_PATCH;
-
 using patch = scalar[PATCH][PATCH];
 
 struct range {

@@ -13,6 +13,9 @@ enum {
 
 enum { ND_GENERAL_PRODUCT, ND_STRUCTURED_PRODUCT, ND_PRODUCT_VARIANTS };
 
+/* A variant of the packed product says how much smaller its patches are. */
+enum { ND_PACKED_VARIANTS = 2 };
+
 /* Every kernel's first integer is a set of these. */
 enum {
     ND_WITH_CONJUGATE_A = 1 << 0,

@@ -11,7 +11,7 @@
  * tile of so many rows. A narrow product takes as long as one of the least width. */
 enum { TERMS_PER_CALL = 192, TILE_ROWS = 128, LEAST_WIDTH = 16 };
 
-enum { NOTE_MAY_PACK };
+enum { NOTE_MAY_PACK, NOTE_PACKED_VARIANT };
 enum { OPTIONS }; /* the first integer */
 
 static const uint32_t known_flags[] = {
@@ -120,12 +120,14 @@ static void describe_second_term(nd_kernel_launch *launch, const nd_call *call) 
         option_if(call->flags & ND_BLAS_HERMITIAN, ND_WITH_CONJUGATE_ALPHA);
 }
 
-static bool may_pack(const nd_call *call) {
-    if (call->routine != ND_BLAS_GEMM || call->flags != 0) return false;
+static void plan_packing(const nd_call *call, nd_plan *plan) {
+    if (call->routine != ND_BLAS_GEMM || call->flags != 0) return;
     nd_operand x[] = {call->operands[ND_BLAS_A], call->operands[ND_BLAS_B],
                       call->operands[ND_BLAS_C]};
     orient_general(x);
-    return nd_is_packed_product(x, call->batch);
+    if (!nd_is_packed_product(x, call->batch)) return;
+    plan->notes[NOTE_MAY_PACK] = true;
+    plan->notes[NOTE_PACKED_VARIANT] = (uint64_t)nd_packed_variant(&x[ND_BLAS_C]);
 }
 
 static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
@@ -135,7 +137,8 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
         !beats_the_vendor(&launcher->devices[device].info, call) ||
         !nd_launcher_has(launcher, device, kernel_for(call)))
         return ND_DECLINED;
-    plan->notes[NOTE_MAY_PACK] = may_pack(call);
+    plan->notes[NOTE_MAY_PACK] = false;
+    plan_packing(call, plan);
     plan->recordable = true;
     return ND_OK;
 }
@@ -146,6 +149,7 @@ static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, con
     ND_TRY(nd_launcher_prepare(launcher, preparation->device, name));
     if (!plan->notes[NOTE_MAY_PACK]) return ND_OK;
     name.id = ND_KERNEL_PACKED_PRODUCT;
+    name.variant = (int)plan->notes[NOTE_PACKED_VARIANT];
     return nd_launcher_prepare(launcher, preparation->device, name);
 }
 
@@ -165,7 +169,9 @@ static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *
         describe_square(&launch, call);
     else
         describe_general(&launch, call);
-    if (!plan->notes[NOTE_MAY_PACK] || !nd_pack_product(&launch)) nd_tile_product(&launch);
+    if (!plan->notes[NOTE_MAY_PACK] ||
+        !nd_pack_product(&launch, (int)plan->notes[NOTE_PACKED_VARIANT]))
+        nd_tile_product(&launch);
     ND_TRY(nd_launcher_run(launcher, context, &launch));
     if (call->routine != ND_BLAS_SYR2K) return ND_OK;
     describe_second_term(&launch, call);

@@ -13,6 +13,8 @@ enum {
     PATCH = ND_PRODUCT_PATCH,
     THREADS = ND_PRODUCT_THREADS,
     SQUARE_TILE = 32,
+    LEAST_DEPTH = 16,
+    LEAST_BLOCKS_TO_HALVE = 1024,
     LEAST_COLUMNS_FOR_WORDS = 13
 };
 
@@ -80,8 +82,13 @@ static int matrices_in(const tiling *t, int room) {
     return at_most(copies_in(left, each), copies_in(room, t->sizes[ND_BLAS_C]));
 }
 
+/* Shallower tiles give idle threads matrices of their own, and so leave fewer blocks. */
+static bool may_halve_depth(const tiling *t, int64_t blocks) {
+    return !t->has_vector && t->depth >= 2 * LEAST_DEPTH && blocks >= LEAST_BLOCKS_TO_HALVE;
+}
+
 /* Returns how many matrices fit. */
-static int choose_tiles(tiling *t, int room) {
+static int choose_tiles(tiling *t, int room, int64_t batch) {
     int64_t m = t->operands[ND_BLAS_C].rows, n = t->operands[ND_BLAS_C].columns;
     t->depth = even_share(t->operands[ND_BLAS_A].columns, SQUARE_TILE / PATCH);
     t->rows = even_share(m, THREADS / patches(at_most(n, SQUARE_TILE)));
@@ -89,8 +96,12 @@ static int choose_tiles(tiling *t, int room) {
     for (;;) {
         size_tiles(t);
         int fitting = matrices_in(t, room);
-        if (fitting > 0)
-            return at_most(fitting, THREADS / (patches(t->rows) * patches(t->columns)));
+        int wanted = THREADS / (patches(t->rows) * patches(t->columns));
+        if (fitting > 0 && fitting * 2 <= wanted && may_halve_depth(t, batch / fitting)) {
+            t->depth = even_share(t->operands[ND_BLAS_A].columns, patches(t->depth) / 2);
+            continue;
+        }
+        if (fitting > 0) return at_most(fitting, wanted);
         if (t->rows >= t->columns)
             t->rows = even_share(m, patches(t->rows) * 3 / 4);
         else
@@ -159,9 +170,9 @@ static bool has_whole_words(const nd_operand *x, int word) {
 
 static int bytes_of(nd_dtype dtype) { return dtype == ND_F32 ? 4 : dtype == ND_C128 ? 16 : 8; }
 
-static void assign_lanes(nd_product_layout *layout) {
-    layout->row_lanes = patches(layout->rows);
-    layout->column_lanes = patches(layout->columns);
+static void assign_lanes(nd_product_layout *layout, int patch) {
+    layout->row_lanes = parts_of(layout->rows, patch);
+    layout->column_lanes = parts_of(layout->columns, patch);
     layout->row_inverse = inverse_of(layout->row_lanes);
     layout->column_inverse = inverse_of(layout->column_lanes);
 }
@@ -178,7 +189,8 @@ void nd_tile_product(nd_kernel_launch *launch) {
         t.by_words[i] = has_whole_words(&t.operands[i], t.word);
     /* Rows of A that are whole words apart meet in the banks, unless many lanes share each. */
     if (t.word > 1 && c->columns < LEAST_COLUMNS_FOR_WORDS) t.by_words[ND_BLAS_A] = false;
-    int fitting = choose_tiles(&t, (int)nd_kernel_form_of(launch->name).shared_bytes / bytes);
+    int fitting =
+        choose_tiles(&t, (int)nd_kernel_form_of(launch->name).shared_bytes / bytes, launch->batch);
     nd_product_layout layout = {
         .options = options,
         .matrices = at_most(launch->batch, fitting),
@@ -187,7 +199,7 @@ void nd_tile_product(nd_kernel_launch *launch) {
         .depth = t.depth,
         .row_blocks = options & ND_WITH_TRIANGULAR_A ? 1 : nd_blocks_for(c->rows, t.rows),
         .column_blocks = nd_blocks_for(c->columns, t.columns)};
-    assign_lanes(&layout);
+    assign_lanes(&layout, PATCH);
     place_tiles(&t, &layout);
     memcpy(launch->integers, &layout, sizeof layout);
     launch->grid[0] =
@@ -226,9 +238,19 @@ bool nd_is_packed_product(const nd_operand *operands, int64_t batch) {
     return batch == 1 && has_packed_rows(a, period) && has_packed_rows(c, period);
 }
 
+static bool suits_smaller_patches(int64_t extent) {
+    return parts_of((int)extent, PATCH - 1) == patches((int)extent);
+}
+
+/* Smaller patches waste less arithmetic, wherever they take no more threads. */
+int nd_packed_variant(const nd_operand *c) {
+    return suits_smaller_patches(c->columns) &&
+           (c->rows > MOST_PACKED_ORDER || suits_smaller_patches(c->rows));
+}
+
 /* A block takes several matrices of a batch, or several rows of a tall one: so many of these parts
  * that every run starts at a word. */
-bool nd_pack_product(nd_kernel_launch *launch) {
+bool nd_pack_product(nd_kernel_launch *launch, int variant) {
     const nd_operand *x = launch->operands, *c = &x[ND_BLAS_C];
     bool tall = launch->batch == 1;
     int bytes = bytes_of(c->dtype), word = ND_PRODUCT_WORD / bytes, n = (int)c->columns;
@@ -241,9 +263,9 @@ bool nd_pack_product(nd_kernel_launch *launch) {
         room -= fixed[i];
         each += sizes[i];
     }
-    int lanes = THREADS / patches(n);
+    int lanes = THREADS / patches(n), patch = PATCH - variant;
     int parts =
-        at_most(copies_in(room, each), tall ? lanes * PATCH : lanes / patches((int)c->rows));
+        at_most(copies_in(room, each), tall ? lanes * patch : lanes / patches((int)c->rows));
     parts -= parts % word;
     if (parts == 0) return false;
 
@@ -251,13 +273,14 @@ bool nd_pack_product(nd_kernel_launch *launch) {
                                 .matrices = tall ? 1 : parts,
                                 .rows = tall ? parts : (int)c->rows,
                                 .columns = n};
-    assign_lanes(&layout);
+    assign_lanes(&layout, patch);
     for (int i = ND_BLAS_A, start = 0; i <= ND_BLAS_C; i++) {
         layout.operands[i] = (nd_tile_layout){
             .start = start, .matrix_pitch = tall ? 0 : sizes[i], .block_step = parts * sizes[i]};
         start += fixed[i] + parts * sizes[i];
     }
     launch->name.id = ND_KERNEL_PACKED_PRODUCT;
+    launch->name.variant = variant;
     memcpy(launch->integers, &layout, sizeof layout);
     launch->grid[0] = nd_blocks_for(tall ? c->rows : launch->batch, parts);
     return true;

@@ -12,8 +12,11 @@ void nd_tile_product(nd_kernel_launch *launch);
  */
 bool nd_is_packed_product(const nd_operand *operands, int64_t batch);
 
+/* The variant of the packed product for the C of such operands. */
+int nd_packed_variant(const nd_operand *c);
+
 /* Turns a launch of the general product on such operands into a whole one of the packed product,
  * and returns true, unless their addresses rule that out. */
-bool nd_pack_product(nd_kernel_launch *launch);
+bool nd_pack_product(nd_kernel_launch *launch, int variant);
 
 #endif
