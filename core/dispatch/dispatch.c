@@ -241,7 +241,11 @@ static nd_status try_provider(call_task *self, const nd_invocation *given) {
     return self->misfits ? try_through_copies(self, given) : status;
 }
 
-/* The decomposition may fit where a provider's workspace does not. */
+static bool is_blas(const nd_invocation *given) {
+    return given->call.routine < ND_LAPACK_FIRST_STEP;
+}
+
+/* The decomposition, or the next BLAS, may fit where a provider's workspace does not. */
 static nd_status try_if_it_fits(call_task *self, const nd_invocation *given) {
     nd_error error;
     nd_error_save(&error);
@@ -260,8 +264,9 @@ static nd_status try_providers(nd_invocation *given, const nd_backend *backend,
     for (int i = 0; i < list->count; i++) {
         self.provider = &list->first[i];
         self.handed_back = false;
+        bool has_other_way = self.primitive->decompose || (i + 1 < list->count && is_blas(given));
         nd_status status =
-            self.primitive->decompose ? try_if_it_fits(&self, given) : try_provider(&self, given);
+            has_other_way ? try_if_it_fits(&self, given) : try_provider(&self, given);
         if (status == ND_OK && !self.plan.writes_nan) given->owes_nan = true;
         if (status == ND_OK && !self.plan.fixes_signs) given->owes_signs = true;
         if (status != ND_DECLINED) return status;

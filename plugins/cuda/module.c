@@ -22,7 +22,7 @@ static const nd_option rows[] = {
      .help = "The context pool: limited or per-thread."},
     {"cuda", "kernels", ND_OPTION_TEXT, "nvrtc",
      .help = "The provider of element-wise kernels and reductions."},
-    {"cuda", "blas", ND_OPTION_LIST, "fastsolve, cublas",
+    {"cuda", "blas", ND_OPTION_LIST, "fastsolve, fastsolve:split, cublas",
      .help = "BLAS providers; a call goes to the first that takes it."},
     {"cuda", "lapack", ND_OPTION_LIST, "fastsolve, cusolver",
      .help = "LAPACK providers; a call goes to the first that takes it."},

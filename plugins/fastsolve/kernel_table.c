@@ -4,6 +4,7 @@
 #include "kernels/product_parameters.h"
 #include "provider.h"
 #include "spectral/forms.h"
+#include "split/split_parameters.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +23,16 @@ static const struct scalar_type {
                                     {ND_C128, "double", true}};
 
 /* Sets of them. */
-enum { F32 = 1, F64 = 2, C128 = 8, REAL = F32 | F64, WIDE = F64 | C128, ANY = 15 };
+enum {
+    F32 = 1,
+    F64 = 2,
+    C64 = 4,
+    C128 = 8,
+    REAL = F32 | F64,
+    SINGLE = F32 | C64,
+    WIDE = F64 | C128,
+    ANY = 15
+};
 
 typedef struct kernel_row {
     const char *header, *function;
@@ -102,6 +112,15 @@ static nd_kernel_form product(const kernel_row *row, nd_kernel_name name) {
         .shared_bytes = kibibytes << 10,
         .constants = {{"STRUCTURED", !packed && name.variant == ND_STRUCTURED_PRODUCT},
                       {"PATCH", ND_PRODUCT_PATCH - (packed ? name.variant : 0)}}};
+}
+
+static nd_kernel_form split_tiles(const kernel_row *row, nd_kernel_name name) {
+    (void)row;
+    if (name.id == ND_KERNEL_SPLIT_LINES)
+        return (nd_kernel_form){.threads = ND_SPLITTING_THREADS, .least_blocks = 2};
+    return (nd_kernel_form){.threads = ND_SPLIT_PRODUCT_THREADS,
+                            .least_blocks = 1,
+                            .shared_bytes = ND_SPLIT_SHARED_BYTES};
 }
 
 static nd_kernel_form vectors(const kernel_row *row, nd_kernel_name name) {
@@ -187,6 +206,9 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
                                   .describe = product},
     [ND_KERNEL_REDUCE_VECTORS] = {"vectors", "reduce_vectors", ANY, 1, .describe = vectors},
     [ND_KERNEL_UPDATE_VECTORS] = {"vectors", "update_vectors", ANY, 1, .describe = vectors},
+    [ND_KERNEL_SPLIT_LINES] = {"splitting", "split_lines", SINGLE, 1, .describe = split_tiles},
+    [ND_KERNEL_SPLIT_PRODUCT] = {"split_product", "split_product", SINGLE, 1,
+                                 .describe = split_tiles},
     [ND_KERNEL_EXPONENTIAL] = {"exponential", "exponential", ANY, 1, .describe = patches},
     [ND_KERNEL_SURVEY_ROWS] = {"panel_lu", "survey_rows", ANY, 1, .describe = square_tiles},
     [ND_KERNEL_LU_STEP] = {"panel_lu", "lu_step", ANY, 2, .describe = row_panels},

@@ -33,6 +33,10 @@ typedef enum nd_kernel_id {
     ND_KERNEL_REDUCE_VECTORS,
     ND_KERNEL_UPDATE_VECTORS,
 
+    /* Products of f16 parts, for f32 and c64. */
+    ND_KERNEL_SPLIT_LINES,
+    ND_KERNEL_SPLIT_PRODUCT,
+
     ND_KERNEL_EXPONENTIAL,
 
     /* Blocked LU, Cholesky and triangular solves. A second variant has twice the threads. */

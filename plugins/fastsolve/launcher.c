@@ -18,7 +18,9 @@ nd_status nd_launcher_open(const nd_services *services, nd_launcher **launcher) 
         calloc(1, sizeof *self + (size_t)services->device_count * sizeof self->devices[0]);
     if (!self) return nd_no_memory(services);
     self->services = services;
-    nd_status status = ND_OK;
+    nd_status status = nd_read_number(services, "fastsolve.split_products", &self->splits);
+    if (status == ND_OK && strcmp(services->backend, "cuda") == 0)
+        status = nd_read_number(services, "cuda.tf32", &self->may_round);
     for (int device = 0; device < services->device_count && status == ND_OK; device++) {
         nd_device_info *info = &self->devices[device].info;
         info->size = sizeof *info;

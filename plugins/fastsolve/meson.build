@@ -51,6 +51,11 @@ fastsolve_headers = custom_target('fastsolve_headers',
     'spectral/stages.h',
     'spectral/strips.cuh',
     'spectral/triangle.cuh',
+    'split/split_parameters.h',
+    'split/split_product.cuh',
+    'split/split_tiles.cuh',
+    'split/splitting.cuh',
+    'split/tensor_pipeline.cuh',
   ),
   output: 'headers.c', capture: true, command: [embed, 'nd_fastsolve_headers', '@INPUT@'])
 
@@ -80,6 +85,7 @@ fastsolve_routes_dep = declare_dependency(
     'products/products.c', 'products/tiling.c', 'products/vectors.c',
     'small/small.c',
     'spectral/lapack_steps.c', 'spectral/spectral.c',
+    'split/split.c',
     dependencies: [fastsolve_kernel_list_dep, kernel_cache_dep]),
   dependencies: fastsolve_kernel_list_dep)
 

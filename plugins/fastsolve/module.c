@@ -1,24 +1,29 @@
-/* The fastsolve module: a lapack and a blas provider, which take only what they do better than
- * cuSOLVER and cuBLAS. Routines have numbers of their own, so the two share one list of routes. */
+/* The fastsolve module: a lapack and two blas providers, which take only what they do better than
+ * cuSOLVER and cuBLAS. Routines have numbers of their own, so all share one list of routes. */
 #include "provider.h"
 #include "route.h"
 
 #include <stdlib.h>
 
+/* The first is the provider `split`, and the others serve the other two. */
 static const nd_route *const routes[] = {
-    &nd_product_route,     &nd_vector_route,      &nd_small_route,
-    &nd_factor_route,      &nd_exponential_route, &nd_spectral_route,
-    &nd_householder_route, &nd_large_route,       &nd_spectral_step_route};
+    &nd_split_route,  &nd_product_route,      &nd_vector_route,   &nd_small_route,
+    &nd_factor_route, &nd_exponential_route,  &nd_spectral_route, &nd_householder_route,
+    &nd_large_route,  &nd_spectral_step_route};
 
 static const nd_route *route_of(const nd_plan *plan) { return routes[plan->notes[ND_NOTE_ROUTE]]; }
 
 static nd_status supports_call(void *state, int device, const nd_call *call, nd_plan *plan) {
-    for (size_t i = 0; i < ND_COUNT(routes); i++) {
+    for (size_t i = 1; i < ND_COUNT(routes); i++) {
         nd_status status = routes[i]->supports(state, device, call, plan);
         plan->notes[ND_NOTE_ROUTE] = i;
         if (status != ND_DECLINED) return status;
     }
     return ND_DECLINED;
+}
+
+static nd_status supports_split(void *state, int device, const nd_call *call, nd_plan *plan) {
+    return routes[0]->supports(state, device, call, plan);
 }
 
 static nd_status prepare_call(void *state, nd_preparation *preparation, const nd_call *call,
@@ -70,6 +75,12 @@ static const nd_routine_vtable vtable = {.size = sizeof vtable,
                                          .plan = plan_call,
                                          .run = run_call};
 
+static const nd_routine_vtable split_vtable = {.size = sizeof vtable,
+                                               .supports = supports_split,
+                                               .prepare = prepare_call,
+                                               .plan = plan_call,
+                                               .run = run_call};
+
 static const nd_provider provider = {
     .size = sizeof provider,
     .role = ND_ROLE_LAPACK,
@@ -95,13 +106,32 @@ static const nd_provider blas_provider = {
     .launches_through_device = true,
 };
 
-static const nd_provider *const providers[] = {&provider, &blas_provider};
+static const nd_provider split_provider = {
+    .size = sizeof split_provider,
+    .role = ND_ROLE_BLAS,
+    .name = "split",
+    .summary = "Large f32 and c64 products on tensor cores, at full accuracy",
+    .vtable = &split_vtable,
+    .open = open_provider,
+    .close = free,
+};
+
+static const nd_provider *const providers[] = {&provider, &blas_provider, &split_provider};
+
+static const nd_option rows[] = {
+    {"fastsolve", "split_products", ND_OPTION_CHOICE, "auto", .choices = "auto, never, always",
+     .help = "When large f32 and c64 products go to tensor cores: where that is faster, never, or "
+             "at every size, which is for tests."},
+};
+
+static const nd_option_table options = {sizeof options, sizeof rows[0], ND_COUNT(rows), rows};
 
 static const nd_module module = {
     .size = sizeof module,
     .abi = ND_PLUGIN_ABI,
     .name = "fastsolve",
     .summary = "Faster solvers for NVIDIA GPUs",
+    .options = &options,
     .providers = providers,
     .provider_count = ND_COUNT(providers),
 };

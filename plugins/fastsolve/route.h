@@ -23,6 +23,9 @@ typedef struct nd_route {
  * vector. */
 extern const nd_route nd_product_route, nd_vector_route;
 
+/* Large products in single precision, on tensor cores. It is a provider by itself. */
+extern const nd_route nd_split_route;
+
 /* Batches of matrices of up to order 32, in one launch. */
 extern const nd_route nd_small_route;
 

@@ -38,6 +38,11 @@ static nd_status describe_kernels(const nd_services *services, int ordinal, nd_d
     ND_TRY(nd_cuda_attribute(services, ordinal,
                              CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &shared_bytes));
     info->block_shared_bytes = (size_t)shared_bytes;
+    ND_TRY(nd_cuda_attribute(services, ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+                             &info->multiprocessors));
+    int major = 0, minor = 0;
+    ND_TRY(nd_cuda_capability(services, ordinal, &major, &minor));
+    info->architecture = 10 * major + minor;
     return nd_cuda_attribute(services, ordinal,
                              CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO,
                              &info->f64_slowdown);
@@ -49,7 +54,7 @@ static nd_status describe(void *state, int device, nd_device_info *info) {
     info->page_bytes = gpu ? gpu->page_bytes : 0;
     info->total_bytes = gpu ? gpu->total_bytes
                             : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    if (!gpu || !ND_HAS(info, f64_slowdown) || !nd_cuda_driver_usable()) return ND_OK;
+    if (!gpu || !ND_HAS(info, architecture) || !nd_cuda_driver_usable()) return ND_OK;
     return describe_kernels(((nd_gpus *)state)->services, gpu->ordinal, info);
 }
 

@@ -95,7 +95,9 @@ static nd_status choose_target(const nd_services *services, int architecture, ch
         return services->fail(ND_ERROR_UNSUPPORTED, "NVRTC no longer compiles for sm_%d",
                               architecture);
     *native = nearest == architecture;
-    (void)snprintf(option, capacity, "-arch=%s_%d", *native ? "sm" : "compute", nearest);
+    /* The suffix allows the instructions that only Hopper has. */
+    (void)snprintf(option, capacity, "-arch=%s_%d%s", *native ? "sm" : "compute", nearest,
+                   *native && nearest == 90 ? "a" : "");
     return ND_OK;
 }
 

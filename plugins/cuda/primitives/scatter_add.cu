@@ -250,12 +250,8 @@ nd_status supports(void *state, int device, const nd_call *call, nd_plan *plan) 
     nd_device_info info = {sizeof info};
     if (nd_status status = services->device->describe(services->device_state, device, &info))
         return status;
-    int multiprocessors = 0;
-    if (cudaError_t error =
-            cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, info.ordinal))
-        return nd_cuda_check(services, error, "cudaDeviceGetAttribute");
     plan->notes[NOTE_MOST_SHARED] = info.block_shared_bytes;
-    plan->notes[NOTE_MULTIPROCESSORS] = multiprocessors;
+    plan->notes[NOTE_MULTIPROCESSORS] = info.multiprocessors;
     buckets work;
     plan->workspace_bytes =
         goes_by_buckets(sums, gpu_in(plan), &work) ? workspace_bytes(work) : workspace_bytes(sums);

@@ -24,6 +24,8 @@ typedef struct nd_device_info {
     /* Revision 2; 0 where they do not apply. */
     size_t block_shared_bytes; /* the most shared memory that a block of a kernel can have */
     int f64_slowdown;          /* how many times slower f64 arithmetic is than f32 */
+    int multiprocessors;
+    int architecture; /* 90 for sm_90 */
 } nd_device_info;
 
 /* `rows` runs of `row_bytes` bytes, a pitch apart. The two ends do not overlap. */
