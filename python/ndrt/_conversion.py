@@ -6,6 +6,8 @@ import numpy as np
 
 from ndrt import _core
 from ndrt._core import Array, Device, DType
+from ndrt._dlpack import from_dlpack
+from ndrt._dtypes import as_dtype
 from ndrt._numpy import dtype_to_numpy, from_numpy
 
 __all__ = ["asarray", "astype"]
@@ -16,6 +18,7 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device | Non
 
     With copy=False, an array that already has that dtype and device is returned itself.
     """
+    dtype = as_dtype(dtype)
     if device is not None and device is not x.device:
         return _core.full_ex(dtype, x.shape, x, _core.ORDER_C, device)
     return x if not copy and x.dtype is dtype else _core.astype(x, dtype)
@@ -35,6 +38,8 @@ def asarray(
     Anything else is copied into ndrt's own memory, where its operations are queued and fused. With
     copy=False, its memory is shared instead, as by `from_dlpack`, or ValueError is raised.
     """
+    if dtype is not None:
+        dtype = as_dtype(dtype)
     if isinstance(obj, Array):
         array = obj
     else:
@@ -47,15 +52,22 @@ def asarray(
 
 
 def shared(obj: object, device: Device | None) -> Array:
-    raise ValueError("asarray: this data needs a copy, but copy is False")
+    if not hasattr(obj, "__dlpack__"):
+        obj = np.asarray(memoryview(obj) if isinstance(obj, bytes) else obj, copy=False)
+    try:
+        return from_dlpack(obj, device=device, copy=False)
+    except BufferError as error:
+        raise ValueError(f"asarray: copy is False, but {error}") from error
 
 
 def copied(obj: object, dtype: DType | None, device: Device | None) -> Array:
     """The result may still need a cast to `dtype`."""
-    if isinstance(obj, np.ndarray):
+    if isinstance(obj, np.ndarray) and obj.dtype != object:
         return from_numpy(obj, device)
     if isinstance(obj, bytes):
         return from_numpy(memoryview(obj), device)
+    if hasattr(obj, "__dlpack__") and not isinstance(obj, np.ndarray):
+        return from_dlpack(obj, device=device, copy=True)
     # NumPy needs the dtype to refuse an integer that does not fit and to keep large ones exact.
     known = None if dtype is None or dtype is _core.bfloat16 else dtype_to_numpy(dtype)
     return from_numpy(np.asarray(obj, dtype=known), device)

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 from ndrt import _core
 from ndrt._core import Array, DType
 from ndrt._families import Operand
+from ndrt._numpy import dtype_from_numpy
 
 __all__ = ["can_cast", "finfo", "iinfo", "isdtype", "result_type"]
 
@@ -38,8 +42,13 @@ class IntegerLimits(NamedTuple):
     dtype: DType
 
 
+def as_dtype(dtype: DType | DTypeLike) -> DType:
+    """NumPy's dtypes and Python's types serve too. SciPy, for one, passes `bool` and `float`."""
+    return dtype if isinstance(dtype, DType) else dtype_from_numpy(dtype)
+
+
 def dtype_of(thing: DType | Array) -> DType:
-    return thing.dtype if isinstance(thing, Array) else thing
+    return thing.dtype if isinstance(thing, Array) else as_dtype(thing)
 
 
 def finfo(type: DType | Array, /) -> FloatLimits:
@@ -68,7 +77,7 @@ def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
     The kinds are "bool", "signed integer", "unsigned integer", "integral", "real floating",
     "complex floating" and "numeric".
     """
-    sets, is_listed = 0, False
+    dtype, sets, is_listed = as_dtype(dtype), 0, False
     for each in kind if isinstance(kind, tuple) else (kind,):
         if isinstance(each, DType):
             is_listed |= each is dtype
@@ -82,6 +91,7 @@ def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
 def result_type(*arrays_and_dtypes: Operand | DType) -> DType:
     """The dtype that the arguments promote to. Python's numbers give way to the others."""
     # An array that is never used takes no memory.
+    dtypes = (DType, type, np.dtype)
     return _core.result_type(
-        [_core.empty(each, ()) if isinstance(each, DType) else each for each in arrays_and_dtypes]
+        [_core.empty(each, ()) if isinstance(each, dtypes) else each for each in arrays_and_dtypes]
     )
