@@ -39,7 +39,7 @@ INLINE void take_basis(arena *memory, int order, basis *z) {
     z->order = order;
     z->pitch = group_pitch((order + STRIP - 1) / STRIP * STRIP);
     z->at = take_reals(memory, (size_t)(z->pitch * order));
-    z->rotations = (rotation *)take_reals(memory, (size_t)(2 * WAITING_SWEEPS * order));
+    z->rotations = (rotation *)take_reals(memory, 2 * WAITING_SWEEPS * (size_t)order);
 }
 
 INLINE vreal *basis_column(const basis *z, int column) { return z->at + column * z->pitch; }
