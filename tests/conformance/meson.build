@@ -32,6 +32,8 @@ conformance = executable('conformance', conformance_sources,
 
 conformance_inis = {
   'cpu': files('../../config/cpu.ini'),
+  'cpu-avx2': files('ini/cpu-avx2.ini'),
+  'cpu-baseline': files('ini/cpu-baseline.ini'),
   'sim': files('ini/sim.ini'),
   'sim-direct': files('ini/sim-direct.ini'),
   'sim-zero-copy': files('ini/sim-zero-copy.ini'),
@@ -52,6 +54,8 @@ threaded_groups = ['fft', 'accuracy', 'sort', 'aggregate_rules', 'blas_threads',
   'lapack_panels', 'matmul', 'shapes']
 # Only the linear algebra can tell whether fastsolve is listed.
 fastsolve_topics = ['batched', 'blas', 'lapack', 'linalg', 'matmul', 'products', 'solve', 'tall']
+# These run again on the CPU's narrower instruction sets.
+simd_topics = ['batched', 'simd']
 
 foreach name, ini : conformance_inis
   if name.startswith('cuda') and not cuda_found
@@ -61,6 +65,9 @@ foreach name, ini : conformance_inis
   foreach group : conformance_groups.keys()
     topic = group.split('_')[0]
     if name in ['cuda-cusolver', 'sim-fastsolve'] and topic not in fastsolve_topics
+      continue
+    endif
+    if name.startswith('cpu-') and topic not in simd_topics
       continue
     endif
     suites = ['conformance', name]

@@ -138,7 +138,7 @@ static void check_qr(medley *batch) {
             number diagonal = *dense_at(dense_matrix(r, i), j, j);
             judge_true(batch, "R's diagonal", i,
                        cimagl(diagonal) == 0 &&
-                           (creall(diagonal) >= 0 || !lists_fastsolve(batch->rt)));
+                           (creall(diagonal) >= 0 || !lists_own_kernels(batch->rt)));
         }
         judge_product(batch, "qr", i, dense_matrix(q, i), dense_matrix(r, i));
         medley_judge(batch, "qr's q", i, orthogonality_ratio(dense_matrix(q, i)));
@@ -153,9 +153,9 @@ static void judge_spectrum(const medley *batch, int64_t index, sample left, samp
     medley_judge(batch, "the right vectors", index, orthogonality_ratio(dense_adjoint(right)));
 }
 
-/* The signs that fastsolve's kernels give. The core's, for other providers, are tested apart. */
+/* The signs that ndrt's own kernels give. The core's, for other providers, are tested apart. */
 static void judge_phases(const medley *batch, int64_t index, sample rows) {
-    for (int64_t i = 0; i < batch->k && lists_fastsolve(batch->rt); i++) {
+    for (int64_t i = 0; i < batch->k && lists_own_kernels(batch->rt); i++) {
         number sum = 0;
         for (int64_t j = 0; j < dense_columns(rows); j++)
             sum += *dense_at(rows, i, j) / ((double)j + M_PI);

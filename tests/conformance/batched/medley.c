@@ -14,6 +14,10 @@ bool lists_fastsolve(nd_runtime *rt) {
     return listed;
 }
 
+static bool is_cpu(void) { return strcmp(backend_name(), "cpu") == 0; }
+
+bool lists_own_kernels(nd_runtime *rt) { return is_cpu() || lists_fastsolve(rt); }
+
 static bool is_emulated(nd_runtime *rt) {
     int64_t launches = 0;
     return nd_counter(rt, "sim.launches", &launches) == ND_OK;
@@ -141,7 +145,7 @@ sample medley_read(const medley *batch, nd_array *result) {
     require_made(result);
     require_ok(nd_clear_failure(result));
     if (batch->count == batch->distinct) return dense_read(result);
-    if (lists_fastsolve(batch->rt)) require_periodic(batch, result);
+    if (lists_own_kernels(batch->rt)) require_periodic(batch, result);
     int64_t last = (batch->count / MEDLEY_PERIOD - 1) * MEDLEY_PERIOD;
     return dense_read(nd_slice(result, 0, last, last + MEDLEY_PERIOD, 1));
 }
@@ -168,20 +172,21 @@ void try_medley(nd_runtime *rt, const medley_test *test, nd_dtype dtype, dims sh
         memcpy(dense_matrix(batch.values, i).values,
                make_matrix(&batch, hardship_of(i), test->form).values,
                (size_t)(m * n) * sizeof(number));
-    int64_t before = calls_taken(rt, ":fastsolve"), all_before = calls_taken(rt, "");
+    const char *provider = is_cpu() ? ":simd-solvers" : ":fastsolve";
+    int64_t before = calls_taken(rt, provider), all_before = calls_taken(rt, "");
     nd_scope_begin(rt);
     batch.a = medley_upload(&batch, batch.values);
     test->check(&batch);
     nd_scope_end(rt);
     dense_forget();
-    if (!lists_fastsolve(rt)) return;
-    assert_int_equal(calls_taken(rt, ":fastsolve") - before, 1);
+    if (!lists_own_kernels(rt) || (is_cpu() && m + n - batch.k > 256)) return;
+    assert_int_equal(calls_taken(rt, provider) - before, 1);
     assert_int_equal(calls_taken(rt, "") - all_before, 1);
 }
 
 /* Other providers have no special orders or grids, and are slow at long batches. */
 void sweep_medleys(nd_runtime *rt, const medley_test *test) {
-    bool thorough = lists_fastsolve(rt);
+    bool thorough = lists_own_kernels(rt);
     for (int64_t n = 1; n <= 32; n += thorough ? 1 : n + 1)
         try_medley(rt, test, ND_F32, DIMS(n <= 8 ? MEDLEY_PERIOD : HARDSHIP_COUNT, n, n));
     try_medley(rt, test, ND_F64, DIMS(MEDLEY_PERIOD, 3, 3));
@@ -196,5 +201,9 @@ void sweep_medleys(nd_runtime *rt, const medley_test *test) {
                        DIMS(n <= 8 ? MEDLEY_PERIOD : HARDSHIP_COUNT, n, n));
         }
     try_medley(rt, test, ND_F32, DIMS(1, 5, 5));
-    try_medley(rt, test, ND_F32, DIMS(thorough && !is_emulated(rt) ? 270000 : 100, 3, 3));
+    bool is_gpu = lists_fastsolve(rt) && !is_emulated(rt);
+    try_medley(rt, test, ND_F32, DIMS(is_gpu ? 270000 : 100, 3, 3));
+    /* Each matrix comes in several lanes and threads, and the last group is ragged. */
+    for (nd_dtype dtype = ND_F32; is_cpu() && dtype <= ND_C128; dtype++)
+        try_medley(rt, test, dtype, DIMS(5 * MEDLEY_PERIOD + (int)dtype % 4, 11, 11));
 }

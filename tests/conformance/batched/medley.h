@@ -48,12 +48,17 @@ static inline hardship hardship_of(int64_t index) {
 
 bool lists_fastsolve(nd_runtime *rt);
 
+/* The same, or the CPU's SIMD kernels. Both give the signs themselves, and the same bits to a
+ * matrix whatever its neighbours. */
+bool lists_own_kernels(nd_runtime *rt);
+
 typedef struct medley_test {
     void (*check)(medley *batch);
     symmetry form;
 } medley_test;
 
-/* Runs the check, which makes one call, and asserts that fastsolve took it if it is listed. */
+/* Runs the check, which makes one call, and asserts that fastsolve took it if it is listed, or
+ * on the CPU that the SIMD kernels took it unless a side is long. */
 void try_medley(nd_runtime *rt, const medley_test *test, nd_dtype dtype, dims shape);
 
 /* Square matrices of every order up to 32, some in each dtype, then batches of one and of very

@@ -30,7 +30,7 @@ static void check_qr(medley *batch) {
         sample r = dense_matrix(rs, i);
         judge_qr(batch, i, dense_matrix(qs, i), r);
         medley_judge(batch, "the triangle", i, residual_ratio(r, dense_triangle(r, true), 0, 1));
-        for (int64_t j = 0; lists_fastsolve(batch->rt) && j < batch->k; j++)
+        for (int64_t j = 0; lists_own_kernels(batch->rt) && j < batch->k; j++)
             require(creall(*dense_at(r, j, j)) >= 0 && cimagl(*dense_at(r, j, j)) == 0);
     }
 }

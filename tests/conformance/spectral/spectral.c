@@ -4,8 +4,9 @@
 #include <float.h>
 #include <math.h>
 
-/* Bands that are hard for divide and conquer follow the flavours of dense.h. */
-enum { GLUED = FLAVOUR_COUNT, CLUSTERED, GRADED_BAND, NOT_FINITE, KINDS };
+/* Bands that are hard for divide and conquer, or for the QR iteration, follow the flavours of
+ * dense.h. A hollow one has zeros on its diagonal. */
+enum { GLUED = FLAVOUR_COUNT, CLUSTERED, GRADED_BAND, RISING_BAND, HOLLOW, NOT_FINITE, KINDS };
 
 enum { ALL_KINDS = (1 << KINDS) - 1, FEW_KINDS = 1 << FLAVOUR_RANDOM | 1 << FLAVOUR_HALF_RANK };
 
@@ -38,10 +39,12 @@ static sample make_band(const batch *b, int kind, symmetry form) {
     int64_t k = b->m < b->n ? b->m : b->n;
     sample a = dense_zeros(b->dtype, DIMS(b->m, b->n));
     for (int64_t i = 0; i < k; i++) {
-        long double grade = powl(ulp, 3.0L * (long double)i / (long double)k);
+        int64_t depth = kind == RISING_BAND ? k - 1 - i : kind == HOLLOW ? 0 : i;
+        long double grade = powl(ulp, 3.0L * (long double)depth / (long double)k);
         long double wilkinson = fabsl((long double)(i % 11 - 5));
         long double glue = i % 11 == 10 ? sqrtl(ulp) : 1;
         *dense_at(a, i, i) = kind == GLUED ? wilkinson : kind == CLUSTERED ? 1 : grade;
+        if (kind == HOLLOW && i % 7 % 3 == 0) *dense_at(a, i, i) = 0;
         if (i + 1 == k) break;
         *dense_at(a, i, i + 1) = kind == GLUED ? glue : kind == CLUSTERED ? 24 * ulp : grade;
         if (form == HERMITIAN) *dense_at(a, i + 1, i) = *dense_at(a, i, i + 1);
@@ -133,10 +136,12 @@ static void check_batch(nd_runtime *rt, const batch *b, symmetry form) {
 }
 
 static void try_batch(nd_runtime *rt, const batch *b, symmetry form) {
-    int64_t ours = calls_taken(rt, ":fastsolve"), calls = calls_taken(rt, "");
+    bool is_simd = strcmp(backend_name(), "cpu") == 0 && b->kinds == ALL_KINDS;
+    const char *provider = is_simd ? ":simd-solvers" : ":fastsolve";
+    int64_t ours = calls_taken(rt, provider), calls = calls_taken(rt, "");
     check_batch(rt, b, form);
-    if (!emulates_fastsolve(rt)) return;
-    assert_int_equal(calls_taken(rt, ":fastsolve") - ours, 2);
+    if (!is_simd && !emulates_fastsolve(rt)) return;
+    assert_int_equal(calls_taken(rt, provider) - ours, 2);
     assert_int_equal(calls_taken(rt, "") - calls, 2);
 }
 
@@ -172,8 +177,36 @@ static void require_same(sample x, sample y) {
     for (int64_t i = 0; i < x.size; i++) require(x.values[i] == y.values[i]);
 }
 
+static void require_same_factors(factors x, factors y) {
+    require_same(x.left, y.left);
+    require_same(x.values, y.values);
+    require_same(x.right, y.right);
+}
+
+/* Backwards, each matrix has another lane and other neighbours. One thread has the widest groups.
+ */
+static void compare_simd_groups(nd_runtime *rt) {
+    nd_runtime *serial = open_runtime("cpu.threads=1");
+    for (int i = 0; i < 4; i++) {
+        symmetry form = i % 2 ? HERMITIAN : GENERAL;
+        batch b = {i / 2 ? ND_C128 : ND_F32, 34, 34, ALL_KINDS, false};
+        sample all = make_batch(&b, form);
+        factors forwards = decompose(&b, sample_upload(rt, &all, LAYOUT_C, 0), form);
+        nd_array *reversed = nd_flip_ex(sample_upload(serial, &all, LAYOUT_F, 0), 1, (int[]){0});
+        factors backwards = decompose(&b, reversed, form);
+        for (int kind = 0; kind < NOT_FINITE; kind++)
+            require_same_factors(member(forwards, kind), member(backwards, KINDS - 1 - kind));
+        dense_forget();
+    }
+    close_runtime(serial);
+}
+
 /* A device with so little memory takes the batch in several chunks. */
 static void results_depend_on_neither_neighbours_nor_chunks(void **state) {
+    if (strcmp(backend_name(), "cpu") == 0) {
+        compare_simd_groups(*state);
+        return;
+    }
     if (!emulates_fastsolve(*state)) skip();
     nd_runtime *rt = open_runtime("sim.device_memory=4MiB sim.page_size=0");
     batch many = {ND_F32, 34, 34, ALL_KINDS, false}, one = {ND_F32, 34, 34, 1 << GLUED, false};
@@ -182,9 +215,7 @@ static void results_depend_on_neither_neighbours_nor_chunks(void **state) {
     int64_t for_one = counter(rt, "sim.launches");
     factors among = member(decompose(&many, sample_upload(rt, &all, LAYOUT_C, 0), GENERAL), GLUED);
     require(counter(rt, "sim.launches") - for_one > 2 * for_one);
-    require_same(alone.left, among.left);
-    require_same(alone.values, among.values);
-    require_same(alone.right, among.right);
+    require_same_factors(alone, among);
     dense_forget();
     close_runtime(rt);
 }
