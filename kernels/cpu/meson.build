@@ -14,11 +14,14 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+# gcc would fill a vector by a memcpy in smaller pieces, and the load after it would stall.
+keep_loops = cc.get_supported_arguments('-fno-tree-loop-distribute-patterns')
+
 loop_libraries = []
 foreach isa, isa_args : instruction_sets
   loop_libraries += static_library('nd_loops_' + isa,
     'loops/copies.c', 'loops/folds.c', 'loops/maps.c', 'loops/math.c',
-    c_args: [loop_args, isa_args, '-DND_ISA=' + isa],
+    c_args: [loop_args, keep_loops, isa_args, '-DND_ISA=' + isa],
     include_directories: cpu_kernel_includes,
     dependencies: sleef_dep)
 endforeach

@@ -40,6 +40,36 @@ ND_SPECIALISED void copy_elements(char *target, const char *source, nd_plane pla
     }
 }
 
+/* From `length` groups of `width` adjacent elements to `width` rows that are `pitch` bytes
+ * apart. With a constant width, the compiler turns this into shuffles of whole vectors. */
+ND_SPECIALISED void separate(char *restrict rows, const char *restrict groups, int64_t pitch,
+                             int64_t length, int width, int64_t size) {
+    typedef uint32_t narrow __attribute__((may_alias, aligned(1)));
+    typedef uint64_t wide __attribute__((may_alias, aligned(1)));
+    ND_SIMD for (int64_t i = 0; i < length; i++) {
+        _Pragma("GCC unroll 8") for (int j = 0; j < width; j++) {
+            if (size == sizeof(narrow))
+                ((narrow *)(rows + j * pitch))[i] = ((const narrow *)groups)[i * width + j];
+            else
+                ((wide *)(rows + j * pitch))[i] = ((const wide *)groups)[i * width + j];
+        }
+    }
+}
+
+/* Points, colours and the like, as a reduction over each of them loads them. */
+ND_SPECIALISED bool separate_if_short(char *to, const char *from, nd_plane plane, int64_t size) {
+    if ((size != 4 && size != 8) || plane.target_column != size || plane.source_row != size ||
+        plane.source_column != plane.rows * size)
+        return false;
+    switch (plane.rows) {
+    case 2: separate(to, from, plane.target_row, plane.columns, 2, size); return true;
+    case 3: separate(to, from, plane.target_row, plane.columns, 3, size); return true;
+    case 4: separate(to, from, plane.target_row, plane.columns, 4, size); return true;
+    case 8: separate(to, from, plane.target_row, plane.columns, 8, size); return true;
+    default: return false;
+    }
+}
+
 static void copy_rows(char *target, const char *source, nd_plane plane, int64_t bytes) {
     for (int64_t row = 0; row < plane.rows; row++) {
         char *to = target + row * plane.target_row;
@@ -58,7 +88,7 @@ ND_SPECIALISED void copy(char *target, const char *source, nd_plane plane, int64
         for (int64_t row = 0; row < plane.rows; row++)
             fill_row(target + row * plane.target_row, source + row * plane.source_row,
                      plane.columns, size);
-    } else {
+    } else if (!separate_if_short(target, source, plane, size)) {
         copy_elements(target, source, best_order(plane), size);
     }
 }

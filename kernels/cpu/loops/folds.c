@@ -2,7 +2,9 @@
 #include "install.h"
 #include "scalar.h"
 
-enum { SEARCH_BLOCK = 512 };
+#include <string.h>
+
+enum { SEARCH_BLOCK = 512, LINE_BLOCK = 128, FEWEST_LINES = 16 };
 
 #define TEMPLATE "folds_template.h"
 #include "each_dtype.h"

@@ -95,11 +95,44 @@ static inline int FN(find)(T wanted, const T *x, int length, int64_t stride) {
     return first;
 }
 
+/* Searches a block of lines that lie side by side, with a line in each lane. */
+ND_SPECIALISED void FN(locate_block)(T *kept, int64_t *positions, const T *extremes, const T *x,
+                                     const nd_lines *at, int count) {
+    int changes = 0, found[LINE_BLOCK];
+    if (!at->first) {
+        _Pragma("omp simd reduction(| : changes)") for (int line = 0; line < count; line++)
+            changes |= !FN(same)(extremes[line], kept[line]);
+        if (!changes) return;
+    }
+    ND_SIMD for (int line = 0; line < count; line++) found[line] = (int)at->length - 1;
+    for (int i = (int)at->length - 2; i >= 0; i--) {
+        const T *row = x + i * at->element_stride;
+        ND_SIMD for (int line = 0; line < count; line++) found[line] +=
+            (i - found[line]) & -(int)FN(same)(row[line], extremes[line]);
+    }
+    int64_t position = at->position;
+    if (at->first) {
+        ND_SIMD for (int line = 0; line < count; line++) positions[line] = position + found[line];
+    } else {
+        ND_SIMD for (int line = 0; line < count; line++) positions[line] +=
+            (position + found[line] - positions[line]) &
+            ((int64_t)FN(same)(extremes[line], kept[line]) - 1);
+    }
+    memcpy(kept, extremes, (size_t)count * sizeof(T));
+}
+
 static void FN(locate)(void *best, int64_t *positions, const void *extremes, const void *in,
                        const nd_lines *lines) {
     const nd_lines at = *lines;
     T *kept = best;
-    for (int64_t line = 0; line < at.count; line++) {
+    int64_t line = 0;
+    for (int count; at.line_stride == 1 && at.count - line >= FEWEST_LINES; line += count) {
+        count = at.count - line < LINE_BLOCK ? (int)(at.count - line) : LINE_BLOCK;
+        FN(locate_block)
+        (kept + line, positions + line, (const T *)extremes + line, (const T *)in + line, &at,
+         count);
+    }
+    for (; line < at.count; line++) {
         T extreme = ((const T *)extremes)[line];
         if (!at.first && FN(same)(extreme, kept[line])) continue;
         const T *x = (const T *)in + line * at.line_stride;
