@@ -13,7 +13,7 @@ layer_sources += files('linalg/batch_status.c', 'linalg/cholesky.c', 'linalg/lea
   'linalg/signs.c', 'linalg/solver.c', 'linalg/spectral.c')
 layer_sources += files('decompose/cholesky.c', 'decompose/least_squares.c', 'decompose/lu.c',
   'decompose/qr.c', 'decompose/spectral.c')
-layer_sources += files('linalg/into.c')
+layer_sources += files('decompose/full_rank.c', 'linalg/into.c')
 layer_sources += files('linalg/eig.c', 'linalg/hermitian.c', 'decompose/eig.c')
 layer_sources += files('linalg/matrix_functions.c', 'decompose/exponential.c',
   'decompose/substitute.c')

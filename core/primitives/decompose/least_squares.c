@@ -1,6 +1,6 @@
-/* Least squares through the singular value decomposition. */
+/* Least squares through the singular value decomposition, where QR will not do. */
 #include "decompositions.h"
-#include "linalg/factors.h"
+#include "full_rank.h"
 #include "linalg/scaling.h"
 
 /* `solver->a`, b and x are still scaled. */
@@ -20,6 +20,13 @@ static nd_status report_fit(const nd_solver *solver, const nd_invocation *whole,
                      nd_unscaled(matrices, svd->factors.s));
 }
 
+static nd_status fit_by_svd(nd_solver *solver, const nd_array *b, nd_truncated_svd *svd,
+                            nd_array **x) {
+    ND_TRY(nd_solver_truncated_svd(solver, svd));
+    nd_array *projected = nd_precise_matmul(nd_solver_adjoint(solver, svd->factors.u), b);
+    return nd_made(*x = nd_solver_apply_pseudo_inverse(solver, svd, projected));
+}
+
 nd_status nd_decompose_lstsq(const nd_invocation *whole) {
     nd_solver solver = nd_solver_of(whole);
     solver.rcond = whole->call.alpha[0];
@@ -27,12 +34,14 @@ nd_status nd_decompose_lstsq(const nd_invocation *whole) {
     ND_TRY(nd_solver_scale(&solver, &matrices));
     ND_TRY(nd_scaling_find_for_columns(&solver, whole->arrays[ND_LSTSQ_B], &sides));
     const nd_array *b = nd_scaled(sides, whole->arrays[ND_LSTSQ_B]);
+    ND_TRY(nd_made(b));
 
-    nd_truncated_svd svd;
-    ND_TRY(nd_solver_truncated_svd(&solver, &svd));
-    ND_TRY(nd_assign(nd_invocation_output(whole, ND_LSTSQ_INFO), solver.codes));
-    nd_array *projected = nd_precise_matmul(nd_solver_adjoint(&solver, svd.factors.u), b);
-    nd_array *x = nd_solver_apply_pseudo_inverse(&solver, &svd, projected);
+    nd_truncated_svd svd = {0};
+    nd_array *x = NULL;
+    nd_status status = nd_fit_if_full_rank(&solver, b, whole->arrays[ND_LSTSQ_S], &svd, &x);
+    ND_TRY(status == ND_DECLINED ? fit_by_svd(&solver, b, &svd, &x) : status);
+    ND_TRY(nd_assign(nd_invocation_output(whole, ND_LSTSQ_INFO),
+                     solver.codes ? solver.codes : nd_scalar_int(solver.rt, 0)));
     /* In one step, since either factor alone might take x out of range. */
     nd_scaling both = sides;
     if (matrices.factors) {
