@@ -10,11 +10,12 @@ if cuda_found
     input: 'kernels.cu', output: 'kernels.o', depfile: 'kernels.d', command: nvcc_command)]
   bench_sources += files('cases/aggregate.c')
   bench_sources += files('cases/batched.c', 'cases/batched_vendor.c')
-  bench_sources += files('cases/tall.c', 'cases/workloads.c', 'cases/workloads_calls.c')
+  bench_sources += files('cases/tall.c')
   bench_deps += [cudart_dep,
     declare_dependency(compile_args: '-DBENCH_CUDA', link_args: ['-lcublas', '-lcusolver'])]
 endif
-bench_sources += files('cases/trace.c', 'cases/streaming.c')
+bench_sources += files('cases/workloads.c', 'cases/workloads_calls.c', 'cases/trace.c',
+  'cases/streaming.c', 'cases/cpu_threads.c')
 
 # OpenBLAS comes first and stays linked, so that it is the LAPACK under LAPACKE.
 bench_cpu_deps = [dependency('openblas', required: false, include_type: 'system'),
@@ -22,6 +23,7 @@ bench_cpu_deps = [dependency('openblas', required: false, include_type: 'system'
 if bench_cpu_deps[0].found() and bench_cpu_deps[1].found()
   bench_sources += files('cases/cpu_linalg.c', 'cases/dropin.c', 'guest.c', 'guest_work.c',
     'first_calls.c')
+  bench_sources += files('openblas.c', 'cases/cpu_batched.c', 'cases/cpu_single.c')
   bench_sources += cuda_found ? files('cases/first_call.c') : []
   bench_deps += bench_cpu_deps
   if cuda_found and fs.exists(cuda_libdir / 'libnvblas.so')

@@ -244,7 +244,7 @@ def scatter_add(peer: NumPy, count: int, bins: int, columns: int) -> Work:
     return Work(functools.partial(peer.compile(add_at), start, indices, terms))
 
 
-def kalman(peer: NumPy, tracks: int) -> Work:
+def kalman(peer: NumPy, tracks: int, dtype: str = "f32") -> Work:
     def step(x: Array, p: Array, z: Array, model: tuple[Array, ...]) -> Array:
         f, process_noise, h, measurement_noise = model
         x = x @ f.T
@@ -254,7 +254,7 @@ def kalman(peer: NumPy, tracks: int) -> Work:
         return x + (gain @ (z - x @ h.T)[..., None])[..., 0], p - gain @ hp
 
     extents = ((tracks, 6), (tracks, 6, 6), (tracks, 3), (6, 6), (3, 6))
-    x, roots, z, f, h = (peer.random(shape, "f32") for shape in extents)
+    x, roots, z, f, h = (peer.random(shape, dtype) for shape in extents)
     model = (f, peer.identity(6) / 4, h, peer.identity(3))
     return Work(functools.partial(peer.compile(step), x, roots @ roots.swapaxes(1, 2), z, model))
 
@@ -488,6 +488,8 @@ CASES = (
     *reductions("cpu-reduce/sum-", ("numpy",), "sum"),
     *reductions("cpu-reduce/max-", ("numpy",), "max"),
     *reductions("cpu-reduce/argmax-", ("numpy",), "argmax"),
+    Case("cpu-kalman/f32", ("numpy",), kalman, 10000),
+    Case("cpu-kalman/f64", ("numpy",), kalman, 10000, {"dtype": "f64"}),
     Case("cpu-linalg/gemm", ("numpy",), gemm, 2048, {"dtype": "f64"}),
     Case("cpu-linalg/solve", ("numpy",), solve, 2048),
 )

@@ -66,6 +66,10 @@ class Ndbench(ToolTest):
             "cpu-reduce/sum-tall-1",
             "cpu-linalg/gemm",
             "cpu-linalg/solve",
+            "cpu-kalman/f64",
+            "cpu-batched/solve-3-f32",
+            "cpu-threads/solve",
+            *(name for name in self.lines("--list", "cpu-single") if name.endswith("-256")),
         ]
         on_gpu = [
             name

@@ -2,6 +2,7 @@
  * buffers and solves in place; its inputs are put back untimed. */
 #include "bench.h"
 #include "data.h"
+#include "openblas.h"
 
 #include <cblas.h>
 #include <lapacke.h>
@@ -35,12 +36,14 @@ static problem *set_up(bench *b, int64_t columns) {
 
 static void ours(bench *b, int64_t calls) {
     problem *p = b->state;
+    double start = start_clock_when_idle();
     for (int64_t i = 0; i < calls; i++) {
         nd_release(p->result);
         p->result = p->operation(p->a, p->b);
         need_ok(nd_eval(p->result));
     }
     need_ok(nd_sync(b->rt));
+    b->own_seconds = seconds_now() - start;
 }
 
 static void check(bench *b, double tolerance) {
@@ -51,7 +54,7 @@ static void check(bench *b, double tolerance) {
     cblas_daxpy(count, -1, p->raw_result, 1, difference, 1);
     bench_check_error(b, cblas_dnrm2(count, difference, 1) / cblas_dnrm2(count, p->raw_result, 1),
                       tolerance);
-    bench_figure(b, "threads", openblas_get_num_threads());
+    report_openblas(b);
     free(difference);
 }
 

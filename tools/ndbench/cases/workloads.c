@@ -1,12 +1,15 @@
 /* Work on batches, as users write it. What memory bounds is set against a copy of as many bytes.
  * The rest is set against the same calls on the vendor's libraries alone. Where those are slow they
  * get a share of the batch, which the report gives, and their time is scaled to the whole. Every
- * case moves more than the L2 cache holds, but for the narrow SVD and the MMSE detection. */
+ * GPU case moves more than the L2 cache holds, but for the narrow SVD and the MMSE detection. */
 #include "workloads.h"
 
+#ifdef BENCH_CUDA
 #include "gpu.h"
+#endif
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static const double least_share_seconds = 0.03, wanted_share_seconds = 0.1;
@@ -79,23 +82,6 @@ static size_t bytes_of(const nd_array *array) {
     return array ? (size_t)nd_array_size(array) * nd_dtype_size(nd_array_dtype(array)) : 0;
 }
 
-static void set_up_copy(bench *b) {
-    state *s = b->state;
-    make_inputs(b, b->rt, b->size, &s->ours);
-    ours(b, 1);
-    size_t moved = bytes_of(s->ours.results[0]);
-    for (int i = 0; i < MOST_BATCHES; i++) moved += bytes_of(s->ours.batches[i]);
-    s->copied_bytes = moved / 2 / 256 * 256;
-    s->copy = gpu_random(ND_F32, (int64_t)(2 * s->copied_bytes / sizeof(float)), 3);
-}
-
-static void copy(bench *b, int64_t calls) {
-    const state *s = b->state;
-    for (int64_t i = 0; i < calls; i++)
-        gpu_copy(s->copy + s->copied_bytes, s->copy, s->copied_bytes);
-    gpu_wait();
-}
-
 /* A runtime as on the command line, but for these settings. */
 static nd_runtime *open_other(const bench *b, const char *const *settings, size_t count) {
     nd_open_options options = *b->open;
@@ -110,8 +96,11 @@ static nd_runtime *open_other(const bench *b, const char *const *settings, size_
 
 /* The share grows until it keeps the device busy for a while, so that scaling its time is fair. */
 static void set_up_vendor(bench *b) {
-    static const char *const settings[] = {"cuda.blas=cublas", "cuda.lapack=cusolver",
-                                           "kernels.interpret=never"};
+    char backend[sizeof b->backend + 16];
+    snprintf(backend, sizeof backend, "runtime.backend=%s", b->backend);
+    const char *const settings[] = {
+        backend,          "cuda.blas=cublas",   "cuda.lapack=cusolver",
+        "cpu.blas=cblas", "cpu.lapack=lapacke", "kernels.interpret=never"};
     state *s = b->state;
     make_inputs(b, b->rt, b->size, &s->ours);
     s->vendor_runtime = open_other(b, settings, COUNT(settings));
@@ -125,11 +114,6 @@ static void set_up_vendor(bench *b) {
                                         (double)s->vendor_count * wanted_share_seconds / seconds);
     }
     bench_figure(b, "baseline_share", (double)s->vendor_count / (double)b->size);
-}
-
-static void set_up_argmin(bench *b) {
-    ((state *)b->state)->baseline_work = &argmin_work;
-    set_up_vendor(b);
 }
 
 static void vendor(bench *b, int64_t calls) {
@@ -156,7 +140,7 @@ static void move_all(nd_array *const *arrays, size_t count, int64_t first, nd_ru
     }
 }
 
-/* The end of the batch is judged on the CPU. */
+/* The end of the batch is judged on the CPU, by its BLAS and LAPACK. */
 static void check(bench *b) {
     const work_arrays *all = &((state *)b->state)->ours;
     const workload *work = case_of(b)->work;
@@ -164,7 +148,9 @@ static void check(bench *b) {
     int64_t checked = 1 + CHECKED_ELEMENTS / (nd_array_size(all->batches[0]) / count);
     int64_t first = checked < count ? count - checked : 0;
     bench_figure(b, "peak_live_bytes", (double)bench_memory_counters(b, 0).peak_live);
-    nd_runtime *rt = open_other(b, (const char *const[]){"runtime.backend=cpu"}, 1);
+    static const char *const settings[] = {"runtime.backend=cpu", "cpu.blas=cblas",
+                                           "cpu.lapack=lapacke"};
+    nd_runtime *rt = open_other(b, settings, COUNT(settings));
     work_arrays got = {0};
     move_all(all->batches, MOST_BATCHES, first, rt, got.batches);
     move_all(all->constants, MOST_CONSTANTS, 0, rt, got.constants);
@@ -185,7 +171,9 @@ static void check(bench *b) {
 static void tear_down(bench *b) {
     const state *s = b->state;
     nd_close(s->vendor_runtime);
-    need_gpu(cudaFree(s->copy));
+#ifdef BENCH_CUDA
+    if (s->copy) need_gpu(cudaFree(s->copy));
+#endif
 }
 
 #define STEPS(prepare, against)                                                                    \
@@ -194,9 +182,34 @@ static void tear_down(bench *b) {
         .check = check, .tear_down = tear_down                                                     \
     }
 
-static const bench_steps against_copy = STEPS(set_up_copy, copy);
 static const bench_steps against_vendor = STEPS(set_up_vendor, vendor);
+
+#ifdef BENCH_CUDA
+static void set_up_copy(bench *b) {
+    state *s = b->state;
+    make_inputs(b, b->rt, b->size, &s->ours);
+    ours(b, 1);
+    size_t moved = bytes_of(s->ours.results[0]);
+    for (int i = 0; i < MOST_BATCHES; i++) moved += bytes_of(s->ours.batches[i]);
+    s->copied_bytes = moved / 2 / 256 * 256;
+    s->copy = gpu_random(ND_F32, (int64_t)(2 * s->copied_bytes / sizeof(float)), 3);
+}
+
+static void copy(bench *b, int64_t calls) {
+    const state *s = b->state;
+    for (int64_t i = 0; i < calls; i++)
+        gpu_copy(s->copy + s->copied_bytes, s->copy, s->copied_bytes);
+    gpu_wait();
+}
+
+static void set_up_argmin(bench *b) {
+    ((state *)b->state)->baseline_work = &argmin_work;
+    set_up_vendor(b);
+}
+
+static const bench_steps against_copy = STEPS(set_up_copy, copy);
 static const bench_steps against_argmin = STEPS(set_up_argmin, vendor);
+#endif
 
 #define STREAMED(name, target, count)                                                              \
     {                                                                                              \
@@ -208,8 +221,14 @@ static const bench_steps against_argmin = STEPS(set_up_argmin, vendor);
         name, "the same calls on cuBLAS and cuSOLVER alone, scaled from a share of the batch", 0,  \
             "cuda", &against_vendor, count, .dtype = (type)                                        \
     }
+#define ON_CPU(name, count, type)                                                                  \
+    {                                                                                              \
+        name, "the same calls on the host's BLAS and LAPACK alone", 0, "cpu", &against_vendor,     \
+            count, .dtype = (type)                                                                 \
+    }
 
 static const workload_case cases[] = {
+#ifdef BENCH_CUDA
     {STREAMED("products/3", 0.7, 1 << 20), &product_work, 3, 3, 1e-6},
     {STREAMED("products/6", 0.7, 1 << 20), &product_work, 6, 6, 1e-6},
     {STREAMED("softmax/wide", 0, 8192), &softmax_work, 1, 4096, 1e-6},
@@ -241,6 +260,9 @@ static const workload_case cases[] = {
     {SOLVED("shapes/qr-256x32", 10000, ND_F32), &qr_work, 256, 32, 1e-5},
     {SOLVED("shapes/eigh-512", 640, ND_F32), &eigh_work, 512, 512, 1e-3},
     {SOLVED("shapes/eigh-1024", 60, ND_F32), &eigh_work, 1024, 1024, 1e-3},
+#endif
+    {ON_CPU("cpu-kalman/f32", 10000, ND_F32), &kalman_work, 6, 3, 1e-4},
+    {ON_CPU("cpu-kalman/f64", 10000, ND_F64), &kalman_work, 6, 3, 1e-12},
 };
 
 __attribute__((constructor)) static void add_cases(void) {

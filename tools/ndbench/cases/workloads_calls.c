@@ -9,10 +9,11 @@
 
 static nd_array *random_array(nd_runtime *rt, nd_dtype dtype, int rank, const int64_t *shape,
                               uint64_t seed) {
-    int64_t floats = dtype == ND_C64 ? 2 : 1;
-    for (int axis = 0; axis < rank; axis++) floats *= shape[axis];
-    float *values = bench_malloc((size_t)floats * sizeof *values);
-    data_fill(values, ND_F32, floats, seed);
+    int64_t parts = dtype == ND_C64 ? 2 : 1;
+    for (int axis = 0; axis < rank; axis++) parts *= shape[axis];
+    nd_dtype real = dtype == ND_F64 ? ND_F64 : ND_F32;
+    void *values = bench_malloc((size_t)parts * nd_dtype_size(real));
+    data_fill(values, real, parts, seed);
     nd_array *array = need_made(nd_from_host(rt, dtype, rank, shape, values));
     free(values);
     return array;
