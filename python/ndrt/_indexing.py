@@ -121,10 +121,12 @@ def _positions(index: Array) -> tuple[Array, ...]:
 
 def _as_value(x: Array, value: object) -> Array | int:
     """NumPy converts what is on the host, and refuses a number that the dtype cannot hold."""
+    if isinstance(value, np.generic):
+        value = value.item()
     if isinstance(value, int):
         return value
     if not isinstance(value, Array):
-        typed = isinstance(value, np.ndarray | np.generic)
+        typed = isinstance(value, np.ndarray)
         value = from_numpy(value if typed else np.asarray(value, dtype_to_numpy(x.dtype)), x)
     loses_parts = not _core.isdtype(x.dtype, _core.DTYPES_COMPLEX | _core.DTYPES_BOOL)
     if loses_parts and _core.isdtype(value.dtype, _core.DTYPES_COMPLEX):

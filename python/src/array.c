@@ -10,8 +10,7 @@ PyTypeObject *ndpy_array_type;
 
 static ndpy_array live = {.previous = &live, .next = &live};
 
-/* A release can wait for the device, and compute what depends on the array. */
-static void release(nd_array *handle) {
+void ndpy_release(nd_array *handle) {
     PyThreadState *thread = ndpy_begin_call();
     nd_release(handle);
     ndpy_end_call(thread);
@@ -21,7 +20,7 @@ PyObject *ndpy_wrap(nd_array *handle) {
     if (!handle) return ndpy_raise();
     ndpy_array *self = PyObject_New(ndpy_array, ndpy_array_type);
     if (!self) {
-        release(handle);
+        ndpy_release(handle);
         return NULL;
     }
     self->handle = handle;
@@ -36,7 +35,7 @@ PyObject *ndpy_wrap_all(size_t count, nd_array *const *handles) {
     PyObject *tuple = PyTuple_New((Py_ssize_t)count);
     for (size_t i = 0; i < count; i++) {
         if (!tuple) {
-            release(handles[i]);
+            ndpy_release(handles[i]);
             continue;
         }
         PyObject *array = ndpy_wrap(handles[i]);
@@ -66,12 +65,9 @@ static void array_dealloc(PyObject *object) {
 }
 
 void ndpy_retain_arrays(const nd_runtime *rt) {
-    for (ndpy_array *array = live.next; array != &live; array = array->next) {
-        if (nd_array_runtime(array->handle) != rt) continue;
-        nd_array *retained = nd_retain(array->handle);
-        nd_release(array->handle);
-        array->handle = retained;
-    }
+    /* nd_close releases the old handles, so a thread that is about to use one learns why. */
+    for (ndpy_array *array = live.next; array != &live; array = array->next)
+        if (nd_array_runtime(array->handle) == rt) array->handle = nd_retain(array->handle);
 }
 
 PyObject *ndpy_tuple_of(int count, const int64_t *values) {
@@ -228,9 +224,9 @@ static const PyType_Slot own_slots[] = {
 
 int ndpy_add_array(PyObject *module) {
     const PyType_Slot *const parts[] = {own_slots, ndpy_operator_slots, ndpy_indexing_slots,
-                                        ndpy_conversion_slots};
+                                        ndpy_conversion_slots, NULL};
     PyType_Slot slots[Py_am_send + 1] = {0}, *next = slots; /* room for every slot there is */
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+    for (size_t i = 0; parts[i]; i++)
         for (const PyType_Slot *slot = parts[i]; slot->slot; slot++) *next++ = *slot;
     PyType_Spec spec = {"ndrt._core.Array", sizeof(ndpy_array), 0,
                         NDPY_TYPE_FLAGS | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};

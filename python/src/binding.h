@@ -24,6 +24,8 @@ static inline nd_array *ndpy_handle(PyObject *array) { return ((ndpy_array *)arr
 PyObject *ndpy_wrap(nd_array *handle);
 /* The same for each of several handles, as a tuple. */
 PyObject *ndpy_wrap_all(size_t count, nd_array *const *handles);
+/* nd_release without the GIL, since it can wait for the device. */
+void ndpy_release(nd_array *handle);
 /* The handle of an Array, borrowed. Anything else is a TypeError. */
 nd_array *ndpy_unwrap(PyObject *object);
 

@@ -105,8 +105,19 @@ bool ndpy_make_operands(const char *name, size_t count, PyObject *const *objects
 }
 
 void ndpy_release_operands(size_t count, PyObject *const *objects, nd_array *const *handles) {
-    for (size_t i = 0; i < count; i++)
-        if (!ndpy_is_array(objects[i])) nd_release(handles[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (PyFloat_CheckExact(objects[i]) || PyLong_CheckExact(objects[i]))
+            nd_release(handles[i]); /* too small to wait for */
+        else if (!ndpy_is_array(objects[i]))
+            ndpy_release(handles[i]);
+    }
+}
+
+static void free_list(ndpy_operand_list *list) {
+    PyMem_Free((void *)list->handles);
+    PyMem_Free((void *)list->objects);
+    Py_DECREF(list->tuple);
+    *list = (ndpy_operand_list){0};
 }
 
 bool ndpy_make_operand_list(const char *name, PyObject *sequence, ndpy_operand_list *list) {
@@ -124,15 +135,12 @@ bool ndpy_make_operand_list(const char *name, PyObject *sequence, ndpy_operand_l
     } else {
         PyErr_NoMemory();
     }
-    ndpy_release_operand_list(list);
+    free_list(list);
     return false;
 }
 
 void ndpy_release_operand_list(ndpy_operand_list *list) {
     if (!list->tuple) return;
     ndpy_release_operands(list->count, list->objects, list->handles);
-    PyMem_Free((void *)list->handles);
-    PyMem_Free((void *)list->objects);
-    Py_DECREF(list->tuple);
-    *list = (ndpy_operand_list){0};
+    free_list(list);
 }

@@ -97,6 +97,14 @@ static bool stop_calls(double seconds) {
     return true;
 }
 
+/* Does nd_close's waiting first, without the GIL. No failure but Ctrl-C keeps a runtime open. */
+static bool finish_work(nd_runtime *rt) {
+    PyThreadState *thread = ndpy_begin_call();
+    (void)nd_sync(rt);
+    ndpy_end_call(thread);
+    return ndpy_raise_interruption() == 0;
+}
+
 static PyObject *close_runtime(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *capsule = NULL;
     double seconds = 0;
@@ -105,7 +113,7 @@ static PyObject *close_runtime(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!rt) return NULL;
     if (own_calls > 0 || is_closer)
         return PyErr_Format(PyExc_RuntimeError, "a runtime cannot close inside a call of ndrt");
-    bool stopped = stop_calls(seconds);
+    bool stopped = stop_calls(seconds) && finish_work(rt);
     if (stopped) {
         if (current == rt) current = NULL;
         ndpy_retain_arrays(rt);

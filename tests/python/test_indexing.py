@@ -90,6 +90,7 @@ def test_a_bad_key_is_an_index_error_and_changes_nothing(key):
     ("key", "value", "error"),
     [
         (0, 300, OverflowError),
+        (0, np.int64(300), OverflowError),
         ([0], 300, OverflowError),
         (np.array([True, False, True]), 300, OverflowError),
         (0, float("nan"), ValueError),

@@ -96,7 +96,7 @@ def test_runtimes_nest_and_a_closed_one_refuses_clearly():
         for function in (x.tolist, lambda: x + 1, lambda: x[0], inner.__enter__):
             with pytest.raises(RuntimeError, match="closed"):
                 function()
-        del x
+        x = None
         assert (others[-1] + outer).tolist() == [1]
 
 
@@ -182,7 +182,7 @@ def test_a_runtime_closes_under_busy_threads():
         try:
             while True:
                 assert (x @ x + 1)[0, 0].item() == 2
-        except (RuntimeError, ValueError) as error:
+        except RuntimeError as error:
             errors.append(str(error))
 
     with ndrt.Runtime(SIM):
@@ -225,7 +225,7 @@ def test_exit_is_clean_with_live_arrays_and_daemon_threads(backend, traced, tmp_
                 while True:
                     (x @ x)[0, 0].item()
                     started.set()
-            except (RuntimeError, ValueError):
+            except RuntimeError:
                 pass
         threading.Thread(target=work, daemon=True).start()
         started.wait()
