@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
-from typing import Any, ClassVar, Self, SupportsIndex, TypeAlias, final
+from typing import Any, ClassVar, Self, SupportsIndex, TypeAlias, TypeVar, final, overload
 
 import numpy as np
 from _typeshed import ReadableBuffer, WriteableBuffer
 from numpy.typing import DTypeLike, NDArray
 
 _Operand: TypeAlias = Array | bool | int | float | complex | np.generic | NDArray[Any]
+_T = TypeVar("_T")
 _Args: TypeAlias = tuple[object, ...]
 _Int: TypeAlias = int
 _UInt64: TypeAlias = int
@@ -238,9 +239,18 @@ def from_dlpack(
     runtime: object, capsule: object, handoff: int, stream: int, kept: object, /
 ) -> Array: ...
 def dlpack_find_device(runtime: object, device_type: int, device_id: int, /) -> Device | None: ...
+@overload
 def apply(
-    function: Callable[..., object], operands: _Args, options: _Args, check: bool, /
-) -> Any: ...
+    function: Callable[..., Array], operands: tuple[_T, ...], options: _Args, check: bool, /
+) -> _T: ...
+@overload
+def apply(
+    function: Callable[..., tuple[Array, ...]],
+    operands: tuple[_T, ...],
+    options: _Args,
+    check: bool,
+    /,
+) -> tuple[_T, ...]: ...
 def apply_and_wait(
     function: Callable[..., object], operands: _Args, options: _Args, check: bool, /
 ) -> Any: ...

@@ -15,7 +15,7 @@ import math
 import operator
 import string
 from collections.abc import Sequence
-from typing import Any, Generic, Literal, NamedTuple, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar, overload
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -24,6 +24,9 @@ from ndrt import _core, _products
 from ndrt._core import Array, DType, apply
 from ndrt._errors import LinAlgError
 from ndrt._numpy import dtype_from_numpy
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
 
 __all__ = [
     "EigResult",
@@ -263,8 +266,10 @@ def qr(a: Any, mode: str = "reduced") -> Any:
     """
     if mode in ("reduced", "complete"):
         return _named(QRResult, apply(_core.qr_ex, (a,), (mode == "complete",), True))
-    if mode in ("r", "raw"):
-        return apply(_core.qr_r if mode == "r" else _reflectors, (a,), (), True)
+    if mode == "r":
+        return apply(_core.qr_r, (a,), (), True)
+    if mode == "raw":
+        return apply(_reflectors, (a,), (), True)
     raise ValueError(f"qr: the mode is {mode!r}, not 'reduced', 'complete', 'r' or 'raw'")
 
 
@@ -313,6 +318,14 @@ def _lstsq_to_rounding(a: Array, b: Array) -> tuple[Array, ...]:
     return _core.lstsq_ex(a, b, _core.finfo(dtype)[0] / 2)
 
 
+def _as_from_numpy(a: Any, x: Any, residuals: Any, rank: Any, values: Any) -> tuple[Any, ...]:
+    rows, columns = np.shape(a)
+    if x.ndim <= 2:
+        kept = np.atleast_1d(residuals)[: None if rows > columns == rank else 0]
+        residuals = kept.view(type(x))
+    return x, residuals, rank, values
+
+
 def lstsq(
     a: ArrayT, b: ArrayT, rcond: float | None = None, *, check: bool = True
 ) -> LstsqResult[ArrayT]:
@@ -325,15 +338,12 @@ def lstsq(
         found = apply(_lstsq_to_rounding, (a, b), (), check)
     else:
         found = apply(_core.lstsq_ex, (a, b), (_DEFAULT_RCOND if rcond is None else rcond,), check)
-    x, residuals, rank, values = found
-    if isinstance(rank, np.generic) and x.ndim <= 2:
-        rows, columns = np.shape(a)  # type: ignore[arg-type]
-        residuals = np.atleast_1d(residuals)[: None if rows > columns == rank else 0]
-        found = x, residuals.view(type(x)), rank, values
-    return _named(LstsqResult, found)
+    return _named(
+        LstsqResult, _as_from_numpy(a, *found) if isinstance(found[2], np.generic) else found
+    )
 
 
-def _is_number(value: object) -> bool:
+def _is_number(value: object) -> "TypeIs[float]":
     return isinstance(value, int | float | np.integer | np.floating)
 
 
@@ -427,7 +437,7 @@ def _hermitian_problem(
     name += "_generalized" * (b is not None) + "_subset" * (subset is not None)
     first_and_last = () if subset is None else (subset[0], subset[1])
 
-    def find(*arrays: Array) -> object:
+    def find(*arrays: Array) -> Any:
         lower = map(_core.adjoint, arrays) if upper else arrays
         return getattr(_core, name)(*lower, *first_and_last)
 
@@ -465,7 +475,8 @@ def eigvalsh(
     upper = _is_upper(UPLO)
     if b is None and subset_by_index is None:
         return apply(_core.eigvalsh_ex, (a,), (upper,), check)
-    return _hermitian_problem("eigvalsh", a, upper, b, subset_by_index, check)
+    values: ArrayT = _hermitian_problem("eigvalsh", a, upper, b, subset_by_index, check)
+    return values
 
 
 # Functions of a matrix
@@ -519,13 +530,17 @@ def matrix_norm(
     return apply(_matrix_norm, (x,), (_norm_kind(ord), None, keepdims), check)
 
 
+def _vector_order(order: _Order | None) -> float:
+    if not isinstance(order, str):
+        return 2 if order is None else order
+    raise ValueError(f"{order!r} is no order of a vector norm")
+
+
 def vector_norm(
     x: ArrayT, /, *, axis: _Axes | None = None, keepdims: bool = False, ord: float = 2
 ) -> ArrayT:
     """The norm of order `ord`, which may be 0 or infinite, over some axes or all."""
-    if isinstance(ord, str):
-        raise ValueError(f"{ord!r} is no order of a vector norm")
-    return apply(_core.norm_ex, (x,), (axis, keepdims, ord), True)
+    return apply(_core.norm_ex, (x,), (axis, keepdims, _vector_order(ord)), True)
 
 
 def _norm(x: Array, order: _Order | None, axis: _Axes | None, keepdims: bool) -> Array:
@@ -536,9 +551,7 @@ def _norm(x: Array, order: _Order | None, axis: _Axes | None, keepdims: bool) ->
         return _matrix_norm(x, _norm_kind("fro" if order is None else order), axes, keepdims)
     if len(axes) != 1:
         raise ValueError(f"norm: it takes one axis or two, not {len(axes)}")
-    if isinstance(order, str):
-        raise ValueError(f"{order!r} is no order of a vector norm")
-    return _core.norm_ex(x, axes, keepdims, 2 if order is None else order)
+    return _core.norm_ex(x, axes, keepdims, _vector_order(order))
 
 
 def norm(
