@@ -27,11 +27,16 @@ PyObject *ndpy_dtype_object(nd_dtype dtype) {
 }
 
 bool ndpy_to_dtype(PyObject *object, nd_dtype *dtype) {
-    if (!Py_IS_TYPE(object, dtype_type)) {
-        PyErr_Format(PyExc_TypeError, "expected a dtype such as ndrt.float32, not %R", object);
+    if (object == Py_None) { /* which NumPy would take for float64 */
+        PyErr_SetString(PyExc_TypeError, "expected a dtype such as ndrt.float32, not None");
         return false;
     }
-    *dtype = code_of(object);
+    PyObject *ours = Py_IS_TYPE(object, dtype_type)
+                         ? Py_NewRef(object)
+                         : ndpy_call_python("ndrt._numpy", "dtype_from_numpy", "(O)", object);
+    if (!ours) return false;
+    *dtype = code_of(ours);
+    Py_DECREF(ours);
     return true;
 }
 

@@ -5,6 +5,8 @@ import os
 import pytest
 from ndrt._runtime import Runtime
 
+os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, when any test first imports it
+
 
 def has_gpu():
     try:

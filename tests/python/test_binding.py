@@ -48,7 +48,8 @@ BAD_CALLS = [
     (TypeError, lambda x: _core.add(x)),
     (TypeError, lambda x: _core.add(1.5, "text")),
     (TypeError, lambda x: _core.inv(1.5)),
-    (TypeError, lambda x: _core.astype(x, "float32")),
+    (TypeError, lambda x: _core.astype(x, None)),
+    (TypeError, lambda x: _core.astype(x, str)),
     (TypeError, lambda x: _core.reshape(x, (2.0, 2))),
     (TypeError, lambda x: _core.concatenate([x, 1.5, None], 0)),
     (TypeError, lambda x: _core.sum_ex(x, "a", False)),
@@ -84,6 +85,11 @@ GOOD_CALLS = [
     lambda x: (_core.result_type([x, 1j]), _core.meshgrid([x[0]], True), _core.finfo(x.dtype)),
     lambda x: (_core.record(lambda: x + 1).replay(), _core.counters(), ndrt.memory_counters()),
 ]
+
+
+def test_python_and_numpy_types_name_dtypes(backend):
+    made = [_core.zeros(dtype, 1).dtype for dtype in (bool, float, np.float32, np.dtype("u2"))]
+    assert made == [_core.bool_, _core.float64, _core.float32, _core.uint16]
 
 
 @pytest.mark.parametrize(("error", "call"), BAD_CALLS)
