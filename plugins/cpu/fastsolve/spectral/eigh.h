@@ -40,7 +40,7 @@ INLINE void update_and_multiply(block a, int first, int n, const vscalar *v, con
             vscalar element = reflected(x[i], v[i], w[i], v_of_j, w_of_j);
             x[i] = element;
             product[i] = s_fma(element, u_of_j, product[i]);
-            sum = s_fma(s_conj(element), u[i], sum);
+            sum = s_conj_fma(element, u[i], sum);
         }
         product[j] = s_add(product[j], sum);
     }
@@ -61,7 +61,7 @@ OUT_OF_LINE void tridiagonalise(const eigh_work *work, int n) {
         update_and_multiply(work->a, k + 1, n, v, w, u, product);
 
         vscalar tau = work->taus[k], form = s_zero();
-        for (int i = k + 1; i < n; i++) form = s_fma(s_conj(u[i]), product[i], form);
+        for (int i = k + 1; i < n; i++) form = s_conj_fma(u[i], product[i], form);
         vreal share = s_real(form) * s_square(tau) / -2;
         for (int i = k + 1; i < n; i++)
             product[i] = s_scale_add(u[i], share, s_mul(tau, product[i]));

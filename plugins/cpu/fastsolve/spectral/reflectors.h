@@ -64,22 +64,22 @@ INLINE void short_pass(int width, block x, int rows, const vscalar *last, const 
                        const vscalar *next, vscalar *sums) {
     vscalar weight[PANEL], sum[PANEL], other = s_zero();
     UNROLLED for (int j = 0; j < width; j++) {
-        weight[j] = s_negate(weights[j]);
+        weight[j] = weights[j];
         sum[j] = s_zero();
     }
     for (int i = 0; i < rows; i++) {
         vscalar v = last[i], u = next[i];
         UNROLLED for (int j = 0; j < width; j++) {
-            vscalar element = s_fma(weight[j], v, column_of(x, j)[i]);
+            vscalar element = s_fnma(v, weight[j], column_of(x, j)[i]);
             column_of(x, j)[i] = element;
             /* A lone column alternates between two sums, so as not to wait for either. */
-            vscalar total = s_fma(s_conj(element), u, width == 1 ? other : sum[j]);
+            vscalar total = s_conj_fma(u, element, width == 1 ? other : sum[j]);
             other = sum[j];
             sum[j] = total;
         }
     }
     if (width == 1) sum[0] = s_add(sum[0], other);
-    UNROLLED for (int j = 0; j < width; j++) sums[j] = s_conj(sum[j]);
+    UNROLLED for (int j = 0; j < width; j++) sums[j] = sum[j];
 }
 
 OUT_OF_LINE void long_pass(int width, block x, int rows, const vscalar *last,

@@ -32,6 +32,13 @@ INLINE bool is_wanted(const nd_operand *output) { return output->dtype != ND_DTY
 
 INLINE vreal sign_of(vreal x) { return v_select(v_less(x, v_zero()), v_all(-1), v_all(1)); }
 
+/* conj(a) b + c, without the negation that s_conj would leave in a loop. */
+INLINE vscalar s_conj_fma(vscalar a, vscalar b, vscalar c) {
+    c = s_scale_add(b, s_real(a), c);
+    if (!ND_COMPLEX) return c;
+    return s_make(v_fma(s_imag(a), s_imag(b), s_real(c)), v_fnma(s_imag(a), s_real(b), s_imag(c)));
+}
+
 INLINE void clear(vscalar *x, int count) {
     for (int i = 0; i < count; i++) x[i] = s_zero();
 }
