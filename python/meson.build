@@ -22,6 +22,7 @@ binding_sources = files(
   'src/recording.c',
   'src/reports.c',
   'src/runtime.c',
+  'src/torch_calls.c',
   'src/torch_scope.c',
   'src/transfers.c',
 )
@@ -56,9 +57,19 @@ python_sources = files(
   'ndrt/random.py',
 )
 
+python_torch_sources = files(
+  'ndrt/torch/__init__.py',
+  'ndrt/torch/_dispatch.py',
+  'ndrt/torch/_kernels.py',
+  'ndrt/torch/_ranges.py',
+  'ndrt/torch/_solver.py',
+  'ndrt/torch/_switch.py',
+)
+
 binding_table = custom_target('binding_table',
   input: ['make_table.py', 'ndrt/_core.pyi'],
   output: 'table.c',
   command: [python, '@INPUT@', meson.project_source_root() / 'core/include/nd', '@OUTPUT@'])
 
 subdir('ndrt')
+subdir('benchmarks')

@@ -81,6 +81,24 @@ LAPACK_ADJOINT: int
 LAPACK_UPPER: int
 LAPACK_RIGHT: int
 LAPACK_VALUES_ONLY: int
+SOLVER_UPPER: int
+SOLVER_UNIT_DIAGONAL: int
+SOLVER_LU_FACTOR: int
+SOLVER_LU_SOLVE: int
+SOLVER_SOLVE_TRIANGULAR: int
+SOLVER_INV: int
+SOLVER_CHOLESKY: int
+SOLVER_CHOLESKY_SOLVE: int
+SOLVER_QR: int
+SOLVER_QR_R: int
+SOLVER_EIGH: int
+SOLVER_EIGVALSH: int
+SOLVER_EIG: int
+SOLVER_EIGVALS: int
+SOLVER_SVD: int
+SOLVER_SVDVALS: int
+SOLVER_LSTSQ_EX: int
+SOLVER_EXPM: int
 
 @final
 class DType:
@@ -291,6 +309,11 @@ def broadcast_shapes(shapes: Sequence[_Shape], /) -> tuple[int, ...]: ...
 def broadcast_arrays(arrays: Sequence[_Operand], /) -> tuple[Array, ...]: ...
 def meshgrid(arrays: Sequence[_Operand], xy: bool, /) -> tuple[Array, ...]: ...
 def unstack(x: Array, axis: int, /) -> tuple[Array, ...]: ...
+
+def torch_solver_into(
+    kind: int, flags: int, rcond: float, inputs: tuple[Any, ...], outputs: tuple[Any, ...], /
+) -> bool: ...
+def torch_getrs_adjoint(inputs: tuple[Any, Any], outputs: tuple[Any], /) -> bool: ...
 
 # The build binds each function below to the C function of its name; see make_table.py.
 

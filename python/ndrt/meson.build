@@ -11,11 +11,13 @@ python_core = shared_module('_core', binding_sources, binding_table,
   install_dir: package_dir,
   install_rpath: is_wheel ? '$ORIGIN/lib' : get_option('prefix') / get_option('libdir'))
 python.install_sources(python_sources, subdir: 'ndrt')
+python.install_sources(python_torch_sources, subdir: 'ndrt/torch')
 
 # Links to the sources make this folder of the build tree an importable package.
 python_package = custom_target('package',
   output: 'package',
-  command: ['ln', '-sfr', python_sources, meson.current_build_dir()],
+  command: ['ln', '-sfr', python_sources, meson.current_source_dir() / 'torch',
+    meson.current_build_dir()],
   capture: true,
   depends: python_core,
   build_by_default: true)

@@ -76,6 +76,7 @@ int ndpy_add_reports(PyObject *module);
 int ndpy_add_recording(PyObject *module);
 int ndpy_add_transfers(PyObject *module);
 int ndpy_add_queries(PyObject *module);
+int ndpy_add_torch_calls(PyObject *module);
 int ndpy_add_functions(PyObject *module);
 int ndpy_add_dlpack(PyObject *module);
 int ndpy_add_foreign(PyObject *module);

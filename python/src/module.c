@@ -94,6 +94,24 @@ static const struct {
     CONSTANT(LAPACK_UPPER),
     CONSTANT(LAPACK_RIGHT),
     CONSTANT(LAPACK_VALUES_ONLY),
+    CONSTANT(SOLVER_UPPER),
+    CONSTANT(SOLVER_UNIT_DIAGONAL),
+    CONSTANT(SOLVER_LU_FACTOR),
+    CONSTANT(SOLVER_LU_SOLVE),
+    CONSTANT(SOLVER_SOLVE_TRIANGULAR),
+    CONSTANT(SOLVER_INV),
+    CONSTANT(SOLVER_CHOLESKY),
+    CONSTANT(SOLVER_CHOLESKY_SOLVE),
+    CONSTANT(SOLVER_QR),
+    CONSTANT(SOLVER_QR_R),
+    CONSTANT(SOLVER_EIGH),
+    CONSTANT(SOLVER_EIGVALSH),
+    CONSTANT(SOLVER_EIG),
+    CONSTANT(SOLVER_EIGVALS),
+    CONSTANT(SOLVER_SVD),
+    CONSTANT(SOLVER_SVDVALS),
+    CONSTANT(SOLVER_LSTSQ_EX),
+    CONSTANT(SOLVER_EXPM),
 };
 
 static int add_constants(PyObject *module) {
@@ -103,9 +121,10 @@ static int add_constants(PyObject *module) {
 }
 
 static int (*const parts[])(PyObject *module) = {
-    add_constants,    ndpy_add_dtypes,    ndpy_add_devices,   ndpy_add_array,
-    ndpy_add_runtime, ndpy_add_reports,   ndpy_add_recording, ndpy_add_transfers,
-    ndpy_add_queries, ndpy_add_functions, ndpy_add_dlpack,    ndpy_add_foreign,
+    add_constants,    ndpy_add_dtypes,      ndpy_add_devices,   ndpy_add_array,
+    ndpy_add_runtime, ndpy_add_reports,     ndpy_add_recording, ndpy_add_transfers,
+    ndpy_add_queries, ndpy_add_torch_calls, ndpy_add_functions, ndpy_add_dlpack,
+    ndpy_add_foreign,
 };
 
 static PyModuleDef definition = {

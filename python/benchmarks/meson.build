@@ -1,0 +1,1 @@
+executable('c_calls', 'c_calls.c', dependencies: [ndrt_dep, system_deps])
