@@ -23,13 +23,21 @@ endif
 test('buffer layers', find_program('python3'), suite: 'unit',
   args: [files('test_layers.py'), meson.project_source_root() / 'core/buffer', buffer_units])
 
+# Python cannot load a library that was built with a sanitizer.
+tests_python = python.found() and sanitizers == 'none'
+if tests_python
+  python_test_env = test_env + {'PYTHONPATH': meson.project_build_root() / 'python'}
+  python_test_depends = [python_package, libndrt, built_modules]
+  subdir('numpy')
+  subdir('python')
+endif
+
 subdir('unit')
 subdir('abi')
 subdir('ordering')
 subdir('conformance')
 subdir('trace')
 subdir('cli')
-subdir('numpy')
 subdir('interop')
 subdir('platform')
 subdir('install')

@@ -15,20 +15,22 @@ test('interop/interval-tree',
     dependencies: [core_internal_dep, support_dep]),
   suite: 'interop')
 
-# Python cannot load a library that was built with a sanitizer.
-if get_option('b_sanitize') == 'none'
+if tests_python
   foreach topic, names : {
     'numpy': ['cpu', 'sim', 'sim-zero-copy', 'cuda'],
+    'c_dlpack': ['cpu', 'sim', 'sim-zero-copy', 'cuda'],
     'sim_order': ['sim'],
+    'result_lists': ['cpu'],
     'stale_handles': ['cpu'],
-    'peers': ['cuda', 'cuda-zero-copy'],
+    'peers': ['cpu', 'cuda', 'cuda-zero-copy'],
+    'peer_order': ['cuda'],
   }
     foreach name : names
-      test('interop/' + topic + '-' + name, find_program('env'),
-        args: ['python3', files('test_' + topic + '.py'), conformance_inis[name]],
+      test('interop/' + topic + '-' + name, python,
+        args: [files('test_' + topic + '.py'), conformance_inis[name]],
         suite: ['interop', name.startswith('cuda') ? 'gpu' : name],
-        env: test_env + {'PYTHONPATH': meson.current_source_dir() / '../numpy'},
-        is_parallel: topic != 'peers', depends: [libndrt, built_modules], timeout: 300)
+        env: python_test_env,
+        is_parallel: topic != 'peer_order', depends: python_test_depends, timeout: 300)
     endforeach
   endforeach
 endif

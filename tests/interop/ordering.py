@@ -8,8 +8,8 @@ has to go wrong, which shows that it tests something.
 
 import ctypes as ct
 
-import numpy as np
-from case import races, rt
+from c_api import F32, nd
+from c_case import races, read, rt, upload
 from sharing import NONE, STREAM, STREAM_ONCE
 
 LENGTH = 1024
@@ -17,22 +17,30 @@ LENGTH = 1024
 
 def stream_of(array):
     """That on which this thread's next work on the array will be."""
-    access = rt.access_device([array], ct.byref(ct.c_int(3)))
-    stream = rt.access_stream(access)
-    rt.access_end(access)
+    access = nd.access_device(1, ct.byref(ct.c_void_p(array)), ct.byref(ct.c_int(3)))
+    stream = nd.access_stream(access)
+    nd.access_end(access)
     return stream
 
 
 def filled(value):
-    array = rt.upload(np.full(LENGTH, value, np.float32))
-    rt.sync()
+    array = upload([value] * LENGTH)
+    nd.sync(rt)
     return array
+
+
+def assign(array, value):
+    nd.assign(array, nd.scalar_int(rt, value))
+
+
+def plus_one(array):
+    return read(nd.add(array, nd.scalar_int(rt, 1)))
 
 
 def export_is_ready(peer, handoff):
     x = filled(0)
     peer.stall(stream_of(x))
-    rt.assign(x, 1)
+    assign(x, 1)
     tensor = peer.take(x, handoff)
     return all(peer.values(peer.copy(tensor)) == 1)
 
@@ -42,7 +50,7 @@ def later_write_follows_reader(peer, handoff):
     tensor = peer.take(x, handoff)
     peer.stall(peer.stream)
     seen = peer.copy(tensor)
-    rt.assign(x, 2)
+    assign(x, 2)
     return all(peer.values(seen) == 1)
 
 
@@ -51,7 +59,7 @@ def later_read_follows_writer(peer, handoff):
     tensor = peer.take(x, handoff)
     peer.stall(peer.stream)
     peer.fill(tensor, 3)
-    right = all(rt.add(x, 1).numpy() == 4)
+    right = all(plus_one(x) == 4)
     peer.values(tensor)
     return right
 
@@ -60,7 +68,7 @@ def reader_follows_later_write(peer, handoff):
     x = filled(1)
     tensor = peer.take(x, handoff)
     peer.stall(stream_of(x))
-    rt.assign(x, 4)
+    assign(x, 4)
     return all(peer.values(peer.copy(tensor)) == 4)
 
 
@@ -70,9 +78,9 @@ def block_is_reused_after_reader(peer, handoff):
     peer.stall(peer.stream)
     seen = peer.copy(tensor)
     del tensor
-    rt.release(x)
+    nd.release(x)
     for _ in range(4):
-        rt.eval(rt.full("f32", [LENGTH], 7.0))
+        nd.eval(nd.full(rt, F32, 1, ct.byref(ct.c_int64(LENGTH)), 7.0))
     return all(peer.values(seen) == 1)
 
 
@@ -80,7 +88,7 @@ def import_is_ready(peer, handoff):
     tensor = peer.make(0)
     peer.stall(peer.stream)
     peer.fill(tensor, 1)
-    right = all(rt.add(peer.give(tensor, handoff), 1).numpy() == 2)
+    right = all(plus_one(peer.give(tensor, handoff)) == 2)
     peer.values(tensor)
     return right
 
@@ -89,7 +97,7 @@ def producer_follows_write(peer, handoff):
     tensor = peer.make(0)
     x = peer.give(tensor, handoff)
     peer.stall(stream_of(x))
-    rt.assign(x, 5)
+    assign(x, 5)
     return all(peer.values(peer.copy(tensor)) == 5)
 
 
@@ -98,10 +106,10 @@ def second_import_follows_first(peer, handoff):
     tensor = peer.make(0)
     first, second = peer.give(tensor, handoff), peer.give(tensor, handoff)
     peer.stall(stream_of(first))
-    rt.assign(first, 6)
-    access = rt.access_host([second], ct.byref(ct.c_int(1)))
-    value = ct.c_float.from_address(rt.access_data(access, 0)).value
-    rt.access_end(access)
+    assign(first, 6)
+    access = nd.access_host(1, ct.byref(ct.c_void_p(second)), ct.byref(ct.c_int(1)))
+    value = ct.c_float.from_address(nd.access_data(access, 0)).value
+    nd.access_end(access)
     return value == 6
 
 
@@ -120,9 +128,10 @@ SCENARIOS = [
 
 def is_ordered(scenario, peer, handoff):
     before = races()
-    with rt.scope():
-        right = scenario(peer, handoff)
-    rt.sync()
+    nd.scope_begin(rt)
+    right = scenario(peer, handoff)
+    nd.scope_end(rt)
+    nd.sync(rt)
     return right and races() == before
 
 

@@ -1,8 +1,8 @@
-"""Python's DLPack protocol over nd/dlpack.h, as a binding would have it."""
+"""DLPack's structs and capsules, and nd/dlpack.h with a handoff of the test's choosing."""
 
 import ctypes as ct
 
-import ndrt
+from c_api import nd
 
 CPU, CUDA, CUDA_HOST, EXTENSION = 1, 2, 3, 12
 BLOCKING, STREAM, STREAM_ONCE, NONE = range(4)
@@ -59,7 +59,8 @@ def unused_tensor(address):
 
 
 def delete(managed):
-    managed.deleter(ct.addressof(managed))
+    if managed.deleter:
+        managed.deleter(ct.addressof(managed))
 
 
 @Deleter
@@ -69,56 +70,42 @@ def destroy_capsule(address):
 
 
 def export(array, form=Versioned, device_type=0, handoff=BLOCKING, stream=None):
-    address = ndrt.function("to_dlpack" + form.suffix)(array, device_type, handoff, stream)
-    if not address:
-        raise ndrt.Error
-    return form.from_address(address)
-
-
-def choose_handoff(device_type, stream):
-    """Of the streams that a consumer may name, only the legacy default one is sure to last."""
-    if stream == -1:
-        return NONE, None
-    if stream is None and device_type != CUDA:
-        return BLOCKING, None
-    return (STREAM, LEGACY_STREAM) if stream in (None, LEGACY_STREAM) else (STREAM_ONCE, stream)
-
-
-class Shared:
-    """An array for another library's from_dlpack. The options overrule what that asks for."""
-
-    def __init__(self, array, device_type=0, handoff=None, form=None):
-        self.array, self.device_type, self.handoff, self.form = array, device_type, handoff, form
-
-    def __dlpack_device__(self):
-        device_type, device_id = ct.c_int32(), ct.c_int32()
-        if ndrt.function("dlpack_device")(self.array, ct.byref(device_type), ct.byref(device_id)):
-            raise ndrt.Error
-        return (self.device_type, 0) if self.device_type else (device_type.value, device_id.value)
-
-    def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
-        if copy:
-            raise BufferError("this binding only shares")
-        form = self.form or (Versioned if max_version and max_version[0] >= 1 else Legacy)
-        device_type = int((dl_device or self.__dlpack_device__())[0])
-        handoff, stream = choose_handoff(device_type, stream)
-        handoff = handoff if self.handoff is None else self.handoff
-        managed = export(self.array, form, device_type, handoff, stream)
-        return new_capsule(ct.addressof(managed), form.name, destroy_capsule)
+    to_dlpack = getattr(nd, "to_dlpack" + form.suffix)
+    return form.from_address(to_dlpack(array, device_type, handoff, stream))
 
 
 def adopt(rt, managed, handoff=BLOCKING, stream=None):
-    return rt.call("from_dlpack" + managed.suffix, ct.addressof(managed), handoff, stream)
+    return getattr(nd, "from_dlpack" + managed.suffix)(rt, ct.addressof(managed), handoff, stream)
 
 
-def from_dlpack(rt, producer, handoff=STREAM, stream=LEGACY_STREAM, form=Versioned):
-    on_host = producer.__dlpack_device__()[0] in (CPU, CUDA_HOST)
-    asked = {} if on_host else {"stream": stream}
-    try:
-        capsule = producer.__dlpack__(**asked, max_version=(1, 0) if form is Versioned else None)
-    except TypeError:
-        capsule = producer.__dlpack__(**asked)
+class Offered:
+    """A tensor for a from_dlpack, which gets it as it is, whatever it asks for."""
+
+    def __init__(self, managed):
+        self.managed = managed
+
+    def __dlpack_device__(self):
+        return tuple(self.managed.tensor.device)
+
+    def __dlpack__(self, **_):
+        return new_capsule(ct.addressof(self.managed), self.managed.name, destroy_capsule)
+
+
+class InForm:
+    """Any library's array, which gives this form of tensor whichever a from_dlpack asks for."""
+
+    def __init__(self, array, form):
+        self.array, self.version = array, (1, 0) if form is Versioned else None
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options | {"max_version": self.version})
+
+
+def take_from(capsule):
+    """The tensor, which the caller must now delete."""
     managed = unused_tensor(id(capsule))
-    array = adopt(rt, managed, BLOCKING if on_host else handoff, stream)
     rename(id(capsule), managed.used_name)
-    return array
+    return managed

@@ -4,12 +4,13 @@ for its work, of which the flow knows nothing."""
 import ctypes as ct
 from concurrent.futures import ThreadPoolExecutor
 
-from case import Case, main, rt
+from c_case import Case, rt, upload
 
 # isort: split
-import ndrt
 import numpy as np
 import sharing
+from c_api import Error, nd
+from case import main
 from ordering import LENGTH, check_ordering, stream_of
 
 BYTES = 4 * LENGTH
@@ -29,16 +30,16 @@ class Taken(Block):
 class Peer:
     def __init__(self, thread):
         self.call = lambda function, *arguments: thread.submit(function, *arguments).result()
-        self.stream = self.call(lambda: stream_of(rt.upload(np.zeros(1))))
+        self.stream = self.call(lambda: stream_of(upload([0])))
         self.sources = {value: self.make(value) for value in (1, 3)}
         self.result = self.make(0)
         self.shape = ct.c_int64(LENGTH)
         self.given = []
 
     def make(self, value):
-        block = Block.from_address(rt.block_alloc(0, BYTES))
+        block = Block.from_address(nd.block_alloc(rt, 0, BYTES))
         values = np.full(LENGTH, value, np.float32)
-        self.call(rt.block_write, ct.byref(block), 0, values.ctypes.data, BYTES)
+        self.call(nd.block_write, rt, ct.byref(block), 0, values.ctypes.data, BYTES)
         return block
 
     def take(self, array, handoff):
@@ -55,7 +56,7 @@ class Peer:
 
     def transfer(self, target, source):
         ends = ct.addressof(target), 0, ct.addressof(source), 0
-        rt.event_release(self.call(rt.block_copy_async, *ends, BYTES))
+        nd.event_release(self.call(nd.block_copy_async, rt, *ends, BYTES))
         return target
 
     def fill(self, block, value):
@@ -69,7 +70,7 @@ class Peer:
 
     def values(self, block):
         values = np.empty(LENGTH, np.float32)
-        self.call(rt.block_read, ct.addressof(block), 0, values.ctypes.data, BYTES)
+        self.call(nd.block_read, rt, ct.addressof(block), 0, values.ctypes.data, BYTES)
         return values
 
 
@@ -79,10 +80,10 @@ class Order(Case):
             check_ordering(self, Peer(thread))
 
     def test_the_default_stream_is_refused(self):
-        x = rt.upload(np.zeros(1))
-        with self.assertRaisesRegex(ndrt.Error, "no default stream"):
+        x = upload([0])
+        with self.assertRaisesRegex(Error, "no default stream"):
             sharing.export(x, handoff=sharing.STREAM)
-        rt.move(x, -1)
+        nd.move(x, -1)
 
 
 main()

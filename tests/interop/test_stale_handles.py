@@ -8,10 +8,9 @@ import sys
 import tempfile
 import unittest
 
-from ndrt import NUMBERS, PROTOTYPES, function, text
+from c_api import F64, PROTOTYPES, error_message, function
 
 INI = os.path.abspath(sys.argv.pop(1))
-F64 = NUMBERS["f64"]
 MISTAKES = {
     "nd_array*": "an array was already released",
     "nd_array**": "an array was already released",
@@ -51,7 +50,7 @@ def used_up_handles():
         "nd_access*": call("access_host", 1, (ct.c_void_p * 1)(array), (ct.c_int * 1)(1)),
         "nd_recording*": call("record", rt, BODY, None),
     }
-    assert all(handles.values()), text("error_message")
+    assert all(handles.values()), error_message()
     call("event_release", handles["nd_event*"])
     call("access_end", handles["nd_access*"])
     call("recording_release", handles["nd_recording*"])
@@ -98,7 +97,7 @@ class StaleHandles(unittest.TestCase):
         call("error_clear")
         print(name, end=" ", file=sys.stderr, flush=True)  # in case it crashes
         result = call(name, *arguments)
-        self.assertIn(MISTAKES[kind], text("error_message"))
+        self.assertIn(MISTAKES[kind], error_message())
         if function(name).result == "nd_status":
             self.assertEqual(result, call("error_code"))
         elif "*" in function(name).result:

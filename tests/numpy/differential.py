@@ -1,5 +1,6 @@
 """What the differential tests share. Each is run as `python3 test_NAME.py BACKEND`."""
 
+import functools
 import os
 import random
 import sys
@@ -7,6 +8,7 @@ import unittest
 import warnings
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 
 def skip_all(reason):
@@ -15,15 +17,18 @@ def skip_all(reason):
 
 
 try:
-    import ndrt
     import numpy as np
     import scipy.special
 except ImportError as missing:
     skip_all(f"{sys.executable} lacks {missing.name}; tools/check installs it")
 
+import ndrt
+from ndrt import _core
+
 CONFIGURATION = sys.argv[1]
 BACKEND = CONFIGURATION.split("-")[0]
-INI_FOLDER = ndrt.SOURCE / ("tests/conformance/ini" if BACKEND == "sim" else "config")
+SOURCE = Path(os.environ["ND_TEST_SOURCE"])
+INI_FOLDER = SOURCE / ("tests/conformance/ini" if BACKEND == "sim" else "config")
 INI = INI_FOLDER / f"{CONFIGURATION}.ini"
 special = scipy.special
 
@@ -31,17 +36,62 @@ special = scipy.special
 SAMPLE = int(os.environ.get("ND_TEST_SAMPLE", {"cpu": 10**9, "sim": 400, "cuda": 24}[BACKEND]))
 
 try:
-    rt = ndrt.Runtime(INI)
-except ndrt.Error as error:
+    ndrt.configure(file=INI)
+except RuntimeError as error:
     if BACKEND != "cuda" or "cuda" not in str(error) or "ND_TEST_REQUIRE_GPU" in os.environ:
         raise
     skip_all(error)
 
-DTYPES = list(ndrt.DTYPES)
+# The tests name dtypes as ndrt's messages do. NumPy lacks bf16, so its values travel as float32.
+IN_NDRT = {
+    "bool": ndrt.bool,
+    **{f"i{bits}": getattr(ndrt, f"int{bits}") for bits in (8, 16, 32, 64)},
+    **{f"u{bits}": getattr(ndrt, f"uint{bits}") for bits in (8, 16, 32, 64)},
+    "f16": ndrt.float16,
+    "bf16": ndrt.bfloat16,
+    "f32": ndrt.float32,
+    "f64": ndrt.float64,
+    "c64": ndrt.complex64,
+    "c128": ndrt.complex128,
+}
+IN_NUMPY = {name: np.dtype("f4" if name == "bf16" else own.name) for name, own in IN_NDRT.items()}
+NAME_OF = {dtype: name for name, dtype in IN_NUMPY.items() if name != "bf16"}
+DTYPES = list(IN_NDRT)
 INTEGERS = [name for name in DTYPES if name[0] in "iu"]
 FLOATS = ["f16", "bf16", "f32", "f64"]
 LAYOUTS = ["C", "F", "permuted", "sliced", "negative", "broadcast"]
 END = 2**63 - 1
+
+
+def upload(values, dtype=None, order=_core.ORDER_C):
+    """For bf16 the values are float32 numbers that it holds exactly."""
+    values = np.asarray(values)
+    dtype = dtype or NAME_OF[values.dtype]
+    data = values.astype(IN_NUMPY[dtype]).ravel("F" if order == _core.ORDER_F else "C")
+    if dtype == "bf16":
+        data = (data.view(np.uint32) >> 16).astype(np.uint16)
+    return _core.from_host(data, IN_NDRT[dtype], values.shape, order, None)
+
+
+def as_argument(value):
+    if isinstance(value, (list, tuple)):
+        return [as_argument(item) for item in value]
+    if isinstance(value, (np.ndarray, np.generic)):
+        return upload(value)
+    return IN_NDRT.get(value, value) if isinstance(value, str) else value
+
+
+class Functions:
+    """Those of ndrt._core, which have the C API's names, for NumPy's arrays and dtypes by name."""
+
+    def call(self, name, *arguments):
+        return getattr(_core, name)(*map(as_argument, arguments))
+
+    def __getattr__(self, name):
+        return functools.partial(self.call, name)
+
+
+nd = Functions()
 
 
 def round_to_bf16(values):
@@ -53,7 +103,7 @@ def round_to_bf16(values):
 
 def cast(values, dtype):
     """NumPy's cast, but floats saturate on their way to integers, where NumPy's is undefined."""
-    values, target = np.asarray(values), ndrt.DTYPES[dtype]
+    values, target = np.asarray(values), IN_NUMPY[dtype]
     if dtype == "bf16":
         return round_to_bf16(values)
     if values.dtype.kind in "fc" and target.kind in "iu":
@@ -67,7 +117,7 @@ def float_limits(dtype):
     """Epsilon, the least normal number and the greatest."""
     if dtype == "bf16":
         return 2.0**-7, 2.0**-126, 255 * 2.0**120
-    limits = np.finfo(ndrt.DTYPES[dtype])
+    limits = np.finfo(IN_NUMPY[dtype])
     return float(limits.eps), float(limits.tiny), float(limits.max)
 
 
@@ -75,7 +125,7 @@ def edge_values(dtype):
     if dtype == "bool":
         return np.array([False, True])
     if dtype in INTEGERS:
-        limits = np.iinfo(ndrt.DTYPES[dtype])
+        limits = np.iinfo(IN_NUMPY[dtype])
         values = [0, 1, 2, 3, 7, limits.bits - 1, limits.bits, 100, limits.max - 1, limits.max]
         values += [-1, -2, -7, limits.min + 1, limits.min] if limits.min else [limits.max // 2 + 1]
         return np.array(values, limits.dtype)
@@ -110,10 +160,10 @@ class Operand:
     def upload(self):
         values, rank = self.values, self.values.ndim
         if self.layout == "permuted":
-            stored = rt.upload(np.moveaxis(values, -1, 0), self.dtype)
-            return rt.permute(stored, [*range(1, rank), 0])
+            stored = upload(np.moveaxis(values, -1, 0), self.dtype)
+            return nd.permute(stored, [*range(1, rank), 0])
         if self.layout == "broadcast":
-            return rt.broadcast_to(rt.upload(values[:1], self.dtype), values.shape)
+            return nd.broadcast_to(upload(values[:1], self.dtype), values.shape)
         if self.layout == "sliced":
             stored = np.ones([2 * extent + 1 for extent in values.shape], values.dtype)
             stored[(slice(1, None, 2),) * rank] = values
@@ -121,10 +171,10 @@ class Operand:
         elif self.layout == "negative":
             stored, bounds = np.flip(values), (END, -END, -1)
         else:
-            return rt.upload(values, self.dtype, int(self.layout == "F"))
-        array = rt.upload(stored, self.dtype)
+            return upload(values, self.dtype, int(self.layout == "F"))
+        array = upload(stored, self.dtype)
         for axis in range(rank):
-            array = rt.slice(array, axis, *bounds)
+            array = nd.slice(array, axis, *bounds)
         return array
 
 
@@ -152,7 +202,7 @@ def numpy_result(function, operands):
         if np.asarray(function(*stand_ins)).dtype == np.float16:
             return round_to_bf16(function(*values)), "bf16"
     result = np.asarray(function(*values))
-    return result, ndrt.NAMES[result.dtype]
+    return result, NAME_OF[result.dtype]
 
 
 def mismatches(got, want, dtype, ulps, scale, signed_zeros):
@@ -174,10 +224,10 @@ def mismatches(got, want, dtype, ulps, scale, signed_zeros):
 
 def compare(array, want, dtype, ulps=0, scale=0, signed_zeros=True, ignore=False, inputs=()):
     want = np.asarray(want)
-    assert (array.dtype, array.shape) == (dtype, want.shape), (
+    assert (array.dtype, array.shape) == (IN_NDRT[dtype], want.shape), (
         f"got {array.dtype} {array.shape}, want {dtype} {want.shape}"
     )
-    got = np.asarray(array.numpy())
+    got = np.asarray(array)
     wrong = mismatches(got, want, dtype, ulps, scale, signed_zeros) & ~np.asarray(ignore)
     if wrong.any():
         at = tuple(np.argwhere(wrong)[0].tolist())
@@ -185,10 +235,17 @@ def compare(array, want, dtype, ulps=0, scale=0, signed_zeros=True, ignore=False
         raise AssertionError(f"{wrong.sum()} wrong; at {at} {given} got {got[at]}, want {want[at]}")
 
 
+def is_refusal(error):
+    """A TypeError that does not come from the C API is a mistake in the test."""
+    return hasattr(error, "status") or isinstance(error, (ValueError, OverflowError))
+
+
 def expect_refusal(call, *arguments):
     try:
         call(*arguments)
-    except ndrt.Error:
+    except Exception as error:
+        if not is_refusal(error):
+            raise
         return
     raise AssertionError("it was not refused")
 
@@ -207,9 +264,11 @@ def agree(ours, theirs, operands, **tolerance):
 def run_case(check, case):
     rng = np.random.default_rng(zlib.crc32(repr(case).encode()))
     try:
-        with rt.scope(), np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):
             check(rng, *case)
-    except (AssertionError, ndrt.Error) as failure:
+    except Exception as failure:
+        if not isinstance(failure, AssertionError) and not is_refusal(failure):
+            raise
         return f"{case}: {failure}"
     return None
 
@@ -231,8 +290,8 @@ class Differential(unittest.TestCase):
                 "\n".join([f"{len(failures)} of {len(cases)} cases fail, among them:", *shown])
             )
         if BACKEND == "sim":
-            rt.sync()
-            self.assertEqual(rt.count("sim.races"), 0)
+            ndrt.sync()
+            self.assertEqual(ndrt.counters()["sim.races"], 0)
 
 
 def main():

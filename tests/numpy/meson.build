@@ -1,20 +1,14 @@
-# Python cannot load a library that was built with a sanitizer.
-if get_option('b_sanitize') == 'none'
-  foreach topic : ['fft', 'elementwise', 'reductions', 'arrays', 'products', 'matrix_functions',
-      'printing', 'selection', 'sorting', 'spatial', 'standard', 'tensors']
-    foreach backend : ['cpu', 'sim', 'cuda']
-      test('numpy/' + topic + '-' + backend, find_program('env'),
-        args: ['python3', files('test_' + topic + '.py'), backend], suite: ['numpy', backend],
-        env: test_env, depends: [libndrt, built_modules], timeout: 300)
-    endforeach
+numpy_tests = {'spectral_steps': ['cpu', 'sim-fastsolve', 'cuda'], 'eig': ['cpu', 'sim-fastsolve', 'cuda']}
+foreach topic : ['fft', 'elementwise', 'reductions', 'arrays', 'products', 'matrix_functions',
+    'printing', 'selection', 'sorting', 'spatial', 'standard', 'tensors']
+  numpy_tests += {topic: ['cpu', 'sim', 'cuda']}
+endforeach
+
+foreach topic, backends : numpy_tests
+  foreach backend : backends
+    only = topic == 'eig' and backend.startswith('sim') ? ['General'] : []
+    test('numpy/' + topic + '-' + backend, python,
+      args: [files('test_' + topic + '.py'), backend, only], suite: ['numpy', backend],
+      env: python_test_env, depends: python_test_depends, timeout: 300)
   endforeach
-  foreach backend : ['cpu', 'sim-fastsolve', 'cuda']
-    test('numpy/eig-' + backend, find_program('env'),
-      args: ['python3', files('test_eig.py'), backend] + (backend.startswith('sim') ? ['General'] : []),
-      suite: ['numpy', backend],
-      env: test_env, depends: [libndrt, built_modules], timeout: 300)
-    test('numpy/spectral_steps-' + backend, find_program('env'),
-      args: ['python3', files('test_spectral_steps.py'), backend], suite: ['numpy', backend],
-      env: test_env, depends: [libndrt, built_modules], timeout: 300)
-  endforeach
-endif
+endforeach

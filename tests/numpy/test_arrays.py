@@ -15,10 +15,11 @@ from differential import (
     compare,
     expect_refusal,
     main,
+    nd,
     np,
     pick,
     random_operand,
-    rt,
+    upload,
 )
 
 SHAPES = [(), (0,), (5,), (2, 0, 3), (3, 1, 4)]
@@ -45,7 +46,7 @@ def numpy_view(x, steps):
 
 def ndrt_view(array, steps):
     for name, *arguments in steps:
-        array = rt.call(name, array, *arguments)
+        array = nd.call(name, array, *arguments)
     return array
 
 
@@ -67,26 +68,26 @@ def random_window(rng, side, shape):
 class Constructors(Differential):
     def test_fills(self):
         def one(_, dtype, shape):
-            compare(rt.zeros(dtype, shape), cast(np.zeros(shape), dtype), dtype)
-            compare(rt.ones(dtype, shape), cast(np.ones(shape), dtype), dtype)
-            compare(rt.full(dtype, shape, 7.3), cast(np.full(shape, 7.3), dtype), dtype)
+            compare(nd.zeros(dtype, shape), cast(np.zeros(shape), dtype), dtype)
+            compare(nd.ones(dtype, shape), cast(np.ones(shape), dtype), dtype)
+            compare(nd.full(dtype, shape, 7.3), cast(np.full(shape, 7.3), dtype), dtype)
 
         self.sweep(one, product(DTYPES, SHAPES))
 
     def test_full_of_an_array(self):
         def one(rng, dtype, order):
             row = random_operand(rng, pick(rng, DTYPES), (4,))
-            made = rt.full_ex(dtype, (3, 4), row.upload(), order, 0)
+            made = nd.full_ex(dtype, (3, 4), row.upload(), order, None)
             compare(made, cast(np.broadcast_to(row.values, (3, 4)), dtype), dtype)
             assert made.strides == [(4, 1), (1, 3)][order]
-            expect_refusal(rt.full_ex, dtype, (4, 3), row.upload(), order, 0)
+            expect_refusal(nd.full_ex, dtype, (4, 3), row.upload(), order, None)
 
         self.sweep(one, product(DTYPES, [0, 1]))
 
     def test_eye(self):
         def one(_, dtype, size):
-            compare(rt.eye_ex(dtype, *size), cast(np.eye(*size), dtype), dtype)
-            compare(rt.eye(dtype, size[0]), cast(np.eye(size[0]), dtype), dtype)
+            compare(nd.eye_ex(dtype, *size), cast(np.eye(*size), dtype), dtype)
+            compare(nd.eye(dtype, size[0]), cast(np.eye(size[0]), dtype), dtype)
 
         self.sweep(one, product(DTYPES, [(3, 5, 1), (5, 3, -2), (2, 2, 9), (0, 4, 0), (1, 1, 0)]))
 
@@ -96,7 +97,7 @@ class Constructors(Differential):
                 want = np.arange(*bounds, dtype=np.int64)
             else:
                 want = np.arange(*bounds, dtype=np.float64)
-            compare(rt.arange(dtype, *bounds), cast(want, dtype), dtype)
+            compare(nd.arange(dtype, *bounds), cast(want, dtype), dtype)
 
         bounds = [(0, 10, 1), (100, 3, -7), (5, 5, 1), (5, 0, 1), (0.5, 9, 1.5), (1, 2, 0.1)]
         bounds += [(0, 1, 1e30), (0, 1e-300, 1e300), (1e308, 1.5e308, 1e308)]
@@ -108,7 +109,7 @@ class Constructors(Differential):
         def one(_, dtype, line, endpoint):
             want = np.linspace(*line, endpoint=endpoint)
             want = np.floor(want) if dtype in INTEGERS else want
-            made = rt.linspace(dtype, *line) if endpoint else rt.linspace_ex(dtype, *line, False)
+            made = nd.linspace(dtype, *line) if endpoint else nd.linspace_ex(dtype, *line, False)
             compare(made, cast(want, dtype), dtype)
 
         lines = [(0, 1, 11), (9, -3.5, 50), (2, 3, 1), (2, 3, 0), (4, 4, 3)]
@@ -126,11 +127,11 @@ class Constructors(Differential):
             ("uniform", "i32", (3,), 1),
             ("normal", "bool", (3,), 1),
         ]
-        self.sweep(lambda _, *call: expect_refusal(rt.call, *call), calls)
+        self.sweep(lambda _, *call: expect_refusal(nd.call, *call), calls)
 
     def test_uniform_stays_below_1(self):
         def one(_, dtype):
-            values = rt.uniform(dtype, (20000,), 5).numpy()
+            values = np.asarray(nd.uniform(dtype, (20000,), 5))
             assert 0 <= values.min() < 0.01 and 0.99 < values.max() < 1
 
         self.sweep(one, product(FLOATS))
@@ -172,10 +173,10 @@ class Views(Differential):
     def test_reshape_copies_only_when_numpy_does(self):
         def one(_, steps, to):
             values = np.zeros((4, 6, 4), np.int32)
-            array = rt.upload(values)
+            array = upload(values)
             steps = [*steps, ("reshape", to)]
             numpy_view(values, steps)[...] = 1
-            rt.assign(ndrt_view(array, steps), 1)
+            nd.assign(ndrt_view(array, steps), 1)
             compare(array, values, "i32")
 
         views = [[("slice", axis, 0, END, 2)] for axis in range(3)]
@@ -189,14 +190,14 @@ class Indexing(Differential):
         def one(rng, a, b):
             name = pick(rng, ["concatenate", "stack"])
             parts = [random_operand(rng, dtype, (2, 3)) for dtype in (a, b, pick(rng, DTYPES))]
-            agree(lambda *x: rt.call(name, x, 1), lambda *x: getattr(np, name)(x, 1), parts)
+            agree(lambda *x: nd.call(name, x, 1), lambda *x: getattr(np, name)(x, 1), parts)
 
         self.sweep(one, [*product(DTYPES, DTYPES)])
 
     def test_promotion_does_not_depend_on_order(self):
         def one(rng, *dtypes):
             parts = [random_operand(rng, dtype, (2,), "C") for dtype in dtypes]
-            agree(lambda *x: rt.concatenate(x, 0), lambda *x: np.concatenate(x), parts)
+            agree(lambda *x: nd.concatenate(x, 0), lambda *x: np.concatenate(x), parts)
 
         triples = [("i8", "u8", "f16"), ("i16", "u16", "f32"), ("i16", "u16", "c64")]
         self.sweep(one, (order for triple in triples for order in permutations(triple)))
@@ -204,7 +205,7 @@ class Indexing(Differential):
     def test_join_shapes(self):
         def one(rng, name, shapes, axis):
             parts = [random_operand(rng, "f32", shape) for shape in shapes]
-            agree(lambda *x: rt.call(name, x, axis), lambda *x: getattr(np, name)(x, axis), parts)
+            agree(lambda *x: nd.call(name, x, axis), lambda *x: getattr(np, name)(x, axis), parts)
 
         groups = [[(2, 3)], [(2, 3), (4, 3), (0, 3)], [(2, 3), (2, 1)], [(), ()], [(3,), (1, 3)]]
         groups += [[(0, 2), (0, 2)], [(2,)] * 300, []]
@@ -215,7 +216,7 @@ class Indexing(Differential):
             x = random_operand(rng, pick(rng, DTYPES), (10, 300, 11))
             indices = random_operand(rng, index_dtype, shape)
             want = np.take(x.values, indices.values.astype(np.int64), axis)
-            compare(rt.take(x.upload(), indices.upload(), axis), want, x.dtype)
+            compare(nd.take(x.upload(), indices.upload(), axis), want, x.dtype)
 
         self.sweep(one, product(INTEGERS, [(), (0,), (7,), (2, 3)], [0, 1, -1]))
 
@@ -228,7 +229,7 @@ class Indexing(Differential):
             values = random_operand(rng, pick(rng, DTYPES), want[where].shape[spread:])
             want[where] = cast(values.values, x.dtype)
             array = x.upload()
-            rt.put(array, indices.upload(), values.upload(), axis)
+            nd.put(array, indices.upload(), values.upload(), axis)
             compare(array, want, x.dtype)
 
         self.sweep(one, product(WRITABLE, [(), (0,), (30,), (2, 3)], [0, 1, -1], [0, 1, 9]))
@@ -236,8 +237,8 @@ class Indexing(Differential):
     def test_put_of_values_with_leading_ones(self):
         def one(rng, shape):
             want, indices, values = np.arange(5.0), np.array([3, 1]), rng.random(shape)
-            array = rt.upload(want)
-            rt.put(array, indices, values, 0)
+            array = upload(want)
+            nd.put(array, indices, values, 0)
             want[indices] = values
             compare(array, want, "f64")
 
@@ -246,8 +247,8 @@ class Indexing(Differential):
     def test_put_from_itself(self):
         def one(rng, size):
             want = rng.permutation(size)
-            array = rt.upload(want)
-            rt.put(array, array, rt.slice(array, 0, END, -END, -1), 0)
+            array = upload(want)
+            nd.put(array, array, nd.slice(array, 0, END, -END, -1), 0)
             want[want.copy()] = want[::-1].copy()
             compare(array, want, "i64")
 
@@ -255,11 +256,11 @@ class Indexing(Differential):
 
     def test_indices_out_of_range(self):
         def one(_, dtype, index):
-            array, indices = rt.upload(np.arange(5.0)), np.array([1, index], dtype)
-            expect_refusal(rt.take(array, indices, 0).numpy)
-            rt.put(array, indices, 9.0, 0)
-            expect_refusal(array.numpy)
-            rt.clear_failure(array)
+            array, indices = upload(np.arange(5.0)), np.array([1, index], dtype)
+            expect_refusal(np.asarray, nd.take(array, indices, 0))
+            nd.put(array, indices, 9.0, 0)
+            expect_refusal(np.asarray, array)
+            nd.clear_failure(array)
             compare(array, np.arange(5.0), "f64")
 
         self.sweep(one, [("i1", 5), ("i1", -6), ("u1", 255), ("i8", -END - 1), ("u8", 2**64 - 1)])
@@ -267,7 +268,7 @@ class Indexing(Differential):
     def test_triangles(self):
         def one(rng, name, shape, offset):
             x = random_operand(rng, pick(rng, DTYPES), shape)
-            agree(lambda a: rt.call(name, a, offset), lambda a: getattr(np, name)(a, offset), [x])
+            agree(lambda a: nd.call(name, a, offset), lambda a: getattr(np, name)(a, offset), [x])
 
         shapes = [(4, 4), (3, 5), (2, 5, 3), (0, 3), (1, 1), ()]
         self.sweep(one, product(["triu", "tril"], shapes, [0, 1, -2, 9, -9]))
@@ -280,9 +281,9 @@ class Assignment(Differential):
             source = random_operand(rng, pick(rng, DTYPES), shape)
             array, want = target.upload(), target.values.copy()
             if layout == "broadcast" or shape in [(3,), (2, 3, 4)]:
-                expect_refusal(rt.assign, array, source.upload())
+                expect_refusal(nd.assign, array, source.upload())
             else:
-                rt.assign(array, source.upload())
+                nd.assign(array, source.upload())
                 want[...] = cast(source.values, dtype)
             compare(array, want, dtype)
 
@@ -298,8 +299,8 @@ class Assignment(Differential):
                 to, a, b = (random_window(rng, side, shape) for _ in range(3))
                 ours, theirs = ndrt_view(array, a), numpy_view(want, a).copy()
                 if rng.integers(2):
-                    ours, theirs = rt.sub(ours, ndrt_view(array, b)), theirs - numpy_view(want, b)
-                rt.assign(ndrt_view(array, to), ours)
+                    ours, theirs = nd.sub(ours, ndrt_view(array, b)), theirs - numpy_view(want, b)
+                nd.assign(ndrt_view(array, to), ours)
                 numpy_view(want, to)[...] = theirs
             compare(array, want, "i32")
 

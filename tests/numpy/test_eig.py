@@ -1,21 +1,22 @@
 """The general and the generalised eigenproblems against NumPy and SciPy."""
 
-import ctypes as ct
 from itertools import product
 
 from differential import (
     BACKEND,
+    IN_NUMPY,
     LAYOUTS,
     Differential,
     Operand,
     expect_refusal,
     float_limits,
     main,
+    nd,
     ndrt,
     np,
     random_operand,
     random_values,
-    rt,
+    upload,
 )
 
 # isort: split
@@ -25,12 +26,6 @@ import scipy.optimize
 DTYPES = ["f32", "f64", "c64", "c128"]
 THRESHOLD = 10  # in units of n eps
 norm = np.linalg.norm
-
-
-def pairs(name, *arguments):
-    values, vectors = ndrt.Array(), ndrt.Array()
-    getattr(rt, name)(*arguments, ct.byref(values), ct.byref(vectors))
-    return values, vectors
 
 
 def adjoint(a):
@@ -109,9 +104,9 @@ class General(Differential):
     def test_hard_matrices(self):
         def check(rng, dtype, n):
             cases = list(hard_matrices(rng, dtype, n))
-            batch = np.array([case[1] for case in cases]).astype(ndrt.DTYPES[dtype])
-            values, vectors = (x.numpy() for x in pairs("eig", batch))
-            alone = rt.eigvals(batch).numpy()
+            batch = np.array([case[1] for case in cases]).astype(IN_NUMPY[dtype])
+            values, vectors = (np.asarray(x) for x in nd.eig(batch))
+            alone = np.asarray(nd.eigvals(batch))
             assert values.dtype == vectors.dtype == alone.dtype == np.result_type(batch, "c8")
             for (name, _, want, size), a, w, v, only in zip(cases, batch, values, vectors, alone):
                 try:
@@ -130,27 +125,18 @@ class General(Differential):
     def test_a_recording_has_repaired_vectors_or_is_refused(self):
         rng = np.random.default_rng(1)
         batch = rng.normal(size=(60, 7, 7)) * 10.0 ** rng.integers(-9, 9, (60, 7, 7))
-        given, outcome = rt.upload(batch), []
-
-        @ct.CFUNCTYPE(ct.c_int, ct.c_void_p)
-        def body(_):
-            try:
-                outcome.extend(pairs("eig", given))
-            except ndrt.Error as error:
-                outcome.append(error)
-            return 0
-
-        rt.recording_release(ndrt.function("record")(rt.handle, body, None))
-        if isinstance(outcome[0], ndrt.Error):
-            self.assertRegex(str(outcome[0]), "UNSUPPORTED.*cannot be recorded")
+        try:
+            outcome = ndrt.record(nd.eig, upload(batch)).result
+        except NotImplementedError as error:
+            self.assertRegex(str(error), "cannot be recorded")
         else:
-            for a, w, v in zip(batch, *(x.numpy() for x in outcome)):
+            for a, w, v in zip(batch, *(np.asarray(x) for x in outcome)):
                 judge(a, w, v, "f64")
 
     def test_layouts_and_batches(self):
         def check(rng, dtype, layout, shape):
             a = random_operand(rng, dtype, shape, layout)
-            values, vectors = (x.numpy() for x in pairs("eig", a.upload()))
+            values, vectors = (np.asarray(x) for x in nd.eig(a.upload()))
             assert (values.shape, vectors.shape) == (shape[:-1], shape)
             for i in np.ndindex(shape[:-2] if a.values.size else 0):
                 judge(a.values[i], values[i], vectors[i], dtype.replace("i32", "f64"))
@@ -160,7 +146,7 @@ class General(Differential):
 
     def test_what_is_no_square_matrix(self):
         for a in np.ones(3), np.ones((2, 3)), np.ones((2, 2), "f2"):
-            expect_refusal(rt.eigvals, a)
+            expect_refusal(nd.eigvals, a)
 
 
 def hermitian_pair(rng, dtype, a_batch, b_batch, n):
@@ -177,8 +163,8 @@ class Hermitian(Differential):
             given = hermitian_pair(rng, dtype, *batches, n)[: 1 + has_b]
             arguments = [Operand(x, dtype, "sliced").upload() for x in given] + list(subset or ())
             suffix = "_generalized" * has_b + "_subset" * bool(subset)
-            values, vectors = (x.numpy() for x in pairs("eigh" + suffix, *arguments))
-            alone = getattr(rt, "eigvalsh" + suffix)(*arguments).numpy()
+            values, vectors = (np.asarray(x) for x in nd.call("eigh" + suffix, *arguments))
+            alone = np.asarray(getattr(nd, "eigvalsh" + suffix)(*arguments))
             given = np.broadcast_arrays(*given)
             assert values.shape[:-1] == vectors.shape[:-2] == given[0].shape[:-2]
             assert (values.dtype, vectors.dtype) == (given[0].real.dtype, given[0].dtype)
@@ -197,16 +183,16 @@ class Hermitian(Differential):
         self.sweep(check, [(dtype, batch, *form) for dtype, batch, form in cases])
 
     def test_empty_matrices(self):
-        values, vectors = pairs("eigh_generalized", np.ones((2, 0, 0)), np.ones((0, 0)))
-        self.assertEqual((values.numpy().shape, vectors.numpy().shape), ((2, 0), (2, 0, 0)))
+        values, vectors = nd.eigh_generalized(np.ones((2, 0, 0)), np.ones((0, 0)))
+        self.assertEqual((np.asarray(values).shape, np.asarray(vectors).shape), ((2, 0), (2, 0, 0)))
 
     def test_bad_arguments(self):
         a = np.eye(3)
         for first, last in (-1, 1), (2, 1), (0, 3):
-            expect_refusal(rt.eigvalsh_subset, a, first, last)
+            expect_refusal(nd.eigvalsh_subset, a, first, last)
         for b in np.ones(3), np.ones((3, 2)), np.eye(2):
-            expect_refusal(rt.eigvalsh_generalized, a, b)
-        expect_refusal(rt.eigvalsh_generalized, np.ones((2, 3, 3)), np.ones((3, 3, 3)))
+            expect_refusal(nd.eigvalsh_generalized, a, b)
+        expect_refusal(nd.eigvalsh_generalized, np.ones((2, 3, 3)), np.ones((3, 3, 3)))
 
 
 if __name__ == "__main__":

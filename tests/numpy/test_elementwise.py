@@ -16,12 +16,12 @@ from differential import (
     edge_values,
     expect_refusal,
     main,
+    nd,
     np,
     numpy_result,
     pick,
     random_operand,
     random_values,
-    rt,
     special,
     uploaded,
 )
@@ -111,14 +111,14 @@ def has_negative_integer_exponents(base, exponents):
 
 
 def check(name, *operands):
-    ours = getattr(rt, name)
+    ours = getattr(nd, name)
     if name == "nextafter" and "bf16" in [getattr(x, "dtype", None) for x in operands]:
         return None  # NumPy lacks the dtype; test_standard.py tries each of its values
     if name in REAL_ONLY and operands[0].dtype[0] == "c":
         return expect_refusal(ours, *uploaded(operands))
     if name == "pow" and has_negative_integer_exponents(*operands):
         # The failure is a late one. The other exponents are then compared as usual.
-        expect_refusal(lambda *arrays: ours(*arrays).numpy(), *uploaded(operands))
+        expect_refusal(lambda *arrays: np.asarray(ours(*arrays)), *uploaded(operands))
         base, exponents = operands
         operands = base, Operand(np.maximum(exponents.values, 0), exponents.dtype)
     theirs = ORACLES.get(name) or getattr(np, name)
@@ -185,7 +185,7 @@ class Elementwise(Differential):
             mask = condition.values != 0
             other = edges(b) if isinstance(b, str) else b
             agree(
-                lambda x, y: rt.where(condition.upload(), x, y),
+                lambda x, y: nd.where(condition.upload(), x, y),
                 lambda x, y: np.where(mask, x, y),
                 [edges(a, 0, 2), other],
             )
@@ -204,7 +204,7 @@ class Elementwise(Differential):
     def test_casts(self):
         def one(rng, source, target):
             x = edges_and_more(rng, source)
-            compare(rt.astype(x.upload(), target), cast(x.values, target), target, inputs=[x])
+            compare(nd.astype(x.upload(), target), cast(x.values, target), target, inputs=[x])
 
         self.sweep(one, product(DTYPES, DTYPES))
 
@@ -213,7 +213,7 @@ class Elementwise(Differential):
             x, y = (random_operand(rng, dtype, (9, 33), layout) for _ in range(2))
             a, b = x.upload(), y.upload()
             want = cast(cast(cast(x.values * y.values, dtype) + x.values, dtype) * y.values, dtype)
-            compare(rt.mul(rt.add(rt.mul(a, b), a), b), want, dtype)
+            compare(nd.mul(nd.add(nd.mul(a, b), a), b), want, dtype)
 
         self.sweep(one, product(DTYPES[:-2], LAYOUTS))
 

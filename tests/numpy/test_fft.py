@@ -1,6 +1,5 @@
 """The Fourier transforms against NumPy's."""
 
-import ctypes as ct
 from itertools import product
 
 from differential import (
@@ -9,10 +8,10 @@ from differential import (
     compare,
     expect_refusal,
     main,
+    nd,
     np,
     pick,
     random_operand,
-    rt,
 )
 
 NORMS = ["backward", "ortho", "forward"]
@@ -35,9 +34,9 @@ def agree(ours, theirs, x):
 class Transforms(Differential):
     def test_one_axis(self):
         def check(rng, name, shape, axis, n):
-            x, norm = random_operand(rng, pick(rng, DTYPES), shape), rng.integers(3)
+            x, norm = random_operand(rng, pick(rng, DTYPES), shape), int(rng.integers(3))
             agree(
-                lambda a: rt.call(name + "_ex", a, -1 if n is None else n, axis, norm),
+                lambda a: nd.call(name + "_ex", a, -1 if n is None else n, axis, norm),
                 lambda a: getattr(np.fft, name)(a, n, axis, NORMS[norm]),
                 x,
             )
@@ -48,7 +47,7 @@ class Transforms(Differential):
     def test_lengths(self):
         def check(rng, name, n):
             x = random_operand(rng, "f64" if name == "rfft" else "c128", (2, n))
-            agree(getattr(rt, name), getattr(np.fft, name), x)
+            agree(getattr(nd, name), getattr(np.fft, name), x)
 
         lengths = [*range(1, 140), 61 * 59, 3**8, 5**6, 10007, 2 * 4099, 1 << 16]
         self.sweep(check, product(["fft", "rfft", "irfft"], lengths))
@@ -56,11 +55,10 @@ class Transforms(Differential):
     def test_several_axes(self):
         def check(rng, name, axes, resizes, _):
             dtype = pick(rng, ["f32", "f64", "i16"] + ["c64", "c128"] * (name != "rfftn"))
-            x, norm = random_operand(rng, dtype, (3, 2, 5, 4, 3)), rng.integers(3)
+            x, norm = random_operand(rng, dtype, (3, 2, 5, 4, 3)), int(rng.integers(3))
             sizes = rng.integers(1, 7, len(axes)).tolist() if resizes else None
-            listed = sizes and (ct.c_int64 * len(sizes))(*sizes)
             agree(
-                lambda a: rt.call(name + "_ex", a, axes, listed, norm),
+                lambda a: nd.call(name + "_ex", a, axes, sizes, norm),
                 lambda a: getattr(np.fft, name)(a, sizes, axes, NORMS[norm]),
                 x,
             )
@@ -70,49 +68,49 @@ class Transforms(Differential):
 
     def test_plain_forms(self):
         def check(rng, name):
-            agree(getattr(rt, name), getattr(np.fft, name), random_operand(rng, "f32", (4, 3, 6)))
+            agree(getattr(nd, name), getattr(np.fft, name), random_operand(rng, "f32", (4, 3, 6)))
 
         self.sweep(check, product(ALONG_ONE + ALONG_SEVERAL))
 
     def test_a_mean_of_extreme_points_stays_in_range(self):
         for dtype, shape in product(("f4", "f8"), [(8,), (15,), (67,), (4, 6), (2, 3, 2, 4)]):
             limits = np.finfo(dtype)
-            calls = [rt.ifftn, rt.irfftn, lambda x: rt.rfftn_ex(x, -1, None, None, 2)]
+            calls = [nd.ifftn, nd.irfftn, lambda x: nd.rfftn_ex(x, None, None, 2)]
             for call, size in product(calls, (limits.max / 2, limits.tiny * 8)):
-                got = call(np.full(shape, size, dtype)).numpy().ravel().astype(complex) / size
+                got = np.asarray(call(np.full(shape, size, dtype))).ravel().astype(complex) / size
                 np.testing.assert_allclose(got, np.arange(got.size) == 0, atol=64 * limits.eps)
 
     def test_frequencies_of_extreme_spacings(self):
-        np.testing.assert_allclose(rt.rfftfreq(4, 1e308).numpy(), [0, 2.5e-309, 5e-309])
-        np.testing.assert_array_equal(rt.fftfreq(1, 1e-320).numpy(), [0])
+        np.testing.assert_allclose(np.asarray(nd.rfftfreq(4, 1e308)), [0, 2.5e-309, 5e-309])
+        np.testing.assert_array_equal(np.asarray(nd.fftfreq(1, 1e-320)), [0])
 
     def test_a_nan_stays_in_its_line(self):
         for name, n in product(ALONG_ONE, (8, 67)):
             x = np.ones((5, n))
             x[2, 1] = np.nan
-            spoiled = np.isnan(getattr(rt, name)(x).numpy()).any(axis=1)
+            spoiled = np.isnan(np.asarray(getattr(nd, name)(x))).any(axis=1)
             self.assertEqual(spoiled.tolist(), [False, False, True, False, False])
 
     def test_shifts_and_frequencies(self):
         def check(rng, name, shape, axes):
             x = random_operand(rng, pick(rng, DTYPES), shape)
-            got = rt.call(name + "_ex", x.upload(), axes) if axes else rt.call(name, x.upload())
+            got = nd.call(name + "_ex", x.upload(), axes) if axes else nd.call(name, x.upload())
             compare(got, getattr(np.fft, name)(x.values, axes), x.dtype)
 
         shapes = [(1, 4), (5, 6), (0, 3), (3, 2, 7)]
         self.sweep(check, product(["fftshift", "ifftshift"], shapes, (None, [0], [-1, 0])))
         for name, n in product(["fftfreq", "rfftfreq"], (1, 2, 7, 8)):
-            compare(rt.call(name, n, 0.1), getattr(np.fft, name)(n, 0.1), "f64")
+            compare(nd.call(name, n, 0.1), getattr(np.fft, name)(n, 0.1), "f64")
 
     def test_refusals(self):
         x = np.ones((2, 4))
-        expect_refusal(rt.fft_ex, x, -2, 0, 0)
-        expect_refusal(rt.fft_ex, x, 2**62, 0, 0)
-        expect_refusal(rt.fft_ex, x, 4, 0, 3)
-        expect_refusal(rt.fftn_ex, x, [0, -2], None, 0)
-        expect_refusal(rt.rfftn_ex, x, [], None, 0)
-        expect_refusal(rt.fftfreq, 0, 1.0)
-        expect_refusal(rt.rfftfreq, 4, 0.0)
+        expect_refusal(nd.fft_ex, x, -2, 0, 0)
+        expect_refusal(nd.fft_ex, x, 2**62, 0, 0)
+        expect_refusal(nd.fft_ex, x, 4, 0, 3)
+        expect_refusal(nd.fftn_ex, x, [0, -2], None, 0)
+        expect_refusal(nd.rfftn_ex, x, [], None, 0)
+        expect_refusal(nd.fftfreq, 0, 1.0)
+        expect_refusal(nd.rfftfreq, 4, 0.0)
 
 
 if __name__ == "__main__":

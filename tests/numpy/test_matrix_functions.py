@@ -2,7 +2,15 @@
 
 from itertools import product
 
-from differential import Differential, agree, expect_refusal, main, np, random_operand, rt
+from differential import (
+    Differential,
+    agree,
+    expect_refusal,
+    main,
+    nd,
+    np,
+    random_operand,
+)
 from scipy import linalg
 
 SHAPES = [(1, 1), (3, 3), (2, 3, 4, 4), (35, 35), (0, 0), (0, 3, 3), (2, 0, 0)]
@@ -15,7 +23,7 @@ def normal(rng, shape, dtype):
 
 
 def assert_matches(result, oracle, a, epsilons):
-    got = result.numpy()
+    got = np.asarray(result)
     assert (got.shape, got.dtype) == (a.shape, a.dtype)
     for index in np.ndindex(a.shape[:-2] if a.size else 0):
         want = oracle(a[index].astype(complex))
@@ -27,8 +35,8 @@ class MatrixFunctions(Differential):
     def test_expm(self):
         def check(rng, shape, dtype, scale, transposed):
             a = scale * normal(rng, shape, dtype)
-            given = rt.matrix_transpose(a.swapaxes(-1, -2).copy()) if transposed else a
-            assert_matches(rt.expm(given), linalg.expm, a, 30 * (1 + scale * shape[-1]))
+            given = nd.matrix_transpose(a.swapaxes(-1, -2).copy()) if transposed else a
+            assert_matches(nd.expm(given), linalg.expm, a, 30 * (1 + scale * shape[-1]))
 
         self.sweep(check, product(SHAPES, DTYPES, (1e-4, 1, 6), (False, True)))
 
@@ -36,7 +44,7 @@ class MatrixFunctions(Differential):
         def check(rng, shape, dtype, exponent):
             root = normal(rng, shape, dtype)
             a = root @ root.conj().swapaxes(-1, -2) + shape[-1] * np.eye(shape[-1], dtype=dtype)
-            result = rt.hermitian_power(np.tril(a), exponent)
+            result = nd.hermitian_power(np.tril(a), exponent)
             assert_matches(result, lambda m: linalg.fractional_matrix_power(m, exponent), a, 1000)
 
         self.sweep(check, product(SHAPES, DTYPES, (-0.5, 0, 1.25)))
@@ -47,7 +55,7 @@ class MatrixFunctions(Differential):
                 np.array([[1, 0.5], [0.5, 1]]),
                 np.array([float(np.finfo(dtype).max) * 0.9, 1]),
             )
-            got = rt.hermitian_power((a * sizes[:, None, None]).astype(dtype), exponent).numpy()
+            got = np.asarray(nd.hermitian_power((a * sizes[:, None, None]).astype(dtype), exponent))
             for ours, size in zip(got, sizes):
                 want = linalg.fractional_matrix_power(a, exponent)
                 np.testing.assert_allclose(
@@ -59,7 +67,7 @@ class MatrixFunctions(Differential):
     def test_matrix_power_keeps_the_dtype(self):
         def check(rng, shape, dtype, exponent):
             agree(
-                lambda a: rt.matrix_power(a, exponent),
+                lambda a: nd.matrix_power(a, exponent),
                 lambda a: np.linalg.matrix_power(a, exponent),
                 [random_operand(rng, dtype, shape)],
             )
@@ -68,13 +76,13 @@ class MatrixFunctions(Differential):
 
     def test_extreme_exponents(self):
         turn = np.array([[0.0, -1], [1, 0]])
-        np.testing.assert_array_equal(rt.matrix_power(turn, -(2**63)).numpy(), np.eye(2))
-        np.testing.assert_array_equal(rt.matrix_power(turn, 2**63 - 1).numpy(), -turn)
+        np.testing.assert_array_equal(np.asarray(nd.matrix_power(turn, -(2**63))), np.eye(2))
+        np.testing.assert_array_equal(np.asarray(nd.matrix_power(turn, 2**63 - 1)), -turn)
 
     def test_what_is_not_square_is_refused(self):
         for shape in ((), (3,), (2, 3)):
-            expect_refusal(rt.expm, np.ones(shape))
-            expect_refusal(rt.hermitian_power, np.ones(shape), 0.5)
+            expect_refusal(nd.expm, np.ones(shape))
+            expect_refusal(nd.hermitian_power, np.ones(shape), 0.5)
 
 
 if __name__ == "__main__":

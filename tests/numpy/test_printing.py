@@ -1,9 +1,7 @@
 """nd_format against NumPy's array2string."""
 
-import ctypes as ct
 from itertools import product
 
-import ndrt
 from differential import (
     DTYPES,
     Differential,
@@ -12,24 +10,19 @@ from differential import (
     edge_values,
     expect_refusal,
     main,
+    nd,
     np,
     pick,
     random_operand,
     random_values,
-    rt,
+    upload,
 )
 
 NUMPY_DTYPES = [name for name in DTYPES if name != "bf16"]
 
 
 def formatted(array, *options):
-    text = rt.format_ex(array, *options) if options else rt.format(array)
-    if not text:
-        raise ndrt.Error
-    try:
-        return ct.string_at(text).decode()
-    finally:
-        rt.text_free(text)
+    return nd.format_ex(array, *options) if options else nd.format(array)
 
 
 def check(x, *options):
@@ -48,8 +41,7 @@ class Printing(Differential):
         )
 
     def test_the_highest_rank(self):
-        with rt.scope():
-            check(Operand(np.arange(2000).reshape((1,) * 15 + (-1,)), "i64"))
+        check(Operand(np.arange(2000).reshape((1,) * 15 + (-1,)), "i64"))
 
     def test_edge_values(self):
         def one(rng, dtype, count):
@@ -71,26 +63,21 @@ class Printing(Differential):
         self.sweep(one, product([0, 3, 17], [0, 44, 45], [1, 2, 4], [1, 30, 200]))
 
     def test_bf16_gets_only_the_digits_it_has(self):
-        with rt.scope():
-            array = rt.upload(cast([0.1, 3.14159, -2], "bf16"), "bf16")
-            self.assertEqual(formatted(array), "[ 0.1   3.14 -2.  ]")
+        array = upload(cast([0.1, 3.14159, -2], "bf16"), "bf16")
+        self.assertEqual(formatted(array), "[ 0.1   3.14 -2.  ]")
 
     def test_only_what_is_shown_is_read(self):
-        with rt.scope():
-            array = rt.broadcast_to(np.arange(7, dtype=np.int8), (2**45, 7))
-            row = "[0 1 2 ... 4 5 6]"
-            self.assertEqual(
-                formatted(array), "[" + "\n ".join([row] * 3 + ["..."] + [row] * 3) + "]"
-            )
-            expect_refusal(formatted, array, 8, 2**62, 3, 75)
+        array = nd.broadcast_to(np.arange(7, dtype=np.int8), (2**45, 7))
+        row = "[0 1 2 ... 4 5 6]"
+        self.assertEqual(formatted(array), "[" + "\n ".join([row] * 3 + ["..."] + [row] * 3) + "]")
+        expect_refusal(formatted, array, 8, 2**62, 3, 75)
 
     def test_refusals(self):
-        with rt.scope():
-            array = rt.upload(np.arange(3.0))
-            for options in [(-1, 9, 3, 75), (18, 9, 3, 75), (8, 9, 0, 75), (8, 9, 3, 0)]:
-                expect_refusal(formatted, array, *options)
-            with self.assertRaisesRegex(ndrt.Error, "ND_ERROR_INDEX.*take"):
-                formatted(rt.take(array, np.array([3]), 0))
+        array = upload(np.arange(3.0))
+        for options in [(-1, 9, 3, 75), (18, 9, 3, 75), (8, 9, 0, 75), (8, 9, 3, 0)]:
+            expect_refusal(formatted, array, *options)
+        with self.assertRaisesRegex(IndexError, "take"):
+            formatted(nd.take(array, np.array([3]), 0))
 
 
 if __name__ == "__main__":

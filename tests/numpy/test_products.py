@@ -2,7 +2,15 @@
 
 from itertools import product
 
-from differential import Differential, agree, expect_refusal, main, np, random_operand, rt
+from differential import (
+    Differential,
+    agree,
+    expect_refusal,
+    main,
+    nd,
+    np,
+    random_operand,
+)
 
 # The oracle, and how many of each operand's axes are no batch. NumPy 2.0 lacks matvec and vecmat.
 PRODUCTS = {
@@ -30,7 +38,7 @@ class Products(Differential):
             shapes = batches[0] + (3, inner)[-left:], batches[1] + (inner, 2)[:right]
             operands = [random_operand(rng, *pair) for pair in zip(dtypes, shapes)]
             tolerance = {"ulps": 4, "scale": 18 * inner, "signed_zeros": False}
-            agree(getattr(rt, name), oracle, operands, **tolerance)
+            agree(getattr(nd, name), oracle, operands, **tolerance)
 
         self.sweep(check, product(PRODUCTS, DTYPES, BATCHES, (0, 1, 5)))
 
@@ -41,7 +49,7 @@ class Products(Differential):
                 ((2,) * (left - 1), (2,) * right),
                 ((2,) * left, (2,) * (right - 1)),
             ):
-                expect_refusal(getattr(rt, name), *map(np.ones, shapes))
+                expect_refusal(getattr(nd, name), *map(np.ones, shapes))
 
 
 if __name__ == "__main__":

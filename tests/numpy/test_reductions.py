@@ -11,15 +11,13 @@ from differential import (
     edge_values,
     expect_refusal,
     main,
+    nd,
     np,
     pick,
     random_operand,
     random_values,
-    rt,
     special,
 )
-
-ALL_AXES = -1
 
 
 def over_several_axes(find):
@@ -103,10 +101,9 @@ def tolerance(name, x):
 def check(name, x, axes, keepdims=False, **parameter):
     def ours(array):
         if axes is None and not keepdims and not parameter:
-            return rt.call(name, array)
-        listed = [ALL_AXES, None] if axes is None else [axes]
+            return nd.call(name, array)
         rest = [keepdims, *(parameter.values() or DEFAULTS.get(name, []))]
-        return rt.call(name + "_ex", array, *listed, *([] if name == "softmax" else rest))
+        return nd.call(name + "_ex", array, axes, *([] if name == "softmax" else rest))
 
     if name in ("logsumexp", "softmax") and x.dtype[0] == "c":
         return expect_refusal(ours, x.upload())
@@ -121,7 +118,7 @@ def check(name, x, axes, keepdims=False, **parameter):
 
 def check_scan(name, x, axis):
     agree(
-        lambda a: rt.call(name, a) if axis is None else rt.call(name + "_ex", a, axis),
+        lambda a: nd.call(name, a) if axis is None else nd.call(name + "_ex", a, axis),
         lambda a: widened(getattr(np, name))(a, axis),
         [x],
         **tolerance(name, x),

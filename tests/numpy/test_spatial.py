@@ -1,10 +1,18 @@
 """Pairwise distances and nearest points against their definitions in NumPy."""
 
-import ctypes as ct
 from itertools import product
 
-import ndrt
-from differential import Differential, Operand, compare, expect_refusal, main, np, pick, rt
+from differential import (
+    IN_NUMPY,
+    Differential,
+    Operand,
+    compare,
+    expect_refusal,
+    main,
+    nd,
+    np,
+    pick,
+)
 
 DTYPES = {"f32": "f32", "f64": "f64", "f16": "f32", "u8": "f64"}
 BATCHES = [((), ()), ((2,), (2,)), ((), (3,)), ((3,), ()), ((2, 1), (2,)), ((0,), ())]
@@ -14,7 +22,7 @@ def make_sets(rng, dtype, batches, counts, dimensions):
     """Whole coordinates give many ties, and a float set has a NaN or an infinity in some."""
     sets = []
     for batch, count in zip(batches, counts):
-        values = rng.integers(0, 9, (*batch, count, dimensions)).astype(ndrt.DTYPES[dtype])
+        values = rng.integers(0, 9, (*batch, count, dimensions)).astype(IN_NUMPY[dtype])
         if dtype[0] == "f" and values.size and rng.random() < 0.3:
             values.flat[rng.integers(values.size)] = pick(rng, (np.nan, np.inf))
         sets.append(Operand(values, dtype, pick(rng, ("C", "F", "sliced", "negative"))))
@@ -26,18 +34,12 @@ def distances(a, b, order=2):
     return np.linalg.norm(differences, order, axis=-1)
 
 
-def nearest(points, queries, k):
-    results = ndrt.Array(), ndrt.Array()
-    rt.nearest(points, queries, k, *map(ct.byref, results))
-    return results
-
-
 class Spatial(Differential):
     def test_cdist(self):
         def check(rng, dtype, batches, counts, order):
             a, b = make_sets(rng, dtype, batches, counts, pick(rng, (1, 3, 20)))
-            want = distances(a, b, order).astype(ndrt.DTYPES[DTYPES[dtype]])
-            compare(rt.cdist_ex(a.upload(), b.upload(), order), want, DTYPES[dtype], ulps=8)
+            want = distances(a, b, order).astype(IN_NUMPY[DTYPES[dtype]])
+            compare(nd.cdist_ex(a.upload(), b.upload(), order), want, DTYPES[dtype], ulps=8)
 
         self.sweep(check, product(DTYPES, BATCHES, [(4, 7), (0, 2)], (1, 2, 3, np.inf)))
 
@@ -47,8 +49,8 @@ class Spatial(Differential):
             points, queries = make_sets(rng, dtype, batches, counts, pick(rng, (1, 3, 20)))
             every = distances(queries, points)
             rows = np.argsort(every, kind="stable")[..., :k]
-            want = np.take_along_axis(every, rows, -1).astype(ndrt.DTYPES[DTYPES[dtype]])
-            got, got_rows = nearest(points.upload(), queries.upload(), k)
+            want = np.take_along_axis(every, rows, -1).astype(IN_NUMPY[DTYPES[dtype]])
+            got, got_rows = nd.nearest(points.upload(), queries.upload(), k)
             compare(got_rows, rows, "i64")
             compare(got, want, DTYPES[dtype])
 
@@ -58,13 +60,13 @@ class Spatial(Differential):
     def test_bad_input_is_refused(self):
         points = np.ones((4, 2))
         for other in (np.ones((4, 3)), np.ones(2), np.ones((4, 2), complex)):
-            expect_refusal(rt.cdist, points, other)
-            expect_refusal(nearest, points, other, 1)
+            expect_refusal(nd.cdist, points, other)
+            expect_refusal(nd.nearest, points, other, 1)
         for k in (-1, 5):
-            expect_refusal(nearest, points, points, k)
+            expect_refusal(nd.nearest, points, points, k)
         for order in (0, -1, np.nan):
-            expect_refusal(rt.cdist_ex, points, points, order)
-        expect_refusal(nearest, np.ones((4, 0)), np.ones((4, 0)), 1)
+            expect_refusal(nd.cdist_ex, points, points, order)
+        expect_refusal(nd.nearest, np.ones((4, 0)), np.ones((4, 0)), 1)
 
 
 if __name__ == "__main__":

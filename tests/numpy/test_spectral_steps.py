@@ -8,10 +8,12 @@ from differential import (
     Operand,
     float_limits,
     main,
+    nd,
+    ndrt,
     np,
     random_operand,
     random_values,
-    rt,
+    upload,
 )
 
 UPPER, VALUES_ONLY = 1 << 2, 1 << 4
@@ -30,14 +32,14 @@ def require_near(got, want, dtype):
 
 def run_step(name, *arguments, flags=()):
     """Matrix BAD is not finite. Returns the other matrices of each argument."""
-    info = rt.upload(np.full(BATCH, -1), "i32")
+    info = upload(np.full(BATCH, -1), "i32")
     counter = "calls.fastsolve:fastsolve"
-    before = rt.count(counter) if CONFIGURATION == "sim-fastsolve" else None
-    getattr(rt, name)(*arguments, info, *flags)
-    assert before is None or rt.count(counter) == before + 1, "fastsolve did not take it"
-    assert np.array_equal(np.sign(info.numpy()), np.arange(BATCH) == BAD), "info is wrong"
-    assert np.isnan(arguments[1].numpy()[BAD]).all(), "the bad matrix has values"
-    return [np.delete(x.numpy(), BAD, 0) for x in arguments]
+    before = ndrt.counters()[counter] if CONFIGURATION == "sim-fastsolve" else None
+    getattr(nd, name)(*arguments, info, *flags)
+    assert before is None or ndrt.counters()[counter] == before + 1, "fastsolve did not take it"
+    assert np.array_equal(np.sign(np.asarray(info)), np.arange(BATCH) == BAD), "info is wrong"
+    assert np.isnan(np.asarray(arguments[1])[BAD]).all(), "the bad matrix has values"
+    return [np.delete(np.asarray(x), BAD, 0) for x in arguments]
 
 
 class Steps(Differential):
@@ -48,7 +50,7 @@ class Steps(Differential):
             unread = np.tri(n, k=-1, dtype=bool) if flags & UPPER else ~np.tri(n, dtype=bool)
             given = np.where(unread, np.inf, a)
             given[BAD, 1, 1] = np.nan
-            values = rt.upload(np.zeros((BATCH, n), a.real.dtype))
+            values = upload(np.zeros((BATCH, n), a.real.dtype))
             matrices = Operand(given, dtype, layout).upload()
             v, w = run_step("lapack_syevd", matrices, values, flags=[flags])
             a = np.delete(a, BAD, 0)
@@ -71,8 +73,8 @@ class Steps(Differential):
             sides = [name for name in shapes if suffix in ("", "_" + name)]
             _, s, *factors = run_step(
                 "lapack_gesvd" + suffix,
-                rt.upload(a),
-                rt.upload(np.zeros((BATCH, k), a.real.dtype)),
+                upload(a),
+                upload(np.zeros((BATCH, k), a.real.dtype)),
                 *(
                     random_operand(rng, dtype, (BATCH, *shapes[x]), "sliced").upload()
                     for x in sides

@@ -1,10 +1,18 @@
 """einsum and the other products of nd/tensor.h, adjoints and batches of vectors against NumPy."""
 
-import ctypes as ct
 from itertools import product
 
-import ndrt
-from differential import Differential, agree, expect_refusal, main, np, pick, random_operand, rt
+from differential import (
+    Differential,
+    agree,
+    expect_refusal,
+    main,
+    nd,
+    np,
+    pick,
+    random_operand,
+    upload,
+)
 
 DTYPES = [(name, name) for name in ("bool", "i8", "u64", "f16", "f32", "f64", "c64", "c128")]
 DTYPES += [("i32", "f32"), ("c64", "f64")]
@@ -30,7 +38,7 @@ def agree_exactly(rng, ours, theirs, dtypes, shapes):
 
 
 def einsum(subscripts):
-    return lambda *arrays: rt.einsum(subscripts.encode(), list(arrays))
+    return lambda *arrays: nd.einsum(subscripts, list(arrays))
 
 
 class Tensors(Differential):
@@ -49,16 +57,15 @@ class Tensors(Differential):
         self.sweep(check, product(SUBSCRIPTS, DTYPES, [(2, 3, 4), (0, 1, 3)]))
 
     def test_einsum_gives_a_new_array_and_passes_nan_on(self):
-        with rt.scope():
-            a = rt.upload(np.array([[1.0, np.nan], [2.0, 3.0]]))
-            transposed, sums = einsum("ji")(a), einsum(" i j , j k -> i ")(a, np.eye(2))
-            rt.assign(a, 0.0)
-            np.testing.assert_array_equal(transposed.numpy(), [[1, 2], [np.nan, 3]])
-            np.testing.assert_array_equal(sums.numpy(), [np.nan, 5])
+        a = upload(np.array([[1.0, np.nan], [2.0, 3.0]]))
+        transposed, sums = einsum("ji")(a), einsum(" i j , j k -> i ")(a, np.eye(2))
+        nd.assign(a, 0.0)
+        np.testing.assert_array_equal(np.asarray(transposed), [[1, 2], [np.nan, 3]])
+        np.testing.assert_array_equal(np.asarray(sums), [np.nan, 5])
 
     def test_a_sum_of_no_terms_is_zero(self):
         sums = einsum("i,j->i")(np.array([np.inf, np.nan]), np.ones(0))
-        np.testing.assert_array_equal(sums.numpy(), [0, 0])
+        np.testing.assert_array_equal(np.asarray(sums), [0, 0])
 
     def test_bad_subscripts_name_their_fault(self):
         for subscripts, shapes, cause in (
@@ -79,16 +86,15 @@ class Tensors(Differential):
             ("abcdefghi,jklmnopqr", [(1,) * 9] * 2, "more than 16"),
             ("", [], "from 1 to 32"),
         ):
-            with self.subTest(subscripts), rt.scope(), self.assertRaisesRegex(ndrt.Error, cause):
+            with self.subTest(subscripts), self.assertRaisesRegex(ValueError, cause):
                 einsum(subscripts)(*map(np.ones, shapes))
 
     def test_tensordot(self):
         def check(rng, dtypes, shapes, axes):
             def ours(a, b):
                 if isinstance(axes, int):
-                    return rt.tensordot(a, b, axes)
-                lists = [(ct.c_int * len(each))(*each) for each in axes]
-                return rt.tensordot_ex(a, b, len(axes[0]), *lists)
+                    return nd.tensordot(a, b, axes)
+                return nd.tensordot_ex(a, b, *axes)
 
             agree_exactly(rng, ours, lambda a, b: np.tensordot(a, b, axes), dtypes, shapes)
 
@@ -98,7 +104,7 @@ class Tensors(Differential):
 
     def test_outer_and_kron(self):
         def check(rng, name, dtypes, left, right):
-            agree_exactly(rng, getattr(rt, name), getattr(np, name), dtypes, (left, right))
+            agree_exactly(rng, getattr(nd, name), getattr(np, name), dtypes, (left, right))
 
         shapes = [(), (3,), (2, 3), (2, 1, 2), (0, 2)]
         self.sweep(check, product(("outer", "kron"), DTYPES, shapes, shapes))
@@ -106,7 +112,7 @@ class Tensors(Differential):
     def test_cross(self):
         def check(rng, dtypes, case):
             *shapes, axis = case
-            ours, theirs = lambda a, b: rt.cross_ex(a, b, axis), np.linalg.cross
+            ours, theirs = lambda a, b: nd.cross_ex(a, b, axis), np.linalg.cross
             agree_exactly(rng, ours, lambda a, b: theirs(a, b, axis=axis), dtypes, shapes)
 
         cases = [((3,), (3,), -1), ((4, 1, 3), (2, 3), -1), ((3, 4), (3, 1), 0), ((0, 3), (3,), -1)]
@@ -116,11 +122,11 @@ class Tensors(Differential):
     def test_cross_of_halves_is_rounded_once(self):
         a, b = np.array([[300, 300, 301], [300, 300, 300]], np.float16)
         want = np.array([-300, 300, 0], np.float16)
-        np.testing.assert_array_equal(rt.cross(a, b).numpy(), want, strict=True)
+        np.testing.assert_array_equal(np.asarray(nd.cross(a, b)), want, strict=True)
 
     def test_trace(self):
         def check(rng, dtypes, shape, offset):
-            ours, theirs = lambda a: rt.trace_ex(a, offset), np.linalg.trace
+            ours, theirs = lambda a: nd.trace_ex(a, offset), np.linalg.trace
             agree_exactly(rng, ours, lambda a: theirs(a, offset=offset), dtypes, [shape])
 
         self.sweep(check, product(DTYPES, [(3,), (3, 3), (2, 3, 4), (0, 2, 2)], (0, 1, -2, 9)))
@@ -128,9 +134,9 @@ class Tensors(Differential):
     def test_adjoints_in_products(self):
         def check(rng, dtypes, shape, left, right):
             def ours(a, b):
-                return rt.matmul(
-                    rt.adjoint(a) if left else rt.matrix_transpose(rt.conj(a)),
-                    rt.conj(b) if right else b,
+                return nd.matmul(
+                    nd.adjoint(a) if left else nd.matrix_transpose(nd.conj(a)),
+                    nd.conj(b) if right else b,
                 )
 
             def theirs(a, b):
@@ -145,10 +151,9 @@ class Tensors(Differential):
         rng = np.random.default_rng(1)
         for batch, sides in (((3,), (3,)), ((), (3,)), ((2, 1), (4,)), ((2,), ()), ((0,), (0,))):
             a, b = rng.random((*batch, 3, 3)) + 3 * np.eye(3), rng.random((*sides, 3))
-            with rt.scope():
-                want = np.linalg.solve(a, b[..., None])[..., 0]
-                np.testing.assert_allclose(rt.solve_vectors(a, b).numpy(), want, strict=True)
-        expect_refusal(rt.solve_vectors, np.eye(3), np.ones((3, 2)))
+            want = np.linalg.solve(a, b[..., None])[..., 0]
+            np.testing.assert_allclose(np.asarray(nd.solve_vectors(a, b)), want, strict=True)
+        expect_refusal(nd.solve_vectors, np.eye(3), np.ones((3, 2)))
 
 
 if __name__ == "__main__":
