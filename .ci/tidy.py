@@ -8,8 +8,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-# Clang takes a machine option that it does not know as an error.
-GCC_ONLY_FLAG = "-mstringop-strategy=libcall"
+# Clang takes an option that it does not know as an error.
+GCC_ONLY_FLAGS = ("-mstringop-strategy=libcall", "-fno-tree-loop-distribute-patterns")
 
 
 def is_clean(database: str, source: Path) -> bool:
@@ -27,7 +27,8 @@ def main() -> int:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["directory"], entry["file"]).resolve()
         if source.suffix == ".c" and build not in source.parents:
-            entry["command"] = entry["command"].replace(GCC_ONLY_FLAG, "")
+            for flag in GCC_ONLY_FLAGS:
+                entry["command"] = entry["command"].replace(flag, "")
             commands[source] = entry
     largest_first = sorted(commands, key=lambda source: -source.stat().st_size)
     cores = len(os.sched_getaffinity(0))

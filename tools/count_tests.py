@@ -9,13 +9,15 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+PYTEST_SUMMARY = re.compile(r"^(\d+ \w+(?:, \d+ [\w ]+?)*) in [\d.]+s", re.MULTILINE)
+
 
 def total(pattern: str, output: str) -> int:
     return sum(int(number) for number in re.findall(pattern, output, re.MULTILINE))
 
 
 def count_cases(result: str, output: str) -> Counter[str]:
-    """Reads the summaries that cmocka and unittest print; any other program is one case."""
+    """Reads the summaries that cmocka, unittest and pytest print; any other program is one case."""
     unittest_skipped = total(r"^(?:OK|FAILED) \(.*skipped=(\d+)", output)
     unittest_failed = total(r"^FAILED \(failures=(\d+)", output)
     unittest_failed += total(r"^FAILED \(.*errors=(\d+)", output)
@@ -25,6 +27,12 @@ def count_cases(result: str, output: str) -> Counter[str]:
         failed=total(r"^\[  FAILED  \] (?:\S+: )?(\d+) test", output) + unittest_failed,
         skipped=total(r"^\[  SKIPPED \] (?:\S+: )?(\d+) test", output) + unittest_skipped,
     )
+    for summary in PYTEST_SUMMARY.findall(output):
+        cases.update(
+            passed=total(r"(\d+) x?passed", summary),
+            failed=total(r"(\d+) (?:failed|error)", summary),
+            skipped=total(r"(\d+) (?:skipped|xfailed)", summary),
+        )
     if result == "SKIP":
         return Counter(skipped=max(cases["skipped"], 1))
     if result not in ("OK", "EXPECTEDFAIL"):
@@ -42,7 +50,8 @@ def main() -> int:
         test = json.loads(line)
         output = f"{test.get('stdout') or ''}\n{test.get('stderr') or ''}"
         cases += count_cases(test["result"], output)
-        reasons.update(re.findall(r"\bskipped:? (.{1,100})", output))
+        output = PYTEST_SUMMARY.sub("", output)
+        reasons.update(re.findall(r"(?:\bskipped:?|SKIPPED \[\d+\] \S+) (.{1,100})", output))
     for reason, count in reasons.most_common():
         print(f"skipped ({count}x): {reason}")
     print(f"{cases['passed']} passed, {cases['failed']} failed, {cases['skipped']} skipped")

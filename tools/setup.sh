@@ -55,13 +55,28 @@ need_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-pip_install() {
+enter_venv() {
     need_packages python3-venv
-    say "Installing with pip into $root/.venv: $*"
     [[ -x $root/.venv/bin/pip ]] || python3 -m venv --system-site-packages "$root/.venv"
-    "$root/.venv/bin/pip" install --quiet "$@"
     PATH=$root/.venv/bin:$PATH
 }
+
+pip_install() {
+    enter_venv
+    say "Installing with pip into $root/.venv: $*"
+    pip install --quiet --no-compile "$@"
+}
+
+# Does not import them, which would take seconds.
+has_python_modules() {
+    python3 -c 'import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))' "$@"
+}
+
+has_numpy_2() {
+    python3 -c 'import numpy; assert int(numpy.__version__.split(".")[0]) >= 2' 2>/dev/null
+}
+
+python_is_recent() { python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'; }
 
 # Also installs the packages that are given.
 set_up_build() {
@@ -82,9 +97,31 @@ set_up_tests() {
         say "The tests of ndblas that need Netlib's programs, NumPy or Octave will be skipped"
     (need_packages git cmake mandoc) ||
         say 'The tests of installation that need git, CMake or mandoc will be skipped'
-    python3 -c 'import numpy, scipy.io; assert int(numpy.__version__.split(".")[0]) >= 2' \
-        2>/dev/null || pip_install 'numpy>=2' 'scipy>=1.13'
-    python3 -c 'import pycparser' 2>/dev/null || pip_install pycparser
+    { has_numpy_2 && python3 -c 'import scipy.io' 2>/dev/null; } ||
+        pip_install 'numpy>=2' 'scipy>=1.13'
+    has_python_modules pycparser || pip_install pycparser
+}
+
+# Needs set_up_build. What the Python package needs to be built and imported.
+set_up_python() {
+    python_is_recent || die 'the Python package needs python3 to be 3.11 or newer'
+    need_packages python3-dev
+    has_numpy_2 || pip_install 'numpy>=2'
+}
+
+# PyTorch takes minutes, so it arrives in the background, until wait_for_pytorch.
+set_up_python_tests() {
+    set_up_python
+    has_python_modules pytest sklearn || pip_install pytest scikit-learn
+    if ! has_python_modules torch; then
+        enter_venv
+        pip_install 'torch==2.11.*' &
+        pytorch_job=$!
+    fi
+}
+
+wait_for_pytorch() {
+    [[ -z ${pytorch_job-} ]] || wait "$pytorch_job" || die 'PyTorch could not be installed'
 }
 
 # A log needs none of Ninja's progress lines.
