@@ -41,9 +41,9 @@ def test_importing_loads_no_module_and_no_cuda():
 )
 def test_pytorch_and_ndrt_have_one_copy_of_each_cuda_library(code):
     pytest.importorskip("torch")
-    loaded = libraries_after(code)
-    if not any(path.endswith("/ndrt-cuda.so") for path in loaded):
+    if not any("/ndrt-cuda.so" in path for path in libraries_after("import ndrt; ndrt.devices()")):
         pytest.skip("the cuda module was not built")
+    loaded = libraries_after(code)
     # Where both use one major version, it must be one file.
     pattern = r"(.*)/(lib(?:cudart|cublas|cublasLt|cusolver|cufft|nvrtc)\.so\.\d+)"
     found = [match.groups() for path in loaded if (match := re.match(pattern, path))]
