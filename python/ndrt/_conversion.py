@@ -7,7 +7,7 @@ import numpy as np
 from ndrt import _core
 from ndrt._core import Array, Device, DType
 from ndrt._dlpack import from_dlpack
-from ndrt._dtypes import as_dtype
+from ndrt._dtypes import as_dtype, check_cast
 from ndrt._numpy import dtype_to_numpy, from_numpy
 
 __all__ = ["asarray", "astype"]
@@ -16,9 +16,11 @@ __all__ = ["asarray", "astype"]
 def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device | None = None) -> Array:
     """Casts to a dtype. Floats truncate and saturate on their way to integers, and NaN gives 0.
 
-    With copy=False, an array that already has that dtype and device is returned itself.
+    A complex array is not cast to a real dtype. With copy=False, an array that already has that
+    dtype and device is returned itself.
     """
     dtype = as_dtype(dtype)
+    check_cast("astype", x, dtype)
     if device is not None and device is not x.device:
         return _core.full_ex(dtype, x.shape, x, _core.ORDER_C, device)
     return x if not copy and x.dtype is dtype else _core.astype(x, dtype)

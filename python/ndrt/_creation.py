@@ -9,6 +9,7 @@ import numpy as np
 from ndrt import _core
 from ndrt._conversion import asarray
 from ndrt._core import ORDER_C, Array, Device, DType, float64
+from ndrt._dtypes import check_cast
 from ndrt._families import Operand, Shape
 
 __all__ = [
@@ -55,7 +56,10 @@ def full(
     shape: Shape, fill_value: Operand, *, dtype: DType | None = None, device: Device | None = None
 ) -> Array:
     """An array of one value, which also decides the default dtype."""
-    dtype = dtype or _core.result_type((fill_value,))
+    if dtype is None:
+        dtype = _core.result_type((fill_value,))
+    else:
+        check_cast("full", fill_value, dtype)
     return _core.full_ex(dtype, shape, fill_value, ORDER_C, device)
 
 
@@ -70,6 +74,7 @@ def full_like(
     x: Array, /, fill_value: Operand, *, dtype: DType | None = None, device: Device | None = None
 ) -> Array:
     """One value in the shape of x, and by default with its dtype and device."""
+    check_cast("full_like", fill_value, dtype or x.dtype)
     if dtype is None and device is None:
         return _core.full_like(x, fill_value)
     return _core.full_ex(dtype or x.dtype, x.shape, fill_value, ORDER_C, device or x.device)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ndrt import _core
 from ndrt._core import Array, DType
+from ndrt._dtypes import check_cast
 from ndrt._families import Axes, reduction
 
 __all__ = [
@@ -40,6 +41,8 @@ def sum(
     x: Array, /, *, axis: Axes | None = None, dtype: DType | None = None, keepdims: bool = False
 ) -> Array:
     """The sum, after a cast to `dtype`. By default, integers are summed in 64 bits."""
+    if dtype is not None:
+        check_cast("sum", x, dtype)
     return _core.sum_as(x, axis, keepdims, dtype)
 
 
@@ -47,6 +50,8 @@ def prod(
     x: Array, /, *, axis: Axes | None = None, dtype: DType | None = None, keepdims: bool = False
 ) -> Array:
     """The product, after a cast to `dtype`. By default, integers are multiplied in 64 bits."""
+    if dtype is not None:
+        check_cast("prod", x, dtype)
     return _core.prod_as(x, axis, keepdims, dtype)
 
 
@@ -69,8 +74,10 @@ def softmax(x: Array, /, *, axis: Axes | None = None) -> Array:
     return _core.softmax_ex(x, axis)
 
 
-def line_of(name: str, x: Array, axis: int | None) -> tuple[Array, int]:
-    """The array and the axis that a scan runs along."""
+def line_of(name: str, x: Array, axis: int | None, dtype: DType | None) -> tuple[Array, int]:
+    """Checks a scan's arguments, and gives the array and the axis that it runs along."""
+    if dtype is not None:
+        check_cast(name, x, dtype)
     if axis is not None:
         return x, axis
     if x.ndim > 1:
@@ -87,7 +94,7 @@ def cumulative_sum(
     include_initial: bool = False,
 ) -> Array:
     """The running sums along an axis, in the dtype of `sum`. `include_initial` puts a 0 first."""
-    return _core.cumulative_sum(*line_of("cumulative_sum", x, axis), dtype, include_initial)
+    return _core.cumulative_sum(*line_of("cumulative_sum", x, axis, dtype), dtype, include_initial)
 
 
 def cumulative_prod(
@@ -99,4 +106,6 @@ def cumulative_prod(
     include_initial: bool = False,
 ) -> Array:
     """The running products along an axis, as in `prod`. `include_initial` puts a 1 first."""
-    return _core.cumulative_prod(*line_of("cumulative_prod", x, axis), dtype, include_initial)
+    return _core.cumulative_prod(
+        *line_of("cumulative_prod", x, axis, dtype), dtype, include_initial
+    )

@@ -95,18 +95,24 @@ rfftn = _over_axes(
 irfftn = _over_axes("irfftn", _core.irfftn_ex, "The inverse of `rfftn`.")
 
 
+def _frequencies(exact: Array, dtype: DType | None, device: Device | None) -> Array:
+    if dtype is not None and not _core.isdtype(dtype, _core.DTYPES_FLOAT):
+        raise TypeError(f"frequencies need a float dtype, not {dtype}")
+    return astype(exact, dtype or exact.dtype, copy=False, device=device)
+
+
 def fftfreq(
     n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: Device | None = None
 ) -> Array:
     """The frequencies of the terms of `fft`, for n points that are d apart."""
-    return astype(_core.fftfreq(n, d), dtype or _core.float64, copy=False, device=device)
+    return _frequencies(_core.fftfreq(n, d), dtype, device)
 
 
 def rfftfreq(
     n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: Device | None = None
 ) -> Array:
     """The frequencies of the terms of `rfft`, for n points that are d apart."""
-    return astype(_core.rfftfreq(n, d), dtype or _core.float64, copy=False, device=device)
+    return _frequencies(_core.rfftfreq(n, d), dtype, device)
 
 
 def fftshift(x: Array, /, *, axes: Axes | None = None) -> Array:
