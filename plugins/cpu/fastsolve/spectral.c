@@ -68,14 +68,13 @@ static bool plan_svd(const nd_call *call, nd_simd_plan *plan) {
     return accept(call, plan, svd_kernel, counted, 4, 2);
 }
 
-/* The core would solve these by a whole SVD, so a shorter batch will do. Under the least cut-off, a
+/* The core takes several calls over a fit, so half the batch will do. Under the least cut-off, a
  * quotient by a singular value could overflow. */
 static bool fit_suits_lanes(const nd_call *call) {
     const double least_rcond = BY_PRECISION(0x1p-36, 0x1p-96);
     if (!are_operands_small(call) || call->alpha[0] < least_rcond) return false;
     double order = shorter_side(call), sides = (double)call->operands[ND_LSTSQ_B].columns;
-    return steps_of(call, 1 + 4 * sides / order) <=
-           4 * (STEPS_FOR_A_MATRIX + order * order * order) * (double)call->batch;
+    return steps_of(call, 1 + 4 * sides / order) <= 2 * STEPS_FOR_A_MATRIX * (double)call->batch;
 }
 
 static bool plan_fit(const nd_call *call, nd_simd_plan *plan) {
