@@ -204,12 +204,12 @@ def lasting_stream(number: int, device_id: int) -> Stream | None:
 
 
 def torch_interface() -> tuple[object, object] | None:
-    """For the binding: DLPack's exchange table, and what makes a Tensor of a C handle."""
+    """For the binding: DLPack's exchange table, and what makes Tensors of C handles."""
     torch = sys.modules["torch"]
     try:
         return (
             torch.Tensor.__dlpack_c_exchange_api__,
-            torch._C._aoti.alloc_tensor_by_stealing_from_void_ptr,
+            torch._C._aoti.alloc_tensors_by_stealing_from_void_ptrs,
         )
     except AttributeError:
         return None

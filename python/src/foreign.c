@@ -93,8 +93,16 @@ static PyObject *from_tensor(void *scope, PyObject *tensor) {
     return handle ? ndpy_wrap(handle) : NULL;
 }
 
-static PyObject *to_tensor(void *scope, PyObject *array) {
-    return ndpy_torch_result(scope, ndpy_handle(array));
+static PyObject *to_tensors(const ndpy_torch_scope *scope, PyObject *results) {
+    nd_array *arrays[NDPY_MAX_TORCH_RESULTS];
+    Py_ssize_t count = count_results(results);
+    if (count > NDPY_MAX_TORCH_RESULTS) return PyErr_Format(PyExc_ValueError, "too many results");
+    for (Py_ssize_t i = 0; i < count; i++) arrays[i] = ndpy_handle(result_at(results, i));
+    PyObject *list = ndpy_torch_results(scope, (size_t)count, arrays);
+    if (!list) return NULL;
+    PyObject *tensors = PyTuple_Check(results) ? PyList_AsTuple(list) : PySequence_GetItem(list, 0);
+    Py_DECREF(list);
+    return tensors;
 }
 
 /* Returns NotImplemented where there can be no scope. */
@@ -103,7 +111,9 @@ static PyObject *run_on_tensors(const request *call) {
     int begun = ndpy_torch_begin(&scope, PyTuple_GetItem(call->operands, 0));
     if (begun <= 0) return begun < 0 ? NULL : Py_NewRef(Py_NotImplemented);
     PyObject *arrays = convert_all(Py_NewRef(call->operands), from_tensor, &scope);
-    PyObject *tensors = convert_all(arrays ? run(call, arrays, true) : NULL, to_tensor, &scope);
+    PyObject *results = arrays ? run(call, arrays, true) : NULL;
+    PyObject *tensors = results ? to_tensors(&scope, results) : NULL;
+    Py_XDECREF(results);
     Py_XDECREF(arrays);
     if (!ndpy_torch_end(&scope)) Py_CLEAR(tensors);
     return tensors;

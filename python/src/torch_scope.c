@@ -13,7 +13,7 @@ typedef int32_t torch_code(void);
 static struct {
     enum { UNKNOWN, USABLE, UNUSABLE } state;
     const ndpy_dl_exchange *exchange;
-    PyObject *to_python; /* takes a handle over */
+    PyObject *to_python; /* takes a list of handles over */
     int32_t cpu, cuda, dtypes[ND_C128 + 1];
 
     /* These return 0 on success, and need no GIL. */
@@ -129,28 +129,6 @@ nd_array *ndpy_torch_borrow(const ndpy_torch_scope *scope, PyObject *tensor, boo
     return array;
 }
 
-/* Without an owner the array has no elements. */
-static PyObject *make_tensor(const ndpy_torch_scope *scope, const nd_array *array, const char *data,
-                             void *owner) {
-    int rank = nd_array_rank(array);
-    const int64_t *shape = nd_array_shape(array), *strides = nd_array_strides(array);
-    int32_t dtype = torch.dtypes[nd_array_dtype(array)];
-    void *start = NULL, *made = NULL;
-    if (owner ? torch.data(owner, &start) != 0 || torch.overlay(owner, data - (char *)start, dtype,
-                                                                rank, shape, strides, &made) != 0
-              : torch.empty(rank, shape, strides, dtype, device_code(scope), device_index(scope),
-                            &made) != 0)
-        return PyErr_Format(PyExc_RuntimeError, "PyTorch could not make a tensor of the result");
-    PyObject *capsule = PyCapsule_New(made, NULL, NULL);
-    if (!capsule) {
-        release(made);
-        return NULL;
-    }
-    PyObject *tensor = PyObject_CallFunctionObjArgs(torch.to_python, capsule, NULL);
-    Py_DECREF(capsule);
-    return tensor;
-}
-
 static bool runs_backwards(const nd_array *array) {
     const int64_t *strides = nd_array_strides(array);
     for (int axis = nd_array_rank(array) - 1; axis >= 0; axis--)
@@ -158,17 +136,57 @@ static bool runs_backwards(const nd_array *array) {
     return false;
 }
 
-PyObject *ndpy_torch_result(const ndpy_torch_scope *scope, const nd_array *array) {
+/* Without an owner the array has no elements. */
+static bool overlay(const ndpy_torch_scope *scope, const nd_array *array, const char *data,
+                    void *owner, void **made) {
+    int rank = nd_array_rank(array);
+    const int64_t *shape = nd_array_shape(array), *strides = nd_array_strides(array);
+    int32_t dtype = torch.dtypes[nd_array_dtype(array)];
+    if (!owner)
+        return torch.empty(rank, shape, strides, dtype, device_code(scope), device_index(scope),
+                           made) == 0;
+    void *start = NULL;
+    return torch.data(owner, &start) == 0 &&
+           torch.overlay(owner, data - (char *)start, dtype, rank, shape, strides, made) == 0;
+}
+
+/* Needs no GIL. */
+static nd_status make_handle(const ndpy_torch_scope *scope, const nd_array *array, void **made) {
     void *data = NULL, *owner = NULL;
-    PyThreadState *thread = ndpy_begin_call();
     nd_status status = nd_stream_scope_result(array, &data, &owner);
     /* Another thread may have computed it, in the runtime's own memory; even the copy. */
     while (status == ND_OK && nd_array_size(array) > 0 && (!owner || runs_backwards(array))) {
         array = nd_copy(array);
         status = nd_stream_scope_result(array, &data, &owner);
     }
+    if (status != ND_OK || overlay(scope, array, data, owner, made)) return status;
+    return nd_error_set(ND_ERROR_DEVICE, "PyTorch could not make a tensor of a result");
+}
+
+static PyObject *list_capsules(size_t count, void *const *handles) {
+    PyObject *capsules = PyList_New((Py_ssize_t)count);
+    for (size_t i = 0; capsules && i < count; i++) {
+        PyObject *capsule = PyCapsule_New(handles[i], NULL, NULL);
+        if (!capsule || PyList_SetItem(capsules, (Py_ssize_t)i, capsule) < 0) Py_CLEAR(capsules);
+    }
+    return capsules;
+}
+
+PyObject *ndpy_torch_results(const ndpy_torch_scope *scope, size_t count, nd_array *const *arrays) {
+    void *handles[NDPY_MAX_TORCH_RESULTS] = {0};
+    nd_status status = ND_OK;
+    PyThreadState *thread = ndpy_begin_call();
+    for (size_t i = 0; i < count && status == ND_OK; i++)
+        status = make_handle(scope, arrays[i], &handles[i]);
     ndpy_end_call(thread);
-    return status == ND_OK ? make_tensor(scope, array, data, owner) : ndpy_raise();
+    PyObject *capsules = status == ND_OK ? list_capsules(count, handles) : ndpy_raise();
+    if (!capsules) {
+        for (size_t i = 0; i < count && handles[i]; i++) release(handles[i]);
+        return NULL;
+    }
+    PyObject *tensors = PyObject_CallFunctionObjArgs(torch.to_python, capsules, NULL);
+    Py_DECREF(capsules);
+    return tensors;
 }
 
 bool ndpy_torch_end(const ndpy_torch_scope *scope) {

@@ -17,8 +17,11 @@ int ndpy_torch_begin(ndpy_torch_scope *scope, PyObject *tensor);
 /* The tensor's memory as it is, whatever its gradient and its conjugate and negative bits. */
 nd_array *ndpy_torch_borrow(const ndpy_torch_scope *scope, PyObject *tensor, bool writable);
 
-/* An ordinary tensor on the array's memory, or on a copy if that is not PyTorch's to keep. */
-PyObject *ndpy_torch_result(const ndpy_torch_scope *scope, const nd_array *array);
+enum { NDPY_MAX_TORCH_RESULTS = 8 };
+
+/* A list of ordinary tensors on the arrays' memory, or on copies where that is not theirs to keep.
+ */
+PyObject *ndpy_torch_results(const ndpy_torch_scope *scope, size_t count, nd_array *const *arrays);
 
 /* Ends the scope, and so releases its handles. An exception that is set already stays. */
 bool ndpy_torch_end(const ndpy_torch_scope *scope);

@@ -116,6 +116,13 @@ def test_torch_results_are_ordinary_tensors(torch, put):
         torch.testing.assert_close(linalg.inv(put(A)).mul_(2), 2 * torch.linalg.inv(a))
 
 
+def test_torch_results_are_freed(torch, put):
+    from torch.multiprocessing.reductions import StorageWeakRef
+
+    storages = [StorageWeakRef(x.untyped_storage()) for x in linalg.svd(put(A))]
+    assert all(storage.expired() for storage in storages)
+
+
 def test_bfloat16(torch, put):
     a = put(A.round()).to(torch.bfloat16)
     torch.testing.assert_close(linalg.matmul(a, a), a @ a)
