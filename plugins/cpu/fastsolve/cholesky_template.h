@@ -105,7 +105,7 @@ static void cholesky_groups(const nd_call *call, nd_group many, void *scratch) {
             unpack_flat(&result, group);
         else
             unpack_group(&self.l, group, l.at, 1, pitch);
-        unpack_integers(self.info, group, &info);
+        unpack_info(self.info, group, info);
     }
 }
 
@@ -161,7 +161,7 @@ static bool plan_cholesky(const nd_call *call, nd_simd_plan *plan) {
         copies = call->routine == ND_LAPACK_POTRF ? 2 : 1;
     double products = n * n * (n / 6.0 + 8);
     plan->writes_nan = true;
-    if (suits_groups(call, n, CHOLESKY_GROUP_ORDER))
+    if (suits_groups(call, n, GROUP_ORDER))
         return plan_groups(plan, cholesky_groups, n * (n | 1) * (n <= CHOLESKY_PANEL ? 2 : copies),
                            products);
     return plan_blocks(plan, cholesky_block, n * pitch_for(n) * copies, products / LANES + 150 * n);

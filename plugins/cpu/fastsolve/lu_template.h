@@ -186,8 +186,8 @@ static void lu_groups(const nd_call *call, nd_group many, void *scratch) {
         pack_group(a.at, a.row_step, 1, self.a, group);
         vmask is_spoilt = has_nan(a);
         if (m_any(is_spoilt)) scale_by(&a, v_select(is_spoilt, v_all((real)NAN), v_all(1)));
-        vreal pivots[LU_GROUP_ORDER], unit = rescue(&a, false),
-                                      info = factor_group(a, steps, true, pivots);
+        vreal pivots[GROUP_ORDER], unit = rescue(&a, false),
+                                   info = factor_group(a, steps, true, pivots);
         for (int k = 0; k < steps; k++) {
             view u = row_of(view_from(a, 0, k), k);
             if (!m_all(v_equal(unit, v_all(1)))) scale_by(&u, unit);
@@ -195,7 +195,7 @@ static void lu_groups(const nd_call *call, nd_group many, void *scratch) {
         }
         unpack_group(self.factors, group, a.at, a.row_step, 1);
         unpack_integers(self.pivots, group, pivots);
-        unpack_integers(self.info, group, &info);
+        unpack_info(self.info, group, info);
     }
 }
 
@@ -229,7 +229,7 @@ static bool plan_lu(const nd_call *call, nd_simd_plan *plan) {
     const nd_operand *a = &call->operands[ND_LU_A];
     if (!fits_blocks(call, a->rows) || !fits_blocks(call, a->columns)) return false;
     int m = (int)a->rows, n = (int)a->columns, mean = (m + n) / 2;
-    if (suits_groups(call, larger(m, n), LU_GROUP_ORDER))
+    if (suits_groups(call, larger(m, n), GROUP_ORDER))
         return plan_groups(plan, lu_groups, m * (n | 1), group_lu_products(mean, 0));
     return plan_blocks(plan, lu_block, block_lu_scratch(m, n), block_lu_products(mean, 0));
 }

@@ -77,13 +77,12 @@ INLINE vscalar conjugate_if(bool conjugates, vscalar x) {
 }
 
 INLINE vscalar broadcast_factor(const right_factor *b, const real *at) {
-    return conjugate_if(b->conjugate,
-                        s_make(v_all(at[0]), v_all(at[ND_COMPLEX ? b->imaginary_offset : 0])));
+    return s_make(v_all(at[0]), v_all(at[ND_COMPLEX ? b->imaginary_offset : 0]));
 }
 
 /* Element (k, j), in every lane. */
 INLINE vscalar factor_element(const right_factor *b, int k, int j) {
-    return broadcast_factor(b, factor_column(b, j) + factor_row(b, k));
+    return conjugate_if(b->conjugate, broadcast_factor(b, factor_column(b, j) + factor_row(b, k)));
 }
 
 /* C has `vectors` * LANES rows, and A has `depth` columns. */

@@ -7,12 +7,24 @@
 /* The sums of a tile, one vector of each of its rows and an element of B all stay in registers. */
 enum {
     TILE_VECTORS = (VECTOR_REGISTERS == 32 ? 4 : 2) / PARTS,
-    TILE_COLUMNS = ND_COMPLEX && VECTOR_REGISTERS == 16 ? 4 : 6,
+    TILE_COLUMNS = 6,
     GROUP_TILE_ROWS = ND_COMPLEX               ? 2
                       : VECTOR_REGISTERS == 32 ? 4
                                                : 3,
     GROUP_TILE_COLUMNS = ND_COMPLEX && VECTOR_REGISTERS == 16 ? 2 : 4
 };
+
+/* Memory that the next product will need, which tiles ask for while they compute. Otherwise a batch
+ * would take turns at waiting for memory and leaving it idle. */
+typedef struct lookahead {
+    uintptr_t next[3], end[3];
+    int count;
+    ptrdiff_t step; /* in bytes, for each term of a tile */
+} lookahead;
+
+enum { CACHE_LINE = 64 };
+
+INLINE int lines_per_term(int vectors) { return vectors > 2 ? 2 : 1; }
 
 /* Some neighbouring vectors of every column of A and C. They need no alignment, so real operands
  * can stay where they lie, and the last vector may overlap the one before. Steps count reals. */
@@ -23,6 +35,7 @@ typedef struct strip {
     int columns, depth;
     real sign; /* of the product */
     bool adds;
+    lookahead *ahead; /* may be NULL */
 } strip;
 
 INLINE vscalar load_parts(const real *from) {
@@ -33,10 +46,12 @@ INLINE ptrdiff_t vector_offset(const strip *self, int v, int vectors) {
     return v == vectors - 1 ? self->last_vector : v * LANES * PARTS;
 }
 
+/* A times the conjugate of B is the conjugate of conj(A) B, which has fewer signs to change. */
 INLINE void multiply_tile(const strip *self, const right_factor *b, int first, int vectors,
                           int columns, bool in_groups) {
-    vscalar sums[6][4];
-    const real *b_columns[6], *a = self->a;
+    const bool conjugates = b->conjugate;
+    vscalar sums[TILE_COLUMNS][4];
+    const real *b_columns[TILE_COLUMNS], *a = self->a;
     UNROLLED for (int j = 0; j < columns; j++) {
         b_columns[j] = factor_column(b, first + j);
         UNROLLED for (int v = 0; v < vectors; v++) sums[j][v] = s_zero();
@@ -46,21 +61,32 @@ INLINE void multiply_tile(const strip *self, const right_factor *b, int first, i
         UNROLLED for (int j = 0; j < columns; j++) {
             const real *c = self->c + (first + j) * self->c_pitch;
             UNROLLED for (int v = 0; v < vectors; v++) {
-                sums[j][v] =
-                    s_scale(load_parts(c + vector_offset(self, v, vectors)), v_all(self->sign));
+                vscalar old = load_parts(c + vector_offset(self, v, vectors));
+                sums[j][v] = s_scale(conjugate_if(conjugates, old), v_all(self->sign));
             }
         }
     }
-    for (ptrdiff_t k = 0; k < self->depth; k++, a += self->a_pitch) {
+    uintptr_t wanted = (uintptr_t)a;
+    ptrdiff_t step = 0;
+    if (!in_groups && self->ahead && self->ahead->count > 0) {
+        lookahead *ahead = self->ahead;
+        int last = ahead->count - 1;
+        wanted = ahead->next[last], step = ahead->step;
+        ahead->count -= (ahead->next[last] += (uintptr_t)(step * self->depth)) >= ahead->end[last];
+    }
+    for (ptrdiff_t k = 0; k < self->depth; k++, a += self->a_pitch, wanted += (uintptr_t)step) {
+        for (int line = 0; !in_groups && line < lines_per_term(vectors); line++) {
+            /* NOLINTNEXTLINE(performance-no-int-to-ptr): a hint may reach past its object */
+            __builtin_prefetch((const void *)(wanted + line * CACHE_LINE), 0, 2);
+        }
         ptrdiff_t row = factor_row(b, k);
         vscalar left[4];
         UNROLLED for (int v = 0; v < vectors; v++) {
-            left[v] = load_parts(a + vector_offset(self, v, vectors));
+            left[v] = conjugate_if(conjugates, load_parts(a + vector_offset(self, v, vectors)));
         }
         UNROLLED for (int j = 0; j < columns; j++) {
             const real *at = b_columns[j] + row;
-            vscalar right =
-                in_groups ? conjugate_if(b->conjugate, load_parts(at)) : broadcast_factor(b, at);
+            vscalar right = in_groups ? load_parts(at) : broadcast_factor(b, at);
             UNROLLED for (int v = 0; v < vectors; v++) sums[j][v] =
                 s_fma(left[v], right, sums[j][v]);
         }
@@ -70,7 +96,8 @@ INLINE void multiply_tile(const strip *self, const right_factor *b, int first, i
         real *c = held.c + (first + j) * held.c_pitch;
         UNROLLED for (int v = 0; v < vectors; v++) {
             /* Adding 0 keeps a difference of 0 from turning into -0. */
-            vscalar sum = s_scale_add(sums[j][v], v_all(held.sign), s_zero());
+            vscalar sum =
+                s_scale_add(conjugate_if(conjugates, sums[j][v]), v_all(held.sign), s_zero());
             v_store(c + vector_offset(&held, v, vectors), s_real(sum));
             if (ND_COMPLEX) v_store(c + vector_offset(&held, v, vectors) + LANES, s_imag(sum));
         }

@@ -32,6 +32,17 @@ void unpack_group(const nd_operand *to, nd_group group, const vscalar *from, ptr
 void unpack_reals(const nd_operand *to, nd_group group, const vreal *from);
 void unpack_integers(const nd_operand *to, nd_group group, const vreal *from);
 
+typedef int32_t vint32 __attribute__((vector_size(LANES * sizeof(int32_t))));
+
+/* The same for an i32 of each matrix. */
+INLINE void unpack_info(const nd_operand *to, nd_group group, vreal info) {
+    vint32 codes = __builtin_convertvector(info, vint32);
+    if (to->dtype && to->batch_stride == 1 && group.count == LANES)
+        memcpy((int32_t *)to->data + group.first, &codes, sizeof codes);
+    else
+        unpack_integers(to, group, &info);
+}
+
 /* A packed group, or part of one. */
 typedef struct view {
     vscalar *at;
@@ -41,6 +52,10 @@ typedef struct view {
 
 INLINE vscalar *entry(view x, int row, int column) {
     return x.at + row * x.row_step + column * x.column_step;
+}
+
+INLINE view transposed_view(view x) {
+    return (view){x.at, x.column_step, x.row_step, x.columns, x.rows};
 }
 
 static inline void conjugate_all(view x) {

@@ -2,103 +2,98 @@
 #include "packing.h"
 #include "transpose.h"
 
-/* Steps through a packed matrix in the order of the operand's memory. */
-typedef struct cursor {
-    vscalar *at;
-    ptrdiff_t step, last_step; /* within a line, and from its end to the next */
-    int left, length;
-} cursor;
-
-INLINE vreal *advance(cursor *self) {
-    vreal *parts = (vreal *)self->at;
-    ptrdiff_t ends = -(ptrdiff_t)(--self->left == 0);
-    self->at += self->step + ((self->last_step - self->step) & ends);
-    self->left += self->length & (int)ends;
-    return parts;
-}
-
-INLINE void retreat(cursor *self) {
-    bool starts = self->left == self->length;
-    self->at -= starts ? self->last_step : self->step;
-    self->left = starts ? 1 : self->left + 1;
-}
-
-/* Without a cursor, the vectors lie at `flat` in the order of memory. */
-INLINE void move_vectors(cursor *packed, vreal *flat, vreal *v, int count, bool packs) {
-    UNROLLED for (int i = 0; i < count; i += PARTS) {
-        vreal *parts = packed ? advance(packed) : flat + i;
-        UNROLLED for (int part = 0; part < PARTS; part++) {
-            if (packs)
-                parts[part] = v[i + part];
-            else
-                v[i + part] = parts[part];
-        }
+/* Real i of a run has its vector in element i / PARTS, and the elements are `step` apart. */
+INLINE void move_vectors(vscalar *packed, ptrdiff_t step, int first, vreal *v, int count,
+                         bool packs) {
+    UNROLLED for (int i = 0; i < count; i++) {
+        vreal *part = (vreal *)(packed + (first / PARTS + i / PARTS) * step) + i % PARTS;
+        if (packs)
+            *part = v[i];
+        else
+            v[i] = *part;
     }
 }
 
 /* A run of at least PIECE reals. Its last piece may overlap the one before. */
-INLINE void move_run(cursor *packed, vreal *flat, runs memory, int length, bool packs) {
+INLINE void move_run(vscalar *packed, ptrdiff_t step, runs memory, int length, bool packs) {
     int at = 0;
     for (; PIECES > 1 && at + LANES <= length; at += LANES) {
         vreal v[LANES];
         if (packs) gather_square(v, memory, at);
-        move_vectors(packed, packed ? NULL : flat + at, v, LANES, packs);
+        move_vectors(packed, step, at, v, LANES, packs);
         if (!packs) scatter_square(memory, at, v);
     }
     for (; at < length; at += PIECE) {
-        for (; packed && at > length - PIECE; at -= PARTS) retreat(packed);
         at = smaller(at, length - PIECE);
         vreal v[PIECE];
         if (packs) gather_piece(v, memory, at);
-        move_vectors(packed, packed ? NULL : flat + at, v, PIECE, packs);
+        move_vectors(packed, step, at, v, PIECE, packs);
         if (!packs) scatter_piece(memory, at, v);
     }
 }
 
-INLINE void move_singly(cursor *packed, runs memory, ptrdiff_t stride, int count, bool packs) {
-    for (int i = 0; i < count; i++) {
-        vreal *parts = advance(packed);
-        for (int part = 0; part < PARTS; part++) {
-            ptrdiff_t at = i * stride + part;
-            vreal v = packs ? v_zero() : parts[part];
-            UNROLLED for (int lane = LANES - 1; lane >= 0; lane--) {
-                if (packs)
-                    v[lane] = run_of(memory, lane)[at];
-                else
-                    run_of(memory, lane)[at] = v[lane];
-            }
-            if (packs) parts[part] = v;
+INLINE void move_singly(vscalar *packed, ptrdiff_t step, runs memory, ptrdiff_t stride, int count,
+                        bool packs) {
+    for (int i = 0; i < count * PARTS; i++) {
+        vreal *part = (vreal *)(packed + i / PARTS * step) + i % PARTS,
+              v = packs ? v_zero() : *part;
+        ptrdiff_t at = i / PARTS * stride * PARTS + i % PARTS;
+        UNROLLED for (int lane = LANES - 1; lane >= 0; lane--) {
+            if (packs)
+                v[lane] = run_of(memory, lane)[at];
+            else
+                run_of(memory, lane)[at] = v[lane];
         }
+        if (packs) *part = v;
     }
 }
 
-INLINE void move_group(const nd_operand *operand, nd_group group, vscalar *at, ptrdiff_t row_step,
-                       ptrdiff_t column_step, bool packs) {
+static void copy_view(view to, view from) {
+    for (int i = 0; i < to.rows; i++)
+        for (int j = 0; j < to.columns; j++) *entry(to, i, j) = *entry(from, i, j);
+}
+
+/* Goes along the operand's rows or its columns, whichever are contiguous. Short ones that follow
+ * each other without gaps make one run, which if need be passes through a buffer in that order. */
+INLINE void move_group(const nd_operand *operand, nd_group group, view packed, bool packs) {
+    enum { BUFFERED = 64 / PARTS, SHORT_LINE = 2 * PIECE };
     bool by_rows = operand->rows == 1 || (operand->columns > 1 && operand->column_stride == 1);
-    int length = (int)(by_rows ? operand->columns : operand->rows);
-    int lines = (int)(by_rows ? operand->rows : operand->columns);
     ptrdiff_t stride = by_rows ? operand->column_stride : operand->row_stride;
     ptrdiff_t line_stride = by_rows ? operand->row_stride : operand->column_stride;
-    ptrdiff_t step = by_rows ? column_step : row_step, line_step = by_rows ? row_step : column_step;
-    cursor packed = {at, step, line_step - (length - 1) * step, length, length};
-    if (line_stride == length * stride) length *= lines, lines = 1;
+    view lines = by_rows ? packed : transposed_view(packed);
+    bool is_dense = stride == 1 && line_stride == lines.columns;
+    bool is_flat = is_dense && lines.row_step == lines.columns * lines.column_step;
+    bool buffers = is_dense && !is_flat && lines.columns * PARTS < SHORT_LINE &&
+                   lines.columns * PARTS != PIECE;
+    int at_once = is_flat ? lines.rows : buffers ? BUFFERED / lines.columns : 1;
     runs memory = {matrix_of(operand, group.first), operand->batch_stride * PARTS, group.count - 1};
-    for (int line = 0; line < lines; line++, memory.first += line_stride * PARTS) {
+    vscalar buffer[BUFFERED];
+    for (int first = 0; first < lines.rows; first += at_once) {
+        view some = {entry(lines, first, 0), lines.row_step, lines.column_step,
+                     smaller(lines.rows - first, at_once), lines.columns};
+        view run = buffers ? (view){buffer, some.columns, 1, some.rows, some.columns} : some;
+        int length = some.rows * some.columns;
+        if (buffers && !packs) copy_view(run, some);
         if (stride == 1 && length * PARTS >= PIECE)
-            move_run(&packed, NULL, memory, length * PARTS, packs);
+            move_run(run.at, run.column_step, memory, length * PARTS, packs);
         else
-            move_singly(&packed, memory, stride * PARTS, length, packs);
+            move_singly(run.at, run.column_step, memory, stride, length, packs);
+        if (buffers && packs) copy_view(some, run);
+        memory.first += at_once * line_stride * PARTS;
     }
 }
 
 void pack_group(vscalar *to, ptrdiff_t row_step, ptrdiff_t column_step, const nd_operand *from,
                 nd_group group) {
-    move_group(from, group, to, row_step, column_step, true);
+    move_group(from, group, (view){to, row_step, column_step, (int)from->rows, (int)from->columns},
+               true);
 }
 
 void unpack_group(const nd_operand *to, nd_group group, const vscalar *from, ptrdiff_t row_step,
                   ptrdiff_t column_step) {
-    move_group(to, group, (vscalar *)from, row_step, column_step, false);
+    move_group(to, group,
+               (view){(vscalar *)from, row_step, column_step, (int)to->rows, (int)to->columns},
+               false);
 }
 
 void unpack_reals(const nd_operand *to, nd_group group, const vreal *from) {
@@ -114,15 +109,12 @@ void unpack_reals(const nd_operand *to, nd_group group, const vreal *from) {
 }
 
 void unpack_integers(const nd_operand *to, nd_group group, const vreal *from) {
-    typedef int32_t integers __attribute__((vector_size(LANES * sizeof(int32_t))));
+
     if (!to->dtype) return;
     for (int64_t i = 0; i < to->rows; i++) {
-        integers values = __builtin_convertvector(from[i], integers);
+        vint32 values = __builtin_convertvector(from[i], vint32);
         int64_t stride = to->batch_stride, at = group.first * stride + i * to->row_stride;
-        if (to->dtype == ND_I32 && stride == 1 && group.count == LANES) {
-            memcpy((int32_t *)to->data + at, &values, sizeof values);
-            continue;
-        }
+
         for (int lane = 0; lane < group.count; lane++, at += stride) {
             if (to->dtype == ND_I32)
                 ((int32_t *)to->data)[at] = values[lane];
@@ -147,7 +139,7 @@ void unpack_integers(const nd_operand *to, nd_group group, const vreal *from) {
 
 void pack_runs(vreal *to, const real *from, ptrdiff_t stride, int length) {
     if (length >= PIECE) {
-        move_run(NULL, to, (runs){(real *)from, stride, LANES - 1}, length, true);
+        move_run((vscalar *)to, 1, (runs){(real *)from, stride, LANES - 1}, length, true);
     } else if (length == 1) {
         to[0] = v_load(from);
     } else if (length == 2) {
@@ -161,7 +153,7 @@ void pack_runs(vreal *to, const real *from, ptrdiff_t stride, int length) {
 
 void unpack_runs(real *to, ptrdiff_t stride, int length, const vreal *from) {
     if (length >= PIECE) {
-        move_run(NULL, (vreal *)from, (runs){to, stride, LANES - 1}, length, false);
+        move_run((vscalar *)from, 1, (runs){to, stride, LANES - 1}, length, false);
     } else if (length == 1) {
         v_store(to, from[0]);
     } else if (length == 2) {

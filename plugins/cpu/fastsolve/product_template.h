@@ -140,7 +140,27 @@ typedef struct product_item {
     int rows, columns;
     right_factor b;
     vscalar *scratch;
+    lookahead *ahead;
 } product_item;
+
+/* The operands that are dense, at a pace that lasts a whole product if that is enough. */
+static lookahead look_ahead_to(const product_call *self, int64_t matrix) {
+    lookahead ahead = {.count = 0};
+    int64_t bytes = 0;
+    const nd_operand *operands[] = {&self->c, &self->b, &self->a};
+    for (int i = 0; i < 3; i++) {
+        if (operands[i]->batch_stride != operands[i]->rows * operands[i]->columns) continue;
+        ahead.next[ahead.count] = (uintptr_t)matrix_of(operands[i], matrix);
+        ahead.end[ahead.count++] = (uintptr_t)matrix_of(operands[i], matrix + 1);
+        bytes += operands[i]->batch_stride * PARTS * (int64_t)sizeof(real);
+    }
+    int vectors = vectors_for((int)self->c.rows);
+    int64_t terms = (vectors + TILE_VECTORS - 1) / TILE_VECTORS * self->c.columns *
+                    self->a.columns / TILE_COLUMNS;
+    ahead.step = CACHE_LINE * lines_per_term(smaller(vectors, TILE_VECTORS));
+    while (ahead.step > 8 && ahead.step / 2 * terms >= bytes) ahead.step /= 2;
+    return ahead;
+}
 
 /* A plain real product, whose A and C have contiguous columns of at least LANES rows. */
 static void multiply_in_place(const product_item *item) {
@@ -159,7 +179,8 @@ static void multiply_in_place(const product_item *item) {
                       .last_vector = smaller(size * LANES, item->rows - first) - LANES,
                       .columns = item->columns,
                       .depth = depth,
-                      .sign = 1};
+                      .sign = 1,
+                      .ahead = item->ahead};
         if (copies) {
             real *to = (real *)item->scratch;
             for (int k = 0; k < depth; k++, to += size * LANES, some.a += some.a_pitch)
@@ -185,7 +206,9 @@ static void multiply_through_scratch(const product_item *item, const coefficient
               old = block_from(product, 0, n);
         pack_block(left, &a, item->matrix);
         if (self->conjugates_a) conjugate_all((view){left.at, 0, 1, 1, size * depth});
-        multiply_blocks(product, SET_PRODUCT, left, &item->b, size, n, depth);
+        strip some = strip_of(product, SET_PRODUCT, left, size, n, depth);
+        some.ahead = item->ahead;
+        multiply_strip(&some, &item->b, size);
         if (by->reads_c) pack_block(old, &c, item->matrix);
         if (!by->is_plain) apply_coefficients(by, product.at, old.at, size * n);
         unpack_block(&c, item->matrix, product);
@@ -203,7 +226,10 @@ static void product_blocks(const nd_call *call, nd_group items, void *scratch) {
                          .row = items.first % cut.down * cut.rows,
                          .column = items.first / cut.down % cut.across * cut.columns,
                          .scratch = scratch};
+    lookahead ahead;
     for (int i = 0; i < items.count; i++) {
+        item.ahead = cut.down * cut.across == 1 && item.matrix + 1 < self.batch ? &ahead : NULL;
+        if (item.ahead) ahead = look_ahead_to(&self, item.matrix + 1);
         item.rows = (int)nd_smaller(self.c.rows - item.row, cut.rows);
         item.columns = (int)nd_smaller(self.c.columns - item.column, cut.columns);
         item.b = factor_in_place(&self.b, item.matrix, self.conjugates_b);
@@ -250,6 +276,6 @@ static bool plan_product(const nd_call *call, nd_simd_plan *plan) {
     plan->items *= cut.down * cut.across;
     plan_blocks(plan, product_blocks, smaller(vectors, TILE_VECTORS) * (depth + 2 * columns),
                 vectors * ((double)depth * (columns / 2.0 + 4) + 4 * columns));
-    widen_groups(plan, (int)(4000 / plan->cycles) + 1);
+    widen_groups(plan, (int)(16000 / plan->cycles) + 1);
     return true;
 }

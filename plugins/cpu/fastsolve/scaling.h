@@ -44,9 +44,10 @@ OUT_OF_LINE vreal least_factor_for(const view *x, bool across) {
     return v_min(v_power_of_two(-BIAS / 2 - 1) * v_inverse_power(v_power_below(least)), v_all(1));
 }
 
-INLINE vmask is_extreme_row(vreal largest) {
-    return v_less(largest, v_power_of_two(-SAFE_EXPONENT)) |
-           v_less_equal(v_power_of_two(SAFE_EXPONENT + 1), largest);
+/* Given the least and the most of the rows' largest elements. */
+INLINE vmask are_extreme_rows(vreal least, vreal most) {
+    return v_less(least, v_power_of_two(-SAFE_EXPONENT)) |
+           v_less_equal(v_power_of_two(SAFE_EXPONENT + 1), most);
 }
 
 /* Scales each extreme row of A, and gives every row's factor. */
@@ -57,7 +58,7 @@ OUT_OF_LINE void scale_rows(const view *a, bool across, vreal *factors) {
         vreal to_one = v_inverse_power(v_power_below(largest));
         vreal down = v_max(to_one * v_power_of_two(SAFE_EXPONENT), least_factor_for(&row, across));
         vreal up = to_one * v_power_of_two(-SAFE_EXPONENT);
-        factors[i] = v_select(is_extreme_row(largest),
+        factors[i] = v_select(are_extreme_rows(largest, largest),
                               v_select(v_less(largest, v_all(1)), up, down), v_all(1));
         scale_by(&row, factors[i]);
     }
@@ -71,7 +72,7 @@ INLINE bool has_extreme_row(view a, bool across) {
         least = v_min(largest, least);
         most = v_max(largest, most);
     }
-    return m_any(is_extreme_row(least) | is_extreme_row(most));
+    return m_any(are_extreme_rows(least, most));
 }
 
 INLINE vmask is_tiny(vreal largest) {

@@ -76,7 +76,7 @@ static void divide_by_triangles(const substitution_call *self, int64_t matrix, v
         }
         if (t->conjugate != is_conjugate) conjugate_all(factors);
         is_conjugate = t->conjugate;
-        divide_group(t->a.row_stride == first->a.row_stride ? factors : transposed(factors),
+        divide_group(t->a.row_stride == first->a.row_stride ? factors : transposed_view(factors),
                      t->upper, t->unit, x);
     }
 }
@@ -110,7 +110,7 @@ static void substitute_groups(const nd_call *call, nd_group many, void *scratch)
             info = note_zero(info, *entry(factors.view, k, k), k);
         substitute(&self, group, factors.view, x, info, true);
         unpack_group(&self.x, group, x.at, sides, 1);
-        unpack_integers(&self.info, group, &info);
+        unpack_info(&self.info, group, info);
     }
 }
 
@@ -147,8 +147,9 @@ static bool plan_substitution(const nd_call *call, nd_simd_plan *plan) {
     describe_substitution(call, &self);
     int n = self.n;
     int64_t sides = self.x.columns;
+    if (sides == 1 && n > ONE_SIDE_ORDER) return false;
     plan->writes_nan = true;
-    if (suits_groups(call, n, LU_GROUP_ORDER) && sides <= GROUP_SIDES && (sides < LANES || n <= 8))
+    if (suits_groups(call, n, GROUP_ORDER) && sides <= GROUP_SIDES && (sides < LANES || n <= 8))
         return plan_groups(plan, substitute_groups, n * (n + sides),
                            n * (double)(n * (sides + 4) + 8 * sides + 30));
     int vectors = vectors_for((int)nd_smaller(sides, sides_per_item(&self)));

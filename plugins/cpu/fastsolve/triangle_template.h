@@ -21,10 +21,6 @@ INLINE view upside_down(view x) {
     return (view){entry(x, x.rows - 1, 0), -x.row_step, x.column_step, x.rows, x.columns};
 }
 
-INLINE view transposed(view x) {
-    return (view){x.at, x.column_step, x.row_step, x.columns, x.rows};
-}
-
 INLINE view diagonal_of(view x) {
     return (view){x.at, x.row_step + x.column_step, 0, smaller(x.rows, x.columns), 1};
 }
@@ -68,7 +64,8 @@ OUT_OF_LINE void apply_panel(const view *lower, bool unit, const view *sides) {
 
 /* An upper triangle is a lower one that is read from its end. */
 static void divide_group(view t, bool upper, bool unit, view b) {
-    if (upper) t = upside_down(transposed(upside_down(transposed(t)))), b = upside_down(b);
+    if (upper)
+        t = upside_down(transposed_view(upside_down(transposed_view(t)))), b = upside_down(b);
     for (int k = 0; k < t.rows; k += PANEL) {
         view panel = view_from(t, k, k), rest = view_from(b, k, 0);
         apply_panel(&panel, unit, &rest);
@@ -109,13 +106,13 @@ static void divide_block(const block_triangle *t, view b, vscalar *spare) {
 }
 
 /* The rows that one step exchanges with its own, and in which lanes. */
-typedef struct exchanges {
+typedef struct exchange_list {
     int count;
     ptrdiff_t offsets[LANES];
     vmask lanes[LANES];
-} exchanges;
+} exchange_list;
 
-INLINE void exchange_columns(const exchanges *with, vscalar *top, int columns) {
+INLINE void exchange_columns(const exchange_list *with, vscalar *top, int columns) {
     vscalar old[PANEL], new[PANEL];
     UNROLLED for (int j = 0; j < columns; j++) old[j] = new[j] = top[j];
     for (int i = 0; i < with->count; i++) {
@@ -135,10 +132,11 @@ INLINE void exchange_columns(const exchanges *with, vscalar *top, int columns) {
 OUT_OF_LINE void exchange_in_group(const view *group, int k, vreal other, int least) {
     if (m_all(v_equal(other, v_all((real)k)))) return;
     view x = *group;
-    exchanges with;
-    with.count = smaller(x.rows - least, LANES);
+    exchange_list with;
+    bool by_lanes = x.rows - least > LANES;
+    with.count = by_lanes ? LANES : x.rows - least;
     for (int i = 0; i < with.count; i++) {
-        bool by_lanes = x.rows - least > LANES;
+
         real row = by_lanes ? other[i] : (real)(least + i);
         with.offsets[i] = ((int)row - k) * x.row_step;
         with.lanes[i] =

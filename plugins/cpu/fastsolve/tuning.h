@@ -5,10 +5,10 @@
 #include "packing.h"
 
 enum {
-    CHOLESKY_GROUP_ORDER = 24,
-    LU_GROUP_ORDER = 32,
+    GROUP_ORDER = LANES > 2 ? 64 : 32, /* such a group still fits the second cache */
     GROUP_SIDES = 64,
-    THIN_ORDER = 32, /* a product with two extents within this may have any third */
+    ONE_SIDE_ORDER = 96, /* a block substitutes for one side in one of its lanes */
+    THIN_ORDER = 32,     /* a product with two extents within this may have any third */
     PRODUCT_ORDER = ND_VECTOR_BYTES > 16 ? 256 : THIN_ORDER,
     /* One thread works on a block. The host's libraries bring them all to a lone large matrix. */
     LONE_BLOCK_ORDER = 128,
@@ -19,9 +19,12 @@ static inline bool fits_blocks(const nd_call *call, int64_t order) {
     return order <= (call->batch < 4 ? LONE_BLOCK_ORDER : BLOCK_ORDER);
 }
 
-/* A group costs the same however few lanes it fills, and a block the same however few rows do. */
+/* A group costs the same however few lanes it fills, and large ones have to be enough to share
+ * out among threads. */
 static inline bool suits_groups(const nd_call *call, int order, int largest_order) {
-    return order <= largest_order && (order <= 8 || call->batch * 32 >= order * LANES);
+    if (order > largest_order) return false;
+    return order <= 8 ||
+           (order <= 32 ? call->batch * 40 >= order * LANES : call->batch >= 16 * LANES);
 }
 
 /* `scratch` counts vscalars, and `products` the steps on them that a group or a block takes. */
