@@ -31,7 +31,7 @@ def require(condition: bool) -> None:
 
 def require_good(info: Tensor) -> None:
     """Waits for the device."""
-    if info.any():
+    if info.count_nonzero() if info.is_cpu else info.any():  # whichever is quicker there
         raise Declined(BAD_MATRIX)
 
 
