@@ -86,7 +86,7 @@ static bool may_pass_bound(nd_engine *engine, const nd_block *block) {
     uint64_t bound = engine->cache_bound;
     if (bound == 0 || block->device == ND_HOST) return false;
     _Atomic uint64_t *released = &nd_engine_place(engine, block->device)->released;
-    if ((*released += block->bytes) < bound / 16) return false;
+    if (atomic_fetch_add(released, block->bytes) + block->bytes < bound / 16) return false;
     *released = 0;
     return true;
 }

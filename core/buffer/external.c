@@ -90,6 +90,7 @@ static nd_status order_streams(const nd_external *external, nd_engine *engine, i
 
 nd_status nd_partner_lead(const nd_external *external, const nd_partner *partner,
                           nd_stream *stream) {
+    ND_TRY(nd_native_refuse_capture(stream->engine, external->device, partner->stream));
     return order_streams(external, stream->engine, external->device, stream->native,
                          partner->stream);
 }

@@ -10,7 +10,6 @@ from numpy.typing import DTypeLike, NDArray
 import ndrt
 from ndrt import _core
 from ndrt._core import Array, Device, DType
-from ndrt._dlpack import to_dlpack as to_dlpack
 from ndrt._numpy import from_numpy, to_numpy
 
 _API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")

@@ -118,8 +118,9 @@ static PyObject *get_priority(PyObject *Py_UNUSED(self), void *Py_UNUSED(closure
     return PyFloat_FromDouble(-1);
 }
 
-static PyObject *forward(const char *name, PyObject *self, PyObject *args, PyObject *keywords) {
-    PyObject *function = ndpy_import("ndrt._array", name);
+static PyObject *forward(const char *module, const char *name, PyObject *self, PyObject *args,
+                         PyObject *keywords) {
+    PyObject *function = ndpy_import(module, name);
     PyObject *method = function ? PyObject_CallMethod(function, "__get__", "(O)", self) : NULL;
     PyObject *result = method ? PyObject_Call(method, args, keywords) : NULL;
     Py_XDECREF(method);
@@ -128,20 +129,21 @@ static PyObject *forward(const char *name, PyObject *self, PyObject *args, PyObj
 }
 
 static PyObject *array_as_numpy(PyObject *self, PyObject *args, PyObject *keywords) {
-    return forward("as_numpy", self, args, keywords);
+    return forward("ndrt._array", "as_numpy", self, args, keywords);
 }
 
 static PyObject *array_to_device(PyObject *self, PyObject *args, PyObject *keywords) {
-    return forward("to_device", self, args, keywords);
+    return forward("ndrt._array", "to_device", self, args, keywords);
 }
 
 static PyObject *array_namespace(PyObject *self, PyObject *args, PyObject *keywords) {
-    return forward("namespace", self, args, keywords);
+    return forward("ndrt._array", "namespace", self, args, keywords);
 }
 
 static PyObject *array_dlpack(PyObject *self, PyObject *args, PyObject *keywords) {
     PyObject *capsule = ndpy_to_host_dlpack(self, args, keywords);
-    return capsule || PyErr_Occurred() ? capsule : forward("to_dlpack", self, args, keywords);
+    return capsule || PyErr_Occurred() ? capsule
+                                       : forward("ndrt._dlpack", "to_dlpack", self, args, keywords);
 }
 
 static PyObject *array_complex(PyObject *self, PyObject *Py_UNUSED(unused)) {
