@@ -37,6 +37,11 @@ def placed(array: Array, device: Device | None) -> Array:
     return array
 
 
+def offset(k: int) -> int:
+    """Any diagonal past int64 lies as far outside a matrix as one that fits."""
+    return k if -(2**62) < k < 2**62 else 2**62 if k > 0 else -(2**62)
+
+
 def empty(shape: Shape, *, dtype: DType | None = None, device: Device | None = None) -> Array:
     """An array with unspecified contents."""
     return _core.empty_ex(dtype or float64, shape, ORDER_C, device)
@@ -101,7 +106,7 @@ def eye(
 ) -> Array:
     """A matrix with ones on the diagonal that is k above the main one, and zeros elsewhere."""
     columns = n_rows if n_cols is None else n_cols
-    return placed(_core.eye_ex(dtype or float64, n_rows, columns, k), device)
+    return placed(_core.eye_ex(dtype or float64, n_rows, columns, offset(k)), device)
 
 
 def as_number(value: Any) -> Any:
@@ -159,9 +164,9 @@ def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Arra
 
 def tril(x: Array, /, *, k: int = 0) -> Array:
     """A copy of each matrix with zeros above the diagonal that is k above the main one."""
-    return _core.tril(x, k)
+    return _core.tril(x, offset(k))
 
 
 def triu(x: Array, /, *, k: int = 0) -> Array:
     """A copy of each matrix with zeros below the diagonal that is k above the main one."""
-    return _core.triu(x, k)
+    return _core.triu(x, offset(k))

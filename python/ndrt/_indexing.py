@@ -63,7 +63,7 @@ def _as_index(x: Array, item: int | Array | NDArray[Any], extents: tuple[int, ..
     if isinstance(item, int):
         item = np.asarray(item)
     if _is_mask(item):
-        if item.shape != extents:
+        if any(own not in (extent, 0) for own, extent in zip(item.shape, extents, strict=True)):
             raise IndexError(f"a mask of shape {item.shape} does not match axes of shape {extents}")
     elif isinstance(item, np.ndarray) and item.size > 0:
         for index in (int(item.min()), int(item.max())):
@@ -92,7 +92,9 @@ def _select(x: Array, key: object) -> _Selection:
         if isinstance(item, int | Array | np.ndarray):
             index = _as_index(x, item, x.shape[source_axis : source_axis + taken])
             made = max(taken, 1)  # a mask with no axes picks from a new one
-            basic += [slice(None) if taken else None] * made
+            # A mask may have no elements along an axis that has some.
+            stops = index.shape if _is_mask(index) else (None,)
+            basic += map(slice, stops) if taken else (None,)
             indices.append(index if taken else index[None])
             places.append(place)
             axes += range(view_axis, view_axis + made)

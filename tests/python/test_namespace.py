@@ -64,6 +64,7 @@ EXPRESSIONS = [
     "repeat(y, 2), repeat(y, v[:3], axis=0), roll(y, 5), roll(x, 1, axis=(0, 2))",
     "roll(x, (1, -1), axis=(1, 2)), roll(x, 1, axis=1)",
     "where(i > 0, y, 0), where(i > 0, 1, 2.5), *nonzero(i)",
+    "x[zeros((2, 0), dtype=bool)], x[:, zeros(0, dtype=bool)], y[zeros((0, 0), dtype=bool)]",
     "clip(y, -1, x), clip(y, min=0), clip(y, max=0), clip(y), clip(astype(v, uint8), -1, 300)",
     "take(v, i), take(x, v[:2] - 2, axis=1), take_along_axis(y, i, axis=0)",
     "sort(f), sort(y, axis=0), argsort(v, stable=True), isin(i, v[:2]), isin(1, v, invert=True)",
@@ -240,6 +241,12 @@ def test_dtype_functions():
             limits, expected = getattr(ndrt, function)(ours), getattr(np, function)(theirs)
             assert limits.dtype.name == expected.dtype.name
             assert limits[:-1] == tuple(getattr(expected, field) for field in limits._fields[:-1])
+
+
+def test_diagonals_may_lie_past_int64():
+    x = ndrt.ones((2, 2))
+    kept = [ndrt.eye(2, k=2**63), ndrt.tril(x, k=2**70), ndrt.tril(x, k=-(2**70))]
+    assert [float(ndrt.sum(each)) for each in kept] == [0, 4, 0]
 
 
 def test_descending_sorts_are_stable():
