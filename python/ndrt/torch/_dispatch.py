@@ -133,9 +133,9 @@ def _in_front_of_back_ends(kernel: _kernels.Kernel) -> Callable[..., Any]:
         if torch.version.cuda
         else None,
     }
-    routes: dict[int, tuple[Any, Callable[[Tensor], bool] | None]] = {}
+    routes: dict[int, tuple[Any, _ranges.Test | None]] = {}
 
-    def find_route(keys: Any) -> tuple[Any, Callable[[Tensor], bool] | None]:
+    def find_route(keys: Any) -> tuple[Any, _ranges.Test | None]:
         """The keys that remain, and a test of sizes if they lead to a dense CPU or CUDA kernel."""
         rest = keys & torch._C._dispatch_keyset_full_after(DispatchKey.BackendSelect)
         return routes.setdefault(keys.raw_repr(), (rest, tests.get(rest.highestPriorityTypeId())))
@@ -145,7 +145,7 @@ def _in_front_of_back_ends(kernel: _kernels.Kernel) -> Callable[..., Any]:
         mode = switch.mode
         if is_faster and mode is not off:
             a = args[place]
-            if mode is always or is_faster(a):
+            if mode is always or is_faster(a, args):
                 results = _attempt(kernel, a, args, kwargs)
                 if results is not None:
                     return results
