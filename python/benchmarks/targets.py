@@ -129,7 +129,7 @@ def overhead(device: str, program: Path) -> None:
     environment = {**os.environ, "ND_RUNTIME_BACKEND": device}
     in_c = json.loads(subprocess.check_output([program], env=environment))
     array, tensor = small_batch(device)
-    on_arrays = {**short_calls(array), "add": partial(ndrt.add, array, array)}
+    on_arrays: dict[str, Work] = {**short_calls(array), "add": partial(ndrt.add, array, array)}
     kinds: list[tuple[str, dict[str, Work], Work, float]] = [
         ("ndrt", on_arrays, ndrt.sync, 1e-6),
         ("torch", short_calls(tensor, check=False), partial(problems.wait, device), 8e-6),
