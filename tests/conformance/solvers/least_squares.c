@@ -136,9 +136,32 @@ static void one_matrix_serves_a_batch_of_sides(void **state) {
     require_values(s, 1, (double[]){M_SQRT2});
 }
 
+/* A triangle with ones on its diagonal and -1 above has one singular value near 2^-n, of which the
+ * diagonal of its R shows nothing. The pseudo-inverse is the judge of what a cut-off drops. */
+static void a_small_value_that_r_hides_is_dropped(void **state) {
+    enum { N = 140 };
+    nd_runtime *rt = *state;
+    nd_array *b = nd_normal(rt, ND_F64, SHAPE(N, 1), 1), *identity = nd_eye(rt, ND_F64, N);
+    nd_array *above = nd_triu(nd_ones(rt, ND_F64, SHAPE(N, N)), 1);
+    /* Only the last takes the condition number past the cut-off. */
+    static const double weights[] = {0.02, 0.065, 1};
+    for (size_t i = 0; i < COUNT(weights); i++) {
+        nd_array *a = nd_sub(identity, nd_mul(above, nd_scalar(rt, weights[i])));
+        nd_array *wanted = nd_matmul(nd_pinv(a), b), *x, *sums, *rank, *s;
+        require_ok(nd_lstsq_ex(a, b, -1, &x, &sums, &rank, &s));
+        require_values(rank, 1, (double[]){weights[i] == 1 ? N - 1 : N});
+        double error = NAN;
+        nd_array *misses =
+            nd_add(nd_norm(nd_sub(x, wanted)), nd_norm(nd_sub(nd_lstsq(a, b), wanted)));
+        require_ok(nd_item(nd_div(misses, nd_norm(wanted)), &error));
+        require_that(error < 1e-9, "weight %g is out by %g", weights[i], error);
+    }
+}
+
 static const struct CMUnitTest tests[] = {
     runtime_test(solutions_inverses_and_ranks),
     runtime_test(cut_offs_take_effect),
+    runtime_test(a_small_value_that_r_hides_is_dropped),
     runtime_test(one_matrix_serves_a_batch_of_sides),
 };
 CONFORMANCE_GROUP(linalg_least_squares, tests)

@@ -3,6 +3,7 @@
 
 #include <complex.h>
 #include <dlfcn.h>
+#include <glob.h>
 #include <math.h>
 #include <nd/nd.h>
 #include <stdatomic.h>
@@ -61,6 +62,23 @@ static void invert_in_thread(void *wrong, int index) {
 static void many_callers(void) {
     atomic_int wrong = !inverts(2000, 32);
     run_threads(3, invert_in_thread, &wrong);
+    judge(wrong == 0);
+}
+
+/* A large eigenproblem goes to the library's own threads, and an inverse to the pool. */
+static void find_spectrum(void *wrong, int index) {
+    nd_scope_begin(rt());
+    nd_array *a = matrices(ND_F64, 1, index == 0 ? SMALL : LARGE);
+    double trace = item(nd_sum(nd_diagonal(a, 0)));
+    *(atomic_int *)wrong += !(fabs(item(nd_sum(nd_eigvalsh(a))) - trace) < 1e-12 * trace);
+    *(atomic_int *)wrong += !inverts(1, LARGE);
+    nd_scope_end(rt());
+}
+
+static void spectra(void) {
+    atomic_int wrong = 0;
+    rt();
+    run_threads(3, find_spectrum, &wrong);
     judge(wrong == 0);
 }
 
@@ -147,6 +165,26 @@ static long status_field(const char *name) {
 
 static void count_threads(void) { printf("%ld\n", status_field("Threads:")); }
 
+static long running_threads(void) {
+    glob_t found;
+    long count = 0;
+    if (glob("/proc/self/task/*/stat", 0, NULL, &found) != 0) abort();
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char line[256];
+        FILE *file = fopen(found.gl_pathv[i], "re");
+        count += file && fgets(line, sizeof line, file) && strstr(line, ") R ");
+        if (file) fclose(file);
+    }
+    globfree(&found);
+    return count;
+}
+
+/* Returns once no other thread is running, or else meets the alarm. */
+static void rests(void) {
+    while (running_threads() > 1) usleep(1000);
+    judge(true);
+}
+
 /* Root is not held to the limit. What it has built may be unreadable to others, so the runtime
  * opens first. */
 static void forbid_threads(void) {
@@ -159,8 +197,8 @@ static atomic_bool done, has_begun;
 
 static void multiply_until_done(void) {
     nd_array *a = matrices(ND_F64, 1, LARGE);
-    while (!done) {
-        nd_array *product = nd_matmul(a, a);
+    for (bool uses_pool = true; !done; uses_pool = !uses_pool) {
+        nd_array *product = uses_pool ? nd_matmul(a, a) : nd_eigvalsh(a);
         insist(nd_check(product) == ND_OK);
         nd_release(product);
         has_begun = true;
@@ -173,7 +211,7 @@ static bool child_inverts(void) {
     if (child == 0) {
         alarm(SECONDS);
         runtime = NULL;
-        _exit(inverts(1, LARGE / 2) ? 42 : 1);
+        _exit(inverts(1, LARGE) ? 42 : 1);
     }
     int status = 0;
     return child > 0 && waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 42;
@@ -233,6 +271,8 @@ int main(int argc, char **argv) {
         void (*take)(void);
     } steps[] = {{"large", large},
                  {"many_callers", many_callers},
+                 {"spectra", spectra},
+                 {"rests", rests},
                  {"dots", dots},
                  {"after_nan", after_nan},
                  {"host_kernels", host_kernels},

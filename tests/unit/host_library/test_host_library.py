@@ -13,6 +13,7 @@ import unittest
 
 PROGRAM = sys.argv.pop(1)
 MIB = 1 << 20
+ON_THE_LIBRARY = {"ND_RUNTIME_BACKEND": "cpu", "ND_CPU_BLAS": "cblas", "ND_CPU_LAPACK": "lapacke"}
 OLD_KERNELS = ("Prescott", "Katmai")
 
 
@@ -44,7 +45,7 @@ def run(steps, limit=None, **settings):
         for key, value in os.environ.items()
         if not key.startswith(("ND_", "OPENBLAS_")) and not key.endswith("_NUM_THREADS")
     }
-    environment |= {"ND_RUNTIME_BACKEND": "cpu"} | {key: str(x) for key, x in settings.items()}
+    environment |= ON_THE_LIBRARY | {key: str(x) for key, x in settings.items()}
     done = subprocess.run(
         [PROGRAM, *steps.split()],
         env=environment,
@@ -61,8 +62,8 @@ class Builds(unittest.TestCase):
     def test_every_build_is_right(self):
         for build in builds():
             for threads in (0, 3):
-                words = run("many_callers dots", ND_CPU_THREADS=threads, **build)
-                self.assertEqual(words, ["right"] * 2, build)
+                words = run("many_callers spectra dots rests", ND_CPU_THREADS=threads, **build)
+                self.assertEqual(words, ["right"] * 4, build)
 
     def test_a_serial_build_has_one_caller_at_a_time(self):
         for backend in ("cpu", "sim"):
@@ -162,8 +163,9 @@ class Limits(unittest.TestCase):
 
     def test_a_small_stack(self):
         for size in (MIB // 4, MIB, 2 * MIB):
-            words = run("many_callers", limit=(resource.RLIMIT_STACK, size), ND_CPU_THREADS=2)
-            self.assertEqual(words, ["right"], size)
+            limit = (resource.RLIMIT_STACK, size)
+            words = run("many_callers spectra", limit=limit, ND_CPU_THREADS=2)
+            self.assertEqual(words, ["right"] * 2, size)
 
     def test_no_thread_can_start(self):
         self.assertEqual(run("forbid_threads large count_threads"), ["right", "1"])

@@ -247,6 +247,27 @@ static void long_lines_are_cut_into_segments(void **state) {
     }
 }
 
+/* Few values make many ties, of which the first has to win, as the first NaN does. */
+static void searches_of_lines_side_by_side_find_the_first(void **state) {
+    (void)state;
+    static const int64_t shapes[][4] = {{1100, 2, 2, 1}, {1100, 3, 3, 1},     {700, 4, 4, 1},
+                                        {300, 8, 8, 1},  {1030, 19, 1, 1030}, {141, 300, 1, 141}};
+    static const nd_dtype searched[] = {ND_F32, ND_F64, ND_I16};
+    uint64_t seed = 10;
+    for (size_t round = 0; round < COUNT(shapes) * COUNT(searched); round++) {
+        const int64_t *shape = shapes[round / COUNT(searched)];
+        nd_kernel_call *call = begin_call(ND_KERNEL_REDUCE, 2, shape);
+        call->reduction = round % 2 ? ND_REDUCE_ARGMIN : ND_REDUCE_ARGMAX;
+        call->kept_rank = 1;
+        nd_kernel_operand *x = add_input(call, searched[round % COUNT(searched)], shape + 2);
+        for (int64_t i = 0; i <= x->max_offset; i++) {
+            bool is_nan = x->dtype != ND_I16 && random_below(&seed, 2 * shape[1]) == 0;
+            put(x->dtype, x->data, i, is_nan ? NAN : (double)random_below(&seed, shape[1]));
+        }
+        run_lines(call, (int)round, &seed);
+    }
+}
+
 /* Adding 0.1 this often, one at a time, would be wrong in the third digit. */
 static void float_sums_are_accurate_along_any_axis(void **state) {
     (void)state;
@@ -277,6 +298,7 @@ int run_layout_tests(void) {
         cmocka_unit_test(scatters_store_or_keep_the_largest),
         cmocka_unit_test(reductions_and_scans_follow_any_strides),
         cmocka_unit_test(long_lines_are_cut_into_segments),
+        cmocka_unit_test(searches_of_lines_side_by_side_find_the_first),
         cmocka_unit_test(float_sums_are_accurate_along_any_axis),
     };
     return cmocka_run_group_tests_name("layouts", tests, NULL, NULL);
