@@ -24,8 +24,8 @@ static const nd_option rows[] = {
      .help =
          "Providers of sorting, selection, FFTs and the like; the first to take a call runs it."},
     {"cpu", "threads", ND_OPTION_INTEGER, "0",
-     .help = "Threads for one kernel, BLAS or LAPACK call; 0 uses every core that "
-             "OMP_NUM_THREADS and the BLAS library allow.",
+     .help = "Threads for one kernel, BLAS or LAPACK call; 0 uses every core that the affinity "
+             "mask, the CPU quota, OMP_NUM_THREADS and the BLAS library allow.",
      .max = 1024},
     {"cpu", "instruction_set", ND_OPTION_CHOICE, "avx512", .choices = "baseline, avx2, avx512",
      .help = "The widest instructions that simd-products and simd-solvers may use, if the "

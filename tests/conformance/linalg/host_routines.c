@@ -204,6 +204,53 @@ static void complex_vectors_are_not_read_past_their_ends(void **state) {
     }
 }
 
+static nd_operand fenced_definite(int64_t n) {
+    nd_operand a = fenced_ones(n, n);
+    for (int64_t i = 0; i < n; i++) ((double complex *)a.data)[i * (n + 1)] = 2;
+    return a;
+}
+
+static nd_operand fenced_integers(nd_dtype dtype, int64_t count) {
+    size_t bytes = (size_t)count * nd_dtype_describe(dtype)->bytes;
+    return (nd_operand){fenced(bytes), dtype, ND_ACCESS_READ_WRITE, count, 1, 1, count, 0};
+}
+
+/* The matrix is the identity plus ones, whose pivot i is (i + 2) / (i + 1). */
+static void panels_stay_inside_their_matrices_and_workspaces(void **state) {
+    (void)state;
+    for (int64_t n = 192; n < 196; n++) {
+        nd_operand lu = fenced_definite(n), l = fenced_definite(n), q = fenced_definite(n);
+        nd_operand pivots = fenced_integers(ND_I64, n), info = fenced_integers(ND_I32, 1);
+        nd_operand tau = fenced_ones(n, 1), x = fenced_ones(n, n);
+        const nd_call calls[] = {
+            {sizeof *calls, ND_LAPACK_GETRF, 0, 1, .operands = {lu, pivots, info}},
+            {sizeof *calls, ND_LAPACK_GETRS, 0, 1, .operands = {lu, pivots, x}},
+            {sizeof *calls, ND_LAPACK_POTRF, 0, 1, .operands = {l, info}},
+            {sizeof *calls, ND_LAPACK_GEQRF, 0, 1, .operands = {q, tau}},
+            {sizeof *calls, ND_LAPACK_ORGQR, 0, 1, .operands = {q, tau}}};
+        for (size_t i = 0; i < COUNT(calls); i++)
+            assert_int_equal(submit(&nd_lapacke_provider, &calls[i]), ND_OK);
+        double order = (double)n, pivot = (order + 1) / order;
+        require(cabs(at(&lu, n - 1, n - 1, false) - pivot) < 1e-12);
+        require(cabs(at(&x, n - 1, n - 1, false) - 1 / (order + 1)) < 1e-12);
+        require(cabs(at(&l, n - 1, n - 1, false) - sqrt(pivot)) < 1e-12);
+        require(cabs(at(&q, n - 1, 0, false) + 1 / sqrt(order + 3)) < 1e-12);
+    }
+}
+
+static void cholesky_stops_at_the_first_bad_minor_of_a_later_panel(void **state) {
+    (void)state;
+    enum { ORDER = 200, BAD = 77 };
+    for (uint32_t flags = 0; flags <= ND_LAPACK_UPPER; flags += ND_LAPACK_UPPER) {
+        nd_operand a = fenced_definite(ORDER), info = fenced_integers(ND_I32, 1);
+        for (int64_t i = BAD - 1; i < ORDER; i += BAD)
+            ((double complex *)a.data)[i * (ORDER + 1)] = 0;
+        nd_call potrf = {sizeof potrf, ND_LAPACK_POTRF, flags, 1, .operands = {a, info}};
+        assert_int_equal(submit(&nd_lapacke_provider, &potrf), ND_OK);
+        assert_int_equal(*(int32_t *)info.data, BAD);
+    }
+}
+
 static int library_threads(const nd_host_library *library) {
     return library->vendor->gate.get_threads(&library->vendor->gate);
 }
@@ -238,6 +285,8 @@ int main(void) {
         cmocka_unit_test(getrf_gives_lapacks_pivots),
         cmocka_unit_test(unknown_and_oversized_calls_never_reach_the_library),
         cmocka_unit_test(complex_vectors_are_not_read_past_their_ends),
+        cmocka_unit_test(panels_stay_inside_their_matrices_and_workspaces),
+        cmocka_unit_test(cholesky_stops_at_the_first_bad_minor_of_a_later_panel),
         cmocka_unit_test(the_library_has_no_threads_while_a_batch_is_spread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
