@@ -229,7 +229,7 @@ static void recruit(run *work) {
     take_permits(work);
     int wanted = work->permits - work->pending, slot = 1;
     if (wanted <= 0 || !has_core(helpers, work->cores)) return;
-    int most = work->pending += wanted;
+    int most = atomic_fetch_add(&work->pending, wanted) + wanted;
     bool must_wake = false;
     for (int i = 0; wanted > 0 && has_core(&helpers[i], work->cores); i++) {
         if (i >= started && (work->lacks_threads || (work->lacks_threads = !start_helpers(i + 1))))

@@ -105,9 +105,19 @@ static int64_t tiles_per_thread(const tiling *self, int threads) {
     return ample / threads < 1 ? 1 : nd_smaller(ample / threads, MOST_TILES_PER_THREAD);
 }
 
+/* The team was chosen for the whole call, of which a block of a long sum may be a small part. */
+static int threads_for(nd_host_team team, const nd_blas_form *form) {
+    if (team.threads == 1 || form->entry != ND_ENTRY_GEMV) return team.threads;
+    double bytes =
+        (double)(form->m * form->n) * (double)nd_dtype_describe(form->a.operand->dtype)->bytes;
+    return (int)nd_smaller(
+        team.threads, nd_thread_pool_deserved(team.library->pool, bytes / ND_BYTES_PER_NANOSECOND));
+}
+
 void nd_blas_run_in_tiles(nd_host_team team, nd_form_runner *run, const nd_blas_form *form,
                           int64_t batch) {
     tiling self = {team.library, run, form, .rows = 1, .columns = 1};
+    team.threads = threads_for(team, form);
     if (team.threads > 1) measure(&self);
     if (self.rows == 1 && self.columns == 1) {
         run(team.library, form, batch);

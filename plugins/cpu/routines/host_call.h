@@ -32,7 +32,7 @@ static inline int64_t nd_part_length(int64_t extent, int64_t parts) {
 }
 
 static inline int64_t nd_part_count(int64_t extent, int64_t length) {
-    return (extent + length - 1) / length;
+    return extent > 0 && length > 0 ? (extent - 1) / length + 1 : 0;
 }
 
 #endif

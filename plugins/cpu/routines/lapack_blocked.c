@@ -323,7 +323,7 @@ void nd_blocked_orgqr(nd_host_team team, const nd_operand *a, const nd_operand *
 
 typedef struct shared_columns {
     nd_columns_task *work;
-    const void *argument;
+    void *argument;
     const nd_operand *a;
     int64_t width;
 } shared_columns;
@@ -333,15 +333,15 @@ static void take_columns(void *shared, int slot, int64_t index) {
     const shared_columns *self = shared;
     int64_t first = index * self->width, left = self->a->columns - first;
     nd_operand part = nd_part_of(self->a, 0, first, self->a->rows, nd_smaller(self->width, left));
-    self->work(self->argument, &part);
+    self->work(self->argument, &part, first);
 }
 
 /* No part is a single column, which OpenBLAS 0.3.21 reads past the end of if it is complex. */
-void nd_share_columns(nd_host_team team, nd_columns_task *work, const void *argument,
+void nd_share_columns(nd_host_team team, nd_columns_task *work, void *argument,
                       const nd_operand *a) {
     int64_t width = team.threads == 1 ? a->columns : nd_part_length(a->columns, team.threads);
     if (width >= a->columns) {
-        work(argument, a);
+        work(argument, a, 0);
         return;
     }
     while (a->columns % width == 1) width++;

@@ -25,8 +25,8 @@ void nd_eliminate(const nd_host_library *library, const nd_operand *a, int step,
                   int first, int count, const int *pivots);
 
 /* Calls `work` on parts of `a` that together have each of its columns once. */
-typedef void nd_columns_task(const void *argument, const nd_operand *part);
-void nd_share_columns(nd_host_team team, nd_columns_task *work, const void *argument,
+typedef void nd_columns_task(void *argument, const nd_operand *part, int64_t first_column);
+void nd_share_columns(nd_host_team team, nd_columns_task *work, void *argument,
                       const nd_operand *a);
 
 #endif

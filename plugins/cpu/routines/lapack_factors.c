@@ -39,7 +39,8 @@ typedef struct cholesky_system {
     const void *factor;
 } cholesky_system;
 
-static void solve_columns(const void *shared, const nd_operand *b) {
+static void solve_columns(void *shared, const nd_operand *b, int64_t first) {
+    (void)first;
     const cholesky_system *self = shared;
     int n = (int)b->rows, nrhs = (int)b->columns, info;
     int lda = (int)self->form.pitch, ldb = nd_host_pitch(b);
@@ -128,15 +129,8 @@ static int balance(const nd_operand *column) {
     return shift;
 }
 
-typedef struct balancing {
-    const nd_operand *a;
-    int *shifts;
-} balancing;
-
-static void balance_columns(const void *shared, const nd_operand *part) {
-    const balancing *self = shared;
-    int64_t column_bytes = self->a->column_stride * (int64_t)nd_element_bytes(part);
-    int *shifts = self->shifts + ((char *)part->data - (char *)self->a->data) / column_bytes;
+static void balance_columns(void *all_shifts, const nd_operand *part, int64_t first) {
+    int *shifts = (int *)all_shifts + first;
     for (int64_t j = 0; j < part->columns; j++) {
         nd_operand column = nd_part_of(part, 0, j, part->rows, 1);
         shifts[j] = balance(&column);
@@ -149,9 +143,7 @@ nd_status nd_host_geqrf(void *library, const nd_call *call, const nd_plan *plan,
     nd_host_team team = nd_host_team_of(library, plan);
     for (int64_t matrix = 0; matrix < call->batch; matrix++) {
         nd_operand a = nd_matrix_at(&call->operands[ND_GEQRF_A], matrix);
-        a.column_stride = nd_column_pitch(&a);
-        a.row_stride = 1;
-        nd_share_columns(team, balance_columns, &(balancing){&a, shifts}, &a);
+        nd_share_columns(team, balance_columns, shifts, &a);
         void *tau = nd_operand_matrix(&call->operands[ND_GEQRF_TAU], matrix);
         if (team.threads > 1)
             nd_blocked_geqrf(team, &a, tau, workspace->device);

@@ -193,7 +193,8 @@ typedef struct lu_system {
     const int *pivots;
 } lu_system;
 
-static void solve_columns(const void *shared, const nd_operand *b) {
+static void solve_columns(void *shared, const nd_operand *b, int64_t first) {
+    (void)first;
     const lu_system *self = shared;
     int n = (int)b->rows, nrhs = (int)b->columns, info;
     int lda = nd_host_pitch(&self->lu), ldb = nd_host_pitch(b);

@@ -10,7 +10,6 @@
 
 enum {
     CALL_NANOSECONDS = 100,
-    BYTES_PER_NANOSECOND = 16,
     SMALL_ELEMENTS = 64 * 64,
     MOST_SPREAD_BYTES = 64 << 20, /* of a matrix's operands, as each thread has a workspace */
     MOST_LOCKING_THREADS = 32,    /* more only contend for OpenBLAS's lock on its buffers */
@@ -41,9 +40,9 @@ static estimate estimate_of(const nd_call *call) {
     const profile *panels = m > TALL_ASPECT * n ? &other_blas : &factorisation;
     switch (call->routine) {
     case ND_BLAS_GEMM:
-    case ND_BLAS_SYMM: return (estimate){&product, 2 * results * n};
-    case ND_BLAS_TRMM:
-    case ND_BLAS_TRSM: return (estimate){&product, 2 * results * n}; /* half, at half the speed */
+    case ND_BLAS_SYMM:
+    case ND_BLAS_TRMM: /* these two do half as much, at half the speed */
+    case ND_BLAS_TRSM: return (estimate){&product, 2 * results * n};
     case ND_BLAS_SYRK: return (estimate){&other_blas, results * n};
     case ND_BLAS_SYR2K: return (estimate){&other_blas, 2 * results * n};
     case ND_LAPACK_GETRS:
@@ -75,11 +74,11 @@ static double bytes_of(const nd_call *call) {
 static double nanoseconds_of(const nd_call *call, estimate work, double bytes) {
     nd_dtype dtype = call->operands[0].dtype;
     double weight = dtype == ND_C128 ? 4 : dtype == ND_C64 ? 2 : dtype == ND_F64 ? 1 : 0.5;
-    return CALL_NANOSECONDS + bytes / BYTES_PER_NANOSECOND +
+    return CALL_NANOSECONDS + bytes / ND_BYTES_PER_NANOSECOND +
            weight * work.flops / work.kind->flops_per_nanosecond;
 }
 
-/* A product of a matrix and a vector can be cut up only along the result of a plain one. */
+/* A single sum has no independent parts, and neither has a symmetric matrix times a vector. */
 static bool can_be_cut(const nd_call *call) {
     const nd_operand *c = &call->operands[ND_BLAS_C];
     if (call->routine == ND_BLAS_GEMM) return c->rows > 1 || c->columns > 1;

@@ -15,6 +15,8 @@ typedef struct nd_threading {
     bool is_brief;   /* too brief for the pool to make room for it */
 } nd_threading;
 
+enum { ND_BYTES_PER_NANOSECOND = 16 }; /* that one core reads */
+
 nd_threading nd_threading_choose(const nd_host_library *library, const nd_call *call);
 
 enum { ND_NOTE_THREADING = 7 };
