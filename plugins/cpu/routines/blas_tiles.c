@@ -11,6 +11,7 @@ typedef struct tiling {
     const nd_blas_form *form;
     int64_t matrix;
     int64_t rows, columns, height, width;
+    int64_t down; /* the tiles in a column of them */
 } tiling;
 
 static void skip_rows(nd_blas_matrix *x, int64_t count) {
@@ -73,8 +74,7 @@ static void run_tile(void *shared, int slot, int64_t index) {
     (void)slot;
     const tiling *self = shared;
     nd_blas_form tile = *self->form;
-    int64_t down = nd_part_count(self->rows, self->height);
-    int64_t i = index % down * self->height, j = index / down * self->width;
+    int64_t i = index % self->down * self->height, j = index / self->down * self->width;
     if (self->rows > 1) keep_rows(&tile, self->rows, i, nd_smaller(self->height, self->rows - i));
     if (self->columns > 1) keep_columns(&tile, j, nd_smaller(self->width, self->columns - j));
     tile.a.offset += self->matrix * tile.a.operand->batch_stride;
@@ -124,6 +124,7 @@ void nd_blas_run_in_tiles(nd_host_team team, nd_form_runner *run, const nd_blas_
         return;
     }
     choose_grid(&self, team.threads * tiles_per_thread(&self, team.threads));
-    int64_t tiles = nd_part_count(self.rows, self.height) * nd_part_count(self.columns, self.width);
+    self.down = nd_part_count(self.rows, self.height);
+    int64_t tiles = self.down * nd_part_count(self.columns, self.width);
     for (; self.matrix < batch; self.matrix++) nd_host_team_run(team, run_tile, &self, tiles);
 }
