@@ -48,10 +48,10 @@ conformance_inis = {
 # placement. ASan runs them on cpu, and on sim-direct, where it sees the bounds of each array.
 numeric_topics = ['fft', 'accuracy', 'sort', 'aggregate', 'aggregates', 'batched', 'blas', 'chains', 'costs', 'finite',
   'fusion', 'lapack', 'large', 'linalg', 'load', 'matmul', 'products', 'programs', 'random', 'range', 'save', 'shapes',
-  'select', 'solve', 'tall']
+  'select', 'simd', 'solve', 'tall']
 # Of those, TSan runs the ones that start threads or spread a call over the workers.
 threaded_groups = ['fft', 'accuracy', 'sort', 'aggregate_rules', 'blas_threads', 'fusion', 'lapack_threads',
-  'lapack_panels', 'matmul', 'shapes']
+  'lapack_panels', 'matmul', 'shapes', 'simd_products']
 # Only the linear algebra can tell whether fastsolve is listed.
 fastsolve_topics = ['batched', 'blas', 'lapack', 'linalg', 'matmul', 'products', 'solve', 'tall']
 # These run again on the CPU's narrower instruction sets.
@@ -68,6 +68,9 @@ foreach name, ini : conformance_inis
       continue
     endif
     if name.startswith('cpu-') and topic not in simd_topics
+      continue
+    endif
+    if topic == 'simd' and not name.startswith('cpu')
       continue
     endif
     suites = ['conformance', name]

@@ -30,15 +30,14 @@ static void describe_product(const nd_call *call, product_call *self) {
     if (c->rows == 1 || (c->columns > 1 && c->column_stride == 1)) transpose_product(self);
 }
 
-/* One product with a long side is a batch of products with a column, which all share A. */
+/* One product with a long side is a batch of products with a column, which all share A. Several
+ * columns to each make longer runs to pack, if their number divides that side. */
 static void make_batch_of_columns(product_call *self) {
     if (self->batch > 1) return;
     if (self->c.rows > self->c.columns) transpose_product(self);
-    self->batch = self->c.columns;
-    self->a.batch_stride = 0;
-    self->b.batch_stride = self->b.column_stride;
-    self->c.batch_stride = self->c.column_stride;
-    self->b.columns = self->c.columns = 1;
+    int64_t each = self->c.columns >= 8 * MANY_LANES && self->a.columns <= 8 ? 8 : 1;
+ while (self->c.columns % each != 0) each--;
+ self->batch = self->c.columns / each; self->a.batch_stride = 0; self->b.batch_stride = self->b.column_stride * each; self->c.batch_stride = self->c.column_stride * each; self->b.columns = self->c.columns = each;
 }
 
 typedef struct coefficients {

@@ -15,7 +15,11 @@
 #define EXPAND_NAME(name, isa, dtype) JOIN_NAME(name, isa, dtype)
 #define TYPED(name) EXPAND_NAME(name, ND_ISA, ND_DTYPE)
 
+#if ND_UNROLLS && defined(__OPTIMIZE__)
 #define INLINE static inline __attribute__((always_inline))
+#else
+#define INLINE static inline
+#endif
 #define OUT_OF_LINE static __attribute__((noinline, unused))
 
 /* Before a loop of at most 16 turns, whose count is a constant once it is inlined. */

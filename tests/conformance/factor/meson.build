@@ -1,1 +1,1 @@
-conformance_groups += {'batched_panels': files('panels.c')}
+conformance_groups += {'batched_panels': files('panels.c'), 'simd_factors': []}

@@ -266,3 +266,64 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(long_batches_run_in_chunks),
 };
 CONFORMANCE_GROUP(batched_panels, tests)
+
+static void check_all(trial *t) {
+    check_systems(t);
+    check_factors(t);
+    if (t->kind == FLAVOUR_RANDOM) check_cholesky(t);
+}
+
+/* Each count leaves the last group ragged, and is enough for one matrix in each lane. */
+static void long_batches_take_a_lane_each(void **state) {
+    static const int64_t orders[] = {1, 2, 3, 4, 5, 8, 9, 12, 13, 18};
+    for (size_t i = 0; i < COUNT(orders); i++)
+        run_dtypes(*state, check_all, (trial){.m = orders[i], .n = orders[i], .count = 19});
+    static const flavour kinds[] = {FLAVOUR_TINY, FLAVOUR_SUBNORMAL, FLAVOUR_BRINK};
+    for (size_t i = 0; i < 2 * COUNT(kinds); i++) {
+        int64_t n = i % 2 ? 14 : 6;
+        run_dtypes(*state, check_all, (trial){.m = n, .n = n, .count = 9, .kind = kinds[i / 2]});
+    }
+    run_dtypes(*state, check_factors, (trial){.m = 14, .n = 6, .count = 9});
+    run_dtypes(*state, check_factors, (trial){.m = 6, .n = 14, .count = 9});
+    run_trial(*state, check_solve, (trial){.dtype = ND_F32, .m = 45, .n = 45, .count = 259});
+    assert_int_equal(calls_taken(*state, ":lapacke"), 0);
+}
+
+static void check_many_sides(trial *t) {
+    sample a = trial_input(t, GENERAL), b = sides_of(t, 1100 / t->n);
+    nd_array *matrices = trial_upload(t, a), *lu, *pivots;
+    require_ok(nd_lu_factor(matrices, &lu, &pivots));
+    judge_solution(t, "solve", a, nd_solve(matrices, trial_upload(t, b)), b);
+    judge_solution(t, "lu_solve", a, nd_lu_solve(lu, pivots, trial_upload(t, b)), b);
+}
+
+static void many_sides_go_a_few_vectors_at_a_time(void **state) {
+    run_dtypes(*state, check_many_sides, (trial){.m = 1, .n = 1});
+    run_dtypes(*state, check_many_sides, (trial){.m = 3, .n = 3, .count = 2});
+    run_dtypes(*state, check_many_sides, (trial){.m = 17, .n = 17, .count = 2});
+}
+
+static void check_repeated_row(trial *t) {
+    sample a = trial_input(t, GENERAL);
+    for (int64_t i = 0; i < t->count; i++)
+        for (int64_t j = 0; j < t->n; j++)
+            *dense_at(dense_matrix(a, i), t->n - 1, j) =
+                *dense_at(dense_matrix(a, i), i % (t->n - 1), j);
+    sample statuses = dense_read(nd_batch_status(nd_inv(trial_upload(t, a))));
+    for (int64_t i = 0; i < t->count; i++)
+        trial_expect(t, "inv's status", i, integer_at(statuses, i) == ND_ERROR_SINGULAR);
+}
+
+static void a_repeated_row_is_exactly_singular(void **state) {
+    static const int64_t orders[] = {2, 7, 19, 53};
+    for (size_t i = 0; i < COUNT(orders); i++)
+        run_dtypes(*state, check_repeated_row,
+                   (trial){.m = orders[i], .n = orders[i], .count = 11});
+}
+
+static const struct CMUnitTest simd_tests[] = {
+    runtime_test(long_batches_take_a_lane_each),
+    runtime_test(many_sides_go_a_few_vectors_at_a_time),
+    runtime_test(a_repeated_row_is_exactly_singular),
+};
+CONFORMANCE_GROUP(simd_factors, simd_tests)
