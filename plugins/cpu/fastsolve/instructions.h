@@ -84,31 +84,19 @@ INLINE vreal v_sqrt(vreal x) {
 #endif
 }
 
-#if (defined(X86) && ND_VECTOR_BYTES > 16) || defined(NEON)
+#if defined(X86) && ND_VECTOR_BYTES > 16
 enum { FUSES = 1 };
+INLINE vreal v_fma(vreal a, vreal b, vreal c) { return X86(fmadd)(a, b, c); }
+INLINE vreal v_fnma(vreal a, vreal b, vreal c) { return X86(fnmadd)(a, b, c); }
+#elif defined(NEON)
+enum { FUSES = 1 };
+INLINE vreal v_fma(vreal a, vreal b, vreal c) { return NEON(vfmaq)(c, a, b); }
+INLINE vreal v_fnma(vreal a, vreal b, vreal c) { return NEON(vfmsq)(c, a, b); }
 #else
 enum { FUSES = 0 };
+INLINE vreal v_fma(vreal a, vreal b, vreal c) { return a * b + c; }
+INLINE vreal v_fnma(vreal a, vreal b, vreal c) { return c - a * b; }
 #endif
-
-INLINE vreal v_fma(vreal a, vreal b, vreal c) {
-#if defined(X86) && ND_VECTOR_BYTES > 16
-    return X86(fmadd)(a, b, c);
-#elif defined(NEON)
-    return NEON(vfmaq)(c, a, b);
-#else
-    return a * b + c;
-#endif
-}
-
-INLINE vreal v_fnma(vreal a, vreal b, vreal c) {
-#if defined(X86) && ND_VECTOR_BYTES > 16
-    return X86(fnmadd)(a, b, c);
-#elif defined(NEON)
-    return NEON(vfmsq)(c, a, b);
-#else
-    return c - a * b;
-#endif
-}
 
 /* Lane i of SHUFFLE(a, b, place, x) is lane place(i, x) of a followed by b. */
 #define EACH_OF_2(f, x, i) f(i, x), f((i) + 1, x)

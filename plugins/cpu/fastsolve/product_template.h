@@ -36,8 +36,12 @@ static void make_batch_of_columns(product_call *self) {
     if (self->batch > 1) return;
     if (self->c.rows > self->c.columns) transpose_product(self);
     int64_t each = self->c.columns >= 8 * MANY_LANES && self->a.columns <= 8 ? 8 : 1;
- while (self->c.columns % each != 0) each--;
- self->batch = self->c.columns / each; self->a.batch_stride = 0; self->b.batch_stride = self->b.column_stride * each; self->c.batch_stride = self->c.column_stride * each; self->b.columns = self->c.columns = each;
+    while (self->c.columns % each != 0) each--;
+    self->batch = self->c.columns / each;
+    self->a.batch_stride = 0;
+    self->b.batch_stride = self->b.column_stride * each;
+    self->c.batch_stride = self->c.column_stride * each;
+    self->b.columns = self->c.columns = each;
 }
 
 typedef struct coefficients {

@@ -39,20 +39,25 @@ typedef struct instruction_set {
 enum { BASELINE, AVX2, AVX512 };
 
 DECLARE_SET(baseline);
-#ifdef __x86_64__
 DECLARE_SET(avx2);
 DECLARE_SET(avx512);
-static const instruction_set sets[] = {SET(baseline), SET(avx2), SET(avx512)};
-#else
-static const instruction_set sets[] = {SET(baseline)};
+
+static const instruction_set sets[] = {
+    SET(baseline),
+#if ND_SIMD_SETS > 1
+    SET(avx2),
 #endif
+#if ND_SIMD_SETS > 2
+    SET(avx512),
+#endif
+};
 
 static int best_set_up_to(int64_t ceiling) {
 #ifdef __x86_64__
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return BASELINE;
     bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-    return (int)nd_smaller(ceiling, has_avx512 ? AVX512 : AVX2);
+    return (int)nd_smaller(ceiling, has_avx512 ? ND_SIMD_SETS - 1 : AVX2);
 #else
     (void)ceiling;
     return BASELINE;

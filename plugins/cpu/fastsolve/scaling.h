@@ -118,9 +118,9 @@ INLINE vreal refined_quotient(vreal x, const divisor *by) {
 
 INLINE vscalar divide(vscalar x, const divisor *by) {
     if (!ND_COMPLEX && !FUSES) return s_from_real(s_real(x) / s_real(by->pivot));
-    vreal re = s_real(x) * by->scale, im = s_imag(x) * by->scale;
+    vreal re = s_real(x) * by->scale;
     if (!ND_COMPLEX) return s_from_real(refined_quotient(re, by));
-    vreal by_re = s_real(by->pivot), by_im = s_imag(by->pivot);
+    vreal im = s_imag(x) * by->scale, by_re = s_real(by->pivot), by_im = s_imag(by->pivot);
     return s_make(refined_quotient(v_fma(im, by_im, re * by_re), by),
                   refined_quotient(im * by_re - re * by_im, by));
 }
