@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
-from typing import Any, ClassVar, Self, SupportsIndex, TypeAlias, final
+from typing import Any, ClassVar, Self, SupportsIndex, TypeAlias, TypeVar, final, overload
 
 import numpy as np
 from _typeshed import ReadableBuffer, WriteableBuffer
 from numpy.typing import DTypeLike, NDArray
 
 _Operand: TypeAlias = Array | bool | int | float | complex | np.generic | NDArray[Any]
+_T = TypeVar("_T")
 _Args: TypeAlias = tuple[object, ...]
 _Int: TypeAlias = int
 _UInt64: TypeAlias = int
@@ -80,6 +81,24 @@ LAPACK_ADJOINT: int
 LAPACK_UPPER: int
 LAPACK_RIGHT: int
 LAPACK_VALUES_ONLY: int
+SOLVER_UPPER: int
+SOLVER_UNIT_DIAGONAL: int
+SOLVER_LU_FACTOR: int
+SOLVER_LU_SOLVE: int
+SOLVER_SOLVE_TRIANGULAR: int
+SOLVER_INV: int
+SOLVER_CHOLESKY: int
+SOLVER_CHOLESKY_SOLVE: int
+SOLVER_QR: int
+SOLVER_QR_R: int
+SOLVER_EIGH: int
+SOLVER_EIGVALSH: int
+SOLVER_EIG: int
+SOLVER_EIGVALS: int
+SOLVER_SVD: int
+SOLVER_SVDVALS: int
+SOLVER_LSTSQ_EX: int
+SOLVER_EXPM: int
 
 @final
 class DType:
@@ -190,9 +209,9 @@ class Array:
     def __mod__(self, other: _Operand, /) -> Array: ...
     def __rmod__(self, other: _Operand, /) -> Array: ...
     def __imod__(self, other: _Operand, /) -> Self: ...
-    def __pow__(self, other: _Operand, /) -> Array: ...
-    def __rpow__(self, other: _Operand, /) -> Array: ...
-    def __ipow__(self, other: _Operand, /) -> Self: ...
+    def __pow__(self, other: _Operand, mod: None = None, /) -> Array: ...
+    def __rpow__(self, other: _Operand, mod: None = None, /) -> Array: ...
+    def __ipow__(self, other: _Operand, /) -> Self: ...  # type: ignore[misc]
     def __and__(self, other: _Operand, /) -> Array: ...
     def __rand__(self, other: _Operand, /) -> Array: ...
     def __iand__(self, other: _Operand, /) -> Self: ...
@@ -238,9 +257,18 @@ def from_dlpack(
     runtime: object, capsule: object, handoff: int, stream: int, kept: object, /
 ) -> Array: ...
 def dlpack_find_device(runtime: object, device_type: int, device_id: int, /) -> Device | None: ...
+@overload
 def apply(
-    function: Callable[..., object], operands: _Args, options: _Args, check: bool, /
-) -> Any: ...
+    function: Callable[..., Array], operands: tuple[_T, ...], options: _Args, check: bool, /
+) -> _T: ...
+@overload
+def apply(
+    function: Callable[..., tuple[Array, ...]],
+    operands: tuple[_T, ...],
+    options: _Args,
+    check: bool,
+    /,
+) -> tuple[_T, ...]: ...
 def apply_and_wait(
     function: Callable[..., object], operands: _Args, options: _Args, check: bool, /
 ) -> Any: ...
@@ -281,6 +309,11 @@ def broadcast_shapes(shapes: Sequence[_Shape], /) -> tuple[int, ...]: ...
 def broadcast_arrays(arrays: Sequence[_Operand], /) -> tuple[Array, ...]: ...
 def meshgrid(arrays: Sequence[_Operand], xy: bool, /) -> tuple[Array, ...]: ...
 def unstack(x: Array, axis: int, /) -> tuple[Array, ...]: ...
+
+def torch_solver_into(
+    kind: int, flags: int, rcond: float, inputs: tuple[Any, ...], outputs: tuple[Any, ...], /
+) -> bool: ...
+def torch_getrs_adjoint(inputs: tuple[Any, Any], outputs: tuple[Any], /) -> bool: ...
 
 # The build binds each function below to the C function of its name; see make_table.py.
 

@@ -9,6 +9,7 @@ import numpy as np
 from ndrt import _core
 from ndrt._conversion import asarray
 from ndrt._core import ORDER_C, Array, Device, DType, float64
+from ndrt._dtypes import check_cast
 from ndrt._families import Operand, Shape
 
 __all__ = [
@@ -36,6 +37,11 @@ def placed(array: Array, device: Device | None) -> Array:
     return array
 
 
+def offset(k: int) -> int:
+    """Any diagonal past int64 lies as far outside a matrix as one that fits."""
+    return k if -(2**62) < k < 2**62 else 2**62 if k > 0 else -(2**62)
+
+
 def empty(shape: Shape, *, dtype: DType | None = None, device: Device | None = None) -> Array:
     """An array with unspecified contents."""
     return _core.empty_ex(dtype or float64, shape, ORDER_C, device)
@@ -55,7 +61,10 @@ def full(
     shape: Shape, fill_value: Operand, *, dtype: DType | None = None, device: Device | None = None
 ) -> Array:
     """An array of one value, which also decides the default dtype."""
-    dtype = dtype or _core.result_type((fill_value,))
+    if dtype is None:
+        dtype = _core.result_type((fill_value,))
+    else:
+        check_cast("full", fill_value, dtype)
     return _core.full_ex(dtype, shape, fill_value, ORDER_C, device)
 
 
@@ -70,6 +79,7 @@ def full_like(
     x: Array, /, fill_value: Operand, *, dtype: DType | None = None, device: Device | None = None
 ) -> Array:
     """One value in the shape of x, and by default with its dtype and device."""
+    check_cast("full_like", fill_value, dtype or x.dtype)
     if dtype is None and device is None:
         return _core.full_like(x, fill_value)
     return _core.full_ex(dtype or x.dtype, x.shape, fill_value, ORDER_C, device or x.device)
@@ -96,7 +106,7 @@ def eye(
 ) -> Array:
     """A matrix with ones on the diagonal that is k above the main one, and zeros elsewhere."""
     columns = n_rows if n_cols is None else n_cols
-    return placed(_core.eye_ex(dtype or float64, n_rows, columns, k), device)
+    return placed(_core.eye_ex(dtype or float64, n_rows, columns, offset(k)), device)
 
 
 def as_number(value: Any) -> Any:
@@ -154,9 +164,9 @@ def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Arra
 
 def tril(x: Array, /, *, k: int = 0) -> Array:
     """A copy of each matrix with zeros above the diagonal that is k above the main one."""
-    return _core.tril(x, k)
+    return _core.tril(x, offset(k))
 
 
 def triu(x: Array, /, *, k: int = 0) -> Array:
     """A copy of each matrix with zeros below the diagonal that is k above the main one."""
-    return _core.triu(x, k)
+    return _core.triu(x, offset(k))

@@ -63,7 +63,7 @@ def _as_index(x: Array, item: int | Array | NDArray[Any], extents: tuple[int, ..
     if isinstance(item, int):
         item = np.asarray(item)
     if _is_mask(item):
-        if item.shape != extents:
+        if any(own not in (extent, 0) for own, extent in zip(item.shape, extents, strict=True)):
             raise IndexError(f"a mask of shape {item.shape} does not match axes of shape {extents}")
     elif isinstance(item, np.ndarray) and item.size > 0:
         for index in (int(item.min()), int(item.max())):
@@ -92,7 +92,9 @@ def _select(x: Array, key: object) -> _Selection:
         if isinstance(item, int | Array | np.ndarray):
             index = _as_index(x, item, x.shape[source_axis : source_axis + taken])
             made = max(taken, 1)  # a mask with no axes picks from a new one
-            basic += [slice(None) if taken else None] * made
+            # A mask may have no elements along an axis that has some.
+            stops = index.shape if _is_mask(index) else (None,)
+            basic += map(slice, stops) if taken else (None,)
             indices.append(index if taken else index[None])
             places.append(place)
             axes += range(view_axis, view_axis + made)
@@ -121,10 +123,12 @@ def _positions(index: Array) -> tuple[Array, ...]:
 
 def _as_value(x: Array, value: object) -> Array | int:
     """NumPy converts what is on the host, and refuses a number that the dtype cannot hold."""
+    if isinstance(value, np.generic):
+        value = value.item()
     if isinstance(value, int):
         return value
     if not isinstance(value, Array):
-        typed = isinstance(value, np.ndarray | np.generic)
+        typed = isinstance(value, np.ndarray)
         value = from_numpy(value if typed else np.asarray(value, dtype_to_numpy(x.dtype)), x)
     loses_parts = not _core.isdtype(x.dtype, _core.DTYPES_COMPLEX | _core.DTYPES_BOOL)
     if loses_parts and _core.isdtype(value.dtype, _core.DTYPES_COMPLEX):
