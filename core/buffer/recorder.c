@@ -53,7 +53,8 @@ static nd_recorded_task *copy_task(nd_task *task) {
     if (!item) return NULL;
     nd_label label = {0}; /* the copy may be too short for its own describe */
     if (task->describe) task->describe(task, &label);
-    *item = (nd_recorded_task){.task = (nd_task *)item->storage, .provider = label.bound};
+    *item = (nd_recorded_task){.task = (nd_task *)item->storage,
+                               .launches_through_device = label.launches_through_device};
     memcpy(item->task, task, task->repeat_bytes);
     item->task->uses = (nd_use *)((char *)item->task + ((char *)task->uses - (const char *)task));
     for (size_t i = 0; i < task->use_count; i++) nd_buffer_retain(task->uses[i].buffer);

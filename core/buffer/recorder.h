@@ -9,7 +9,7 @@
 typedef struct nd_recorded_task {
     struct nd_recorded_task *next;
     nd_task *task;                        /* a copy, which retains the buffers of its uses */
-    const nd_bound_provider *provider;    /* that runs it; NULL if it has none */
+    bool launches_through_device;         /* all of its work does */
     _Alignas(max_align_t) char storage[]; /* of the task */
 } nd_recorded_task;
 

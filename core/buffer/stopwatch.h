@@ -9,7 +9,7 @@
 /* The texts of an operation's span; longer ones are cut. */
 typedef struct nd_label {
     char name[96], provider[96], detail[160];
-    const nd_bound_provider *bound; /* the one that `provider` names */
+    bool launches_through_device; /* all of its work does */
 } nd_label;
 
 typedef struct nd_stopwatch nd_stopwatch;

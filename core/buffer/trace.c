@@ -56,7 +56,7 @@ void nd_trace_flush(nd_engine *engine) {
 }
 
 void nd_label_provider(nd_label *label, const nd_bound_provider *provider) {
-    label->bound = provider;
+    label->launches_through_device = provider->provider.launches_through_device;
     snprintf(label->provider, sizeof label->provider, "%s:%s", provider->module,
              provider->provider.name);
 }

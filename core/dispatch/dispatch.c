@@ -90,6 +90,7 @@ static void describe_call(const nd_task *task, nd_label *label) {
     const call_task *self = (const call_task *)task;
     nd_label_call(label, task->name, self->primitive, &self->call);
     nd_label_provider(label, self->provider);
+    if (self->plan.calls_others) label->launches_through_device = false;
 }
 
 static void take_call(call_task *self, const nd_invocation *given) {

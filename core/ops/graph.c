@@ -59,8 +59,7 @@ static nd_status add_graph(nd_graph *graph, const nd_recorded_task *first,
 
 /* The first task whose work does not all pass through the device's launch slot, or NULL. */
 static const nd_recorded_task *first_opaque(const nd_recorded_task *item) {
-    while (item && item->provider && item->provider->provider.launches_through_device)
-        item = item->next;
+    while (item && item->launches_through_device) item = item->next;
     return item;
 }
 

@@ -23,7 +23,8 @@
     X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphInstantiateWithFlags)                   \
     X(cuGraphDestroy) X(cuGraphLaunch) X(cuGraphExecDestroy)                                       \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)               \
-    X(cuFuncSetAttribute) X(cuFuncGetAttribute) X(cuStreamIsCapturing)
+    X(cuFuncSetAttribute) X(cuFuncGetAttribute) X(cuStreamIsCapturing)                             \
+    X(cuLaunchKernelEx) X(cuGraphKernelNodeSetAttribute)
 /* clang-format on */
 
 typedef struct nd_cuda_driver {

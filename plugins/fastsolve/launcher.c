@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { EARLY_START_ARCHITECTURE = 90 };
+
 nd_status nd_launcher_open(const nd_services *services, nd_launcher **launcher) {
     if (!ND_HAS(services->device, kernel_load) || !services->device->kernel_load)
         return services->fail(ND_ERROR_CONFIG,
@@ -116,7 +118,11 @@ nd_status nd_launcher_run(nd_launcher *launcher, const nd_context *context,
                            .block = {launch->threads ? launch->threads : form.threads, 1, 1},
                            .shared_bytes = form.shared_bytes,
                            .arguments = arguments,
-                           .pointers = pointers};
+                           .pointers = pointers,
+                           .team = launch->team};
+    call.starts_early =
+        launch->starts_early &&
+        launcher->devices[context->device].info.architecture >= EARLY_START_ARCHITECTURE;
     call.pointer_count = describe_operands(launch->operands, &parameters, pointers);
     for (size_t d = 0; d < ND_COUNT(call.grid); d++)
         call.grid[d] = launch->grid[d] ? launch->grid[d] : 1;

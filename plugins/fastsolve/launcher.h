@@ -27,6 +27,8 @@ typedef struct nd_kernel_launch {
     unsigned grid[3]; /* 0 counts as 1 */
     int64_t batch;    /* 0 too */
     unsigned threads; /* 0 for the form's, which is the most */
+    nd_team team;
+    bool starts_early; /* where the device can; the kernel begins with follow_earlier_launch */
     double numbers[ND_KERNEL_NUMBERS];
     int integers[ND_KERNEL_INTEGERS];
     nd_operand operands[ND_KERNEL_OPERANDS];

@@ -20,10 +20,11 @@ static nd_status describe(void *state, int device, nd_device_info *info) {
     info->page_bytes = host ? 0 : m->page_bytes;
     info->total_bytes = host ? (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE)
                              : m->device_memory;
-    if (!host && ND_HAS(info, architecture)) {
+    if (!host && ND_HAS(info, cluster_blocks)) {
         info->block_shared_bytes = ND_SIM_SHARED_BYTES;
         info->f64_slowdown = 1;
         info->multiprocessors = 3;
+        info->cluster_blocks = ND_SIM_CLUSTER_BLOCKS;
     }
     return ND_OK;
 }

@@ -33,6 +33,13 @@ static nd_status open_gpus(const nd_services *services, void **state) {
 
 static int count(void *state) { return ((nd_gpus *)state)->count; }
 
+/* Every GPU with clusters takes 8 blocks. A cluster lies in one group of multiprocessors, and sm_90
+ * has at most 8 groups. */
+static int most_cluster_blocks(const nd_device_info *info) {
+    if (info->architecture < 90) return 0;
+    return info->architecture == 90 && info->multiprocessors >= 8 * 16 ? 16 : 8;
+}
+
 static nd_status describe_kernels(const nd_services *services, int ordinal, nd_device_info *info) {
     int shared_bytes = 0;
     ND_TRY(nd_cuda_attribute(services, ordinal,
@@ -43,6 +50,7 @@ static nd_status describe_kernels(const nd_services *services, int ordinal, nd_d
     int major = 0, minor = 0;
     ND_TRY(nd_cuda_capability(services, ordinal, &major, &minor));
     info->architecture = 10 * major + minor;
+    info->cluster_blocks = most_cluster_blocks(info);
     return nd_cuda_attribute(services, ordinal,
                              CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO,
                              &info->f64_slowdown);
@@ -54,7 +62,7 @@ static nd_status describe(void *state, int device, nd_device_info *info) {
     info->page_bytes = gpu ? gpu->page_bytes : 0;
     info->total_bytes = gpu ? gpu->total_bytes
                             : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    if (!gpu || !ND_HAS(info, architecture) || !nd_cuda_driver_usable()) return ND_OK;
+    if (!gpu || !ND_HAS(info, cluster_blocks) || !nd_cuda_driver_usable()) return ND_OK;
     return describe_kernels(((nd_gpus *)state)->services, gpu->ordinal, info);
 }
 

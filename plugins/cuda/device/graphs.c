@@ -4,6 +4,8 @@
  * none, and for ndrt's own kernels, graphs are built node by node. */
 #include "gpus.h"
 
+#include <string.h>
+
 static _Thread_local struct {
     CUgraph graph; /* NULL unless this thread is building */
     CUstream stream;
@@ -20,6 +22,16 @@ nd_status nd_gpu_build_begin(void *state, void *stream) {
     return ND_OK;
 }
 
+enum { PORTABLE_CLUSTER_BLOCKS = 8 };
+
+/* For a team of several blocks. */
+static CUlaunchAttribute team_attribute(const nd_launch_call *launch) {
+    if (launch->team == ND_TEAM_GRID)
+        return (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    return (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                               .value.clusterDim = {1, 1, launch->grid[2]}};
+}
+
 /* The node copies the arguments, and runs after the one before it. */
 static CUresult add_node(const nd_launch_call *launch) {
     CUDA_KERNEL_NODE_PARAMS kernel = {.func = launch->function,
@@ -32,20 +44,46 @@ static CUresult add_node(const nd_launch_call *launch) {
                                       .sharedMemBytes = launch->shared_bytes,
                                       .kernelParams = launch->arguments};
     CUgraphNode before = building.last;
-    return nd_cu.cuGraphAddKernelNode(&building.last, building.graph, before ? &before : NULL,
-                                      before ? 1 : 0, &kernel);
+    CUresult result = nd_cu.cuGraphAddKernelNode(&building.last, building.graph,
+                                                 before ? &before : NULL, before ? 1 : 0, &kernel);
+    if (result != CUDA_SUCCESS || launch->team == ND_TEAM_BLOCK) return result;
+    CUlaunchAttribute team = team_attribute(launch);
+    return nd_cu.cuGraphKernelNodeSetAttribute(building.last, team.id, &team.value);
 }
 
-nd_status nd_gpu_launch(void *state, void *stream, const nd_launch_call *launch) {
-    const nd_services *services = ((nd_gpus *)state)->services;
-    if (building.graph && building.stream == stream)
-        return nd_cu_check(services, add_node(launch), "cuGraphAddKernelNode");
+static CUresult launch_now(CUstream stream, const nd_launch_call *launch) {
     const unsigned *grid = launch->grid, *block = launch->block;
-    return nd_cu_check(services,
-                       nd_cu.cuLaunchKernel(launch->function, grid[0], grid[1], grid[2], block[0],
-                                            block[1], block[2], launch->shared_bytes, stream,
-                                            launch->arguments, NULL),
-                       "cuLaunchKernel");
+    if (launch->team == ND_TEAM_BLOCK && !launch->starts_early)
+        return nd_cu.cuLaunchKernel(launch->function, grid[0], grid[1], grid[2], block[0], block[1],
+                                    block[2], launch->shared_bytes, stream, launch->arguments,
+                                    NULL);
+    CUlaunchAttribute attributes[2];
+    CUlaunchConfig config = {
+        grid[0], grid[1],    grid[2], block[0], block[1], block[2], launch->shared_bytes,
+        stream,  attributes, 0};
+    if (launch->team != ND_TEAM_BLOCK) attributes[config.numAttrs++] = team_attribute(launch);
+    if (launch->starts_early)
+        attributes[config.numAttrs++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                .value.programmaticStreamSerializationAllowed = 1};
+    return nd_cu.cuLaunchKernelEx(&config, launch->function, launch->arguments, NULL);
+}
+
+nd_status nd_gpu_launch(void *state, void *stream, const nd_launch_call *given) {
+    const nd_services *services = ((nd_gpus *)state)->services;
+    nd_launch_call launch = {.team = ND_TEAM_BLOCK};
+    memcpy(&launch, given, given->size < sizeof launch ? given->size : sizeof launch);
+    if (launch.team == ND_TEAM_CLUSTER && launch.grid[2] > PORTABLE_CLUSTER_BLOCKS)
+        ND_TRY(nd_cu_check(
+            services,
+            nd_cu.cuFuncSetAttribute(launch.function,
+                                     CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+            "allowing a kernel large clusters"));
+    if (building.graph && building.stream == stream)
+        return nd_cu_check(services, add_node(&launch), "cuGraphAddKernelNode");
+    CUresult result = launch_now(stream, &launch);
+    if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) return ND_DECLINED;
+    return nd_cu_check(services, result, "cuLaunchKernel");
 }
 
 /* Relaxed, so that neither this thread's nor any other's unrelated calls are refused meanwhile. */

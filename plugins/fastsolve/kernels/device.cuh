@@ -10,6 +10,14 @@ using operand = nd_matrix_parameter;
 
 constexpr unsigned WARP = 0xffffffff;
 
+/* Comes first in a kernel that is launched to start early. The next such launch is then placed on
+ * the multiprocessors while this one runs. */
+ND_INLINE void follow_earlier_launch() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 #ifdef ND_EMULATED
 
 template <class T> ND_INLINE T *dynamic_shared() { return (T *)nd_running->dynamic_shared; }

@@ -15,7 +15,7 @@
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
-/* Blocks run one after another, so a static variable serves them all. Shared variables are the only
+/* One block runs at a time, so a static variable serves them all. Shared variables are the only
  * ones without an initial value, which makes them the whole .bss section. */
 #define __shared__ static
 extern "C" __attribute__((visibility("hidden"))) volatile unsigned char __bss_start[], _end[];
@@ -92,6 +92,8 @@ inline int __syncthreads_count(bool holds) {
 inline void __syncthreads() { __syncthreads_count(false); }
 inline bool __syncthreads_or(bool holds) { return __syncthreads_count(holds) != 0; }
 inline bool __syncthreads_and(bool holds) { return __syncthreads_count(!holds) == 0; }
+
+inline void __nanosleep(unsigned) { nd_running->meet(nd_running, ND_MEET_NOBODY, 0, 0, 0); }
 
 /* Memory. No other lane runs between a load and a store, so any update is atomic. */
 

@@ -11,6 +11,8 @@
 
 enum { MOST_BLOCKS_ACROSS = 65535, MOST_POINTERS = 16, MOST_STATIC_SHARED_BYTES = 48 << 10 };
 
+_Static_assert((int)ND_SIM_CLUSTER_BLOCKS <= (int)ND_MOST_TEAM_BLOCKS, "a cluster is a team");
+
 typedef struct kernel {
     struct kernel *next;
     char *key;
@@ -118,6 +120,16 @@ static nd_status run_launch(nd_sim_work *work) {
     return ND_OK;
 }
 
+static nd_team team_of(const nd_launch_call *launch) {
+    return ND_HAS(launch, team) ? launch->team : ND_TEAM_BLOCK;
+}
+
+static double count_team(const nd_launch_call *launch) {
+    const unsigned *grid = launch->grid;
+    if (team_of(launch) == ND_TEAM_GRID) return (double)grid[0] * grid[1] * grid[2];
+    return team_of(launch) == ND_TEAM_CLUSTER ? grid[2] : 1;
+}
+
 /* NULL for a launch that a GPU would take, and whose pointers can be found. */
 static const char *find_fault(const nd_launch_call *launch) {
     const kernel *k = launch->function;
@@ -127,6 +139,7 @@ static const char *find_fault(const nd_launch_call *launch) {
         return "its grid is empty or too large";
     double threads = (double)block[0] * block[1] * block[2];
     if (threads < 1 || threads > ND_MOST_BLOCK_THREADS) return "its block is empty or too large";
+    if (count_team(launch) > ND_SIM_CLUSTER_BLOCKS) return "its cluster is too large";
     if (launch->shared_bytes > k->shared_bytes) return "it was loaded for less shared memory";
     const nd_emulated_kernel *code = k->loaded.entry_points;
     size_t fixed = (size_t)(code->shared_end - code->shared_start);
@@ -151,6 +164,8 @@ static nd_sim_use use_of(const nd_launch_pointer *pointer, void *parameters, int
 
 nd_status nd_emulator_launch(void *state, void *stream, const nd_launch_call *launch) {
     nd_machine *m = state;
+    if (team_of(launch) == ND_TEAM_GRID && count_team(launch) > ND_SIM_CLUSTER_BLOCKS)
+        return ND_DECLINED;
     const char *fault = find_fault(launch);
     if (fault) return m->services->fail(ND_ERROR_DEVICE, "sim refuses a launch: %s", fault);
     const nd_emulated_kernel *code = ((const kernel *)launch->function)->loaded.entry_points;
@@ -163,7 +178,8 @@ nd_status nd_emulator_launch(void *state, void *stream, const nd_launch_call *la
                         memcpy(w->parameters, launch->arguments[0], code->parameter_bytes),
                         {grid[0], grid[1], grid[2]},
                         {block[0], block[1], block[2]},
-                        launch->shared_bytes};
+                        launch->shared_bytes,
+                        (unsigned)count_team(launch)};
     nd_sim_use uses[MOST_POINTERS];
     for (int i = 0; i < launch->pointer_count; i++)
         uses[i] = use_of(&launch->pointers[i], w->parameters, ((nd_sim_stream *)stream)->device);

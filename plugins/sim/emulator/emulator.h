@@ -4,8 +4,8 @@
 
 #include "machine.h"
 
-/* The most shared memory for a block, as on an H100. */
-enum { ND_SIM_SHARED_BYTES = 227 << 10 };
+/* The most shared memory for a block, and blocks for a cluster, as on an H100. */
+enum { ND_SIM_SHARED_BYTES = 227 << 10, ND_SIM_CLUSTER_BLOCKS = 16 };
 
 nd_status nd_emulator_open(nd_machine *m, const nd_services *services);
 void nd_emulator_close(nd_machine *m);

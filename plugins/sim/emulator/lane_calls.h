@@ -14,7 +14,9 @@ typedef enum nd_meeting {
     ND_MEET_SHUFFLE, /* gives the value that lane `source` brought */
     ND_MEET_BALLOT,  /* gives a bit for each lane whose value is not 0 */
     ND_MEET_WARP_BARRIER,
-    ND_MEET_BLOCK_BARRIER /* ignores the mask, and counts the threads whose value is not 0 */
+    ND_MEET_BLOCK_BARRIER,   /* ignores the mask, and counts the threads whose value is not 0 */
+    ND_MEET_CLUSTER_BARRIER, /* ignores the mask too */
+    ND_MEET_NOBODY           /* the lane polls, and lets the rest of its team run first */
 } nd_meeting;
 
 typedef struct nd_running_block {
@@ -26,6 +28,9 @@ typedef struct nd_running_block {
     /* Lets other lanes run until all those in `mask` have come or have left the kernel. */
     unsigned long long (*meet)(struct nd_running_block *block, nd_meeting meeting, unsigned mask,
                                unsigned long long value, unsigned source);
+
+    /* Where another block of the cluster has this shared variable, until the lane next meets. */
+    void *(*shared_in)(struct nd_running_block *block, unsigned rank, void *variable);
 } nd_running_block;
 
 /* What a compiled kernel exports, under the name ND_EMULATED_KERNEL. */
@@ -34,7 +39,7 @@ typedef struct nd_emulated_kernel {
     void (*begin_block)(nd_running_block *block, unsigned char poison);
     void (*run_lane)(const void *parameters);
     unsigned long parameter_bytes;
-    const volatile unsigned char *shared_start, *shared_end;
+    volatile unsigned char *shared_start, *shared_end;
 } nd_emulated_kernel;
 
 #define ND_EMULATED_KERNEL "nd_kernel_entry_points"

@@ -2,7 +2,8 @@
  *
  * A lane runs until it has to meet others, and a warp until it has to meet other warps. Whichever
  * comes first in the block's order always goes next, so it gets as far ahead as the kernel's
- * barriers allow. That is what makes a missing barrier show. */
+ * barriers allow. That is what makes a missing barrier show. The blocks of a team take turns in the
+ * same way, each until all its lanes wait for other blocks. */
 #ifndef ND_SIM_LANES_H
 #define ND_SIM_LANES_H
 
@@ -11,7 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ND_MOST_BLOCK_THREADS = 1024 };
+enum { ND_MOST_BLOCK_THREADS = 1024, ND_MOST_TEAM_BLOCKS = 16 };
 
 /* In the order of the choices of sim.lane_order. */
 typedef enum nd_lane_order {
@@ -26,6 +27,7 @@ typedef struct nd_grid {
     const void *parameters;
     nd_index3 blocks, threads;
     size_t dynamic_shared_bytes;
+    unsigned team_blocks; /* that are alive together: 1, those along z, or all */
 } nd_grid;
 
 /* One thread uses it at a time. */

@@ -25,7 +25,8 @@ typedef struct nd_device_info {
     size_t block_shared_bytes; /* the most shared memory that a block of a kernel can have */
     int f64_slowdown;          /* how many times slower f64 arithmetic is than f32 */
     int multiprocessors;
-    int architecture; /* 90 for sm_90 */
+    int architecture;   /* 90 for sm_90 */
+    int cluster_blocks; /* the most in a cluster */
 } nd_device_info;
 
 /* `rows` runs of `row_bytes` bytes, a pitch apart. The two ends do not overlap. */
@@ -75,6 +76,13 @@ typedef struct nd_launch_pointer {
     int64_t extents[3], strides[3];
 } nd_launch_pointer;
 
+/* The blocks of a launch that are sure to run at the same time, and so may wait for each other. */
+typedef enum nd_team {
+    ND_TEAM_BLOCK = 0,
+    ND_TEAM_CLUSTER = 1, /* those that differ only in z, which can write to each other's memory */
+    ND_TEAM_GRID = 2     /* all; the launch is declined if the device cannot hold them */
+} nd_team;
+
 /* A kernel of the driver's own, with a pointer to each of its arguments. */
 typedef struct nd_launch_call {
     size_t size;
@@ -85,6 +93,9 @@ typedef struct nd_launch_call {
     /* For a device that emulates kernels, which takes only those with one argument. */
     const nd_launch_pointer *pointers;
     int pointer_count;
+
+    nd_team team;
+    bool starts_early; /* the kernel itself waits for the one before, so it may be placed sooner */
 } nd_launch_call;
 
 typedef struct nd_device_vtable {

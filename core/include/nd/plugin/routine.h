@@ -112,6 +112,7 @@ typedef struct nd_plan {
     uint64_t notes[8]; /* the provider's own */
     bool writes_nan;   /* revision 2: see nd_call.wants_nan */
     bool fixes_signs;  /* revision 2: see nd_call.wants_signs */
+    bool calls_others; /* revision 2: nd_provider.launches_through_device does not hold this time */
 } nd_plan;
 
 typedef struct nd_workspace {
