@@ -53,7 +53,7 @@ static const runtimes *runtimes_of(void **state) {
     return both;
 }
 
-typedef enum sample {
+typedef enum data_kind {
     NORMAL,
     POSITIVE,
     CANCELLING,   /* every term is followed by nearly its negative */
@@ -64,8 +64,8 @@ typedef enum sample {
     WHOLE_RANGE,
     SUBNORMAL,
     DOMINATED,
-    SAMPLES
-} sample;
+    DATA_KINDS
+} data_kind;
 
 static nd_array *powers_of_two(nd_runtime *rt, int64_t rows, int64_t columns, double span) {
     nd_array *unit = nd_uniform(rt, ND_F32, SHAPE(rows, columns), (uint64_t)(rows + 3 * columns));
@@ -73,8 +73,8 @@ static nd_array *powers_of_two(nd_runtime *rt, int64_t rows, int64_t columns, do
 }
 
 /* A's rows, or with `of_b` B's columns. */
-static nd_array *make_lines(nd_runtime *rt, sample kind, nd_dtype dtype, int64_t lines, int64_t k,
-                            bool of_b) {
+static nd_array *make_lines(nd_runtime *rt, data_kind kind, nd_dtype dtype, int64_t lines,
+                            int64_t k, bool of_b) {
     nd_array *x = (kind == POSITIVE ? nd_uniform : nd_normal)(rt, dtype, SHAPE(lines, k), 1 + of_b);
     nd_array *unit = nd_uniform(rt, ND_F32, SHAPE(lines, k), 5), *zero = nd_scalar(rt, 0);
     switch (kind) {
@@ -97,7 +97,7 @@ typedef struct errors {
     double largest, mean; /* over |A||B|, in units of roundoff */
 } errors;
 
-static errors errors_of(nd_runtime *rt, sample kind, nd_dtype dtype, int64_t m, int64_t n,
+static errors errors_of(nd_runtime *rt, data_kind kind, nd_dtype dtype, int64_t m, int64_t n,
                         int64_t k) {
     require_ok(nd_scope_begin(rt));
     nd_dtype wide = dtype == ND_F32 ? ND_F64 : ND_C128;
@@ -112,7 +112,7 @@ static errors errors_of(nd_runtime *rt, sample kind, nd_dtype dtype, int64_t m, 
 }
 
 /* The host's BLAS adds in blocks, and is more accurate than a GPU's. So sim allows fixed errors. */
-static void require_as_accurate(const runtimes *both, sample kind, nd_dtype dtype, int64_t m,
+static void require_as_accurate(const runtimes *both, data_kind kind, nd_dtype dtype, int64_t m,
                                 int64_t n, int64_t k) {
     errors split = errors_of(both->split, kind, dtype, m, n, k);
     errors allowed = errors_of(both->plain, kind, dtype, m, n, k);
@@ -126,7 +126,7 @@ static void require_as_accurate(const runtimes *both, sample kind, nd_dtype dtyp
 
 static void no_sample_is_less_accurate(void **state) {
     const runtimes *both = runtimes_of(state);
-    for (sample kind = 0; kind < SAMPLES; kind++) {
+    for (data_kind kind = 0; kind < DATA_KINDS; kind++) {
         require_as_accurate(both, kind, ND_F32, both->m, both->n, both->k);
         require_as_accurate(both, kind, ND_C64, both->m, both->n, both->k / 2);
     }
@@ -135,7 +135,7 @@ static void no_sample_is_less_accurate(void **state) {
 static void long_sums_are_finished_outside_the_tensor_cores(void **state) {
     const runtimes *both = runtimes_of(state);
     if (is_emulated()) return require_as_accurate(both, POSITIVE, ND_F32, 8, 8, 1 << 12);
-    for (sample kind = NORMAL; kind <= CANCELLING; kind++)
+    for (data_kind kind = NORMAL; kind <= CANCELLING; kind++)
         require_as_accurate(both, kind, ND_F32, 1024, 1024, 1 << 15);
 }
 
