@@ -138,6 +138,14 @@ static nd_kernel_form row_panels(const kernel_row *row, nd_kernel_name name) {
                             .constants = {{"PANEL", panel}, {"SIDES", sides}}};
 }
 
+/* The narrowest of those panels is a whole number of these tiles. */
+static nd_kernel_form long_columns(const kernel_row *row, nd_kernel_name name) {
+    (void)row;
+    return (nd_kernel_form){.threads = name.id == ND_KERNEL_EXCHANGE_ROWS ? 1024 : 512,
+                            .columns = 8,
+                            .constants = {{"PANEL", 8}}};
+}
+
 static nd_kernel_form tiny_triangles(const kernel_row *row, nd_kernel_name name) {
     (void)row, (void)name;
     return (nd_kernel_form){.threads = 64, .constants = {{"PANEL", 16}, {"SIDES", 1}}};
@@ -211,7 +219,11 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
                                  .describe = split_tiles},
     [ND_KERNEL_EXPONENTIAL] = {"exponential", "exponential", ANY, 1, .describe = patches},
     [ND_KERNEL_SURVEY_ROWS] = {"panel_lu", "survey_rows", ANY, 1, .describe = square_tiles},
-    [ND_KERNEL_LU_STEP] = {"panel_lu", "lu_step", ANY, 2, .describe = row_panels},
+    [ND_KERNEL_LU_STEP] = {"panel_lu", "lu_step<false>", ANY, 2, .describe = row_panels},
+    [ND_KERNEL_LU_CLUSTER_STEP] = {"panel_lu", "lu_step<true>", ANY, 2, .describe = row_panels},
+    [ND_KERNEL_EXCHANGE_ROWS] = {"large_system", "exchange_rows", ANY, 1, .describe = long_columns},
+    [ND_KERNEL_SCALE_SYSTEM] = {"large_system", "scale_system", ANY, 1, .describe = long_columns},
+    [ND_KERNEL_FINISH_SYSTEM] = {"large_system", "finish_system", ANY, 1, .describe = long_columns},
     [ND_KERNEL_LU_FINISH] = {"panel_lu", "lu_finish", ANY, 2, .describe = row_panels},
     [ND_KERNEL_DETERMINANT_OF_FACTORS] = {"panel_lu", "determinant_of_factors", ANY, 1,
                                           .describe = square_tiles},

@@ -42,7 +42,11 @@ typedef enum nd_kernel_id {
     /* Blocked LU, Cholesky and triangular solves. A second variant has twice the threads. */
     ND_KERNEL_SURVEY_ROWS,
     ND_KERNEL_LU_STEP,
+    ND_KERNEL_LU_CLUSTER_STEP,
     ND_KERNEL_LU_FINISH,
+    ND_KERNEL_EXCHANGE_ROWS,
+    ND_KERNEL_SCALE_SYSTEM,
+    ND_KERNEL_FINISH_SYSTEM,
     ND_KERNEL_DETERMINANT_OF_FACTORS,
     ND_KERNEL_CHOLESKY_STEP,
     ND_KERNEL_SUBSTITUTE_TINY,

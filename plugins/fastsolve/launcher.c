@@ -21,6 +21,8 @@ nd_status nd_launcher_open(const nd_services *services, nd_launcher **launcher) 
     if (!self) return nd_no_memory(services);
     self->services = services;
     nd_status status = nd_read_number(services, "fastsolve.split_products", &self->splits);
+    if (status == ND_OK)
+        status = nd_read_number(services, "fastsolve.thresholds", &self->lowers_thresholds);
     if (status == ND_OK && strcmp(services->backend, "cuda") == 0)
         status = nd_read_number(services, "cuda.tf32", &self->may_round);
     for (int device = 0; device < services->device_count && status == ND_OK; device++) {

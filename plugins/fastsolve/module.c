@@ -7,7 +7,7 @@
 
 /* The first is the provider `split`, and the others serve the other two. */
 static const nd_route *const routes[] = {
-    &nd_split_route,  &nd_product_route,      &nd_vector_route,   &nd_small_route,
+    &nd_split_route,  &nd_product_route,      &nd_vector_route, &nd_blocked_factor_route, &nd_small_route,
     &nd_factor_route, &nd_exponential_route,  &nd_spectral_route, &nd_householder_route,
     &nd_large_route,  &nd_spectral_step_route};
 
@@ -122,6 +122,9 @@ static const nd_option rows[] = {
     {"fastsolve", "split_products", ND_OPTION_CHOICE, "auto", .choices = "auto, never, always",
      .help = "When large f32 and c64 products go to tensor cores: where that is faster, never, or "
              "at every size, which is for tests."},
+    {"fastsolve", "thresholds", ND_OPTION_CHOICE, "measured", .choices = "measured, lowered",
+     .help = "From what sizes the routes for one large matrix are taken: where they are faster, or "
+             "from small ones, which is for tests."},
 };
 
 static const nd_option_table options = {sizeof options, sizeof rows[0], ND_COUNT(rows), rows};

@@ -48,6 +48,9 @@ extern const nd_route nd_exponential_route;
 /* LU, Cholesky and triangular solves by panels, in a few launches for the whole batch. */
 extern const nd_route nd_factor_route;
 
+/* LU and Cholesky of one large matrix, with updates by the chosen BLAS. */
+extern const nd_route nd_blocked_factor_route;
+
 /* Tall matrices and large SVDs, as products of the chosen BLAS. */
 extern const nd_route nd_large_route;
 

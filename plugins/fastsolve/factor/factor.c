@@ -30,14 +30,6 @@ typedef struct chunk {
     char *workspace;
 } chunk;
 
-static const nd_device_info *device_of(const nd_launcher *launcher, int device) {
-    return &launcher->devices[device].info;
-}
-
-static int nan_flag(const nd_call *call) {
-    return ND_HAS(call, wants_nan) && call->wants_nan ? ND_PANELS_WRITE_NAN : 0;
-}
-
 static nd_status factor_lu(chunk *self, nd_operand a, nd_operand factors, nd_operand pivots,
                            nd_operand info) {
     nd_lu_operands lu = {
@@ -84,7 +76,7 @@ static nd_substitution lu_substitution(const chunk *self, nd_operand b, nd_opera
 static nd_status solve_whole(chunk *self, nd_operand b, nd_operand x, nd_operand info) {
     nd_substitution solve = lu_substitution(self, b, x);
     solve.info = info;
-    solve.flags = ND_PANELS_SCALE_SIDES | nan_flag(self->call);
+    solve.flags = ND_PANELS_SCALE_SIDES | nd_panels_nan_flag(self->call);
     ND_TRY(factor_scaled_copy(self, true, &solve.lu));
     return nd_panels_substitute(self->panels, &solve);
 }
@@ -152,7 +144,7 @@ static nd_status run_substitute(chunk *self) {
     solve.lu =
         (nd_lu_operands){.factors = x[ND_SUBSTITUTE_FACTORS], .pivots = x[ND_SUBSTITUTE_PIVOTS]};
     solve.info = x[ND_SUBSTITUTE_INFO];
-    solve.flags = ND_PANELS_SCALE_SIDES | nan_flag(self->call);
+    solve.flags = ND_PANELS_SCALE_SIDES | nd_panels_nan_flag(self->call);
     if (flags & ND_SUBSTITUTE_CHOLESKY) {
         set_cholesky_sweeps(&solve, flags & ND_SUBSTITUTE_UPPER);
     } else if (solve.lu.pivots.dtype == ND_DTYPE_NONE) {
@@ -186,16 +178,16 @@ static nd_status run_trsm(chunk *self) {
 
 static nd_status factor_cholesky(chunk *self, nd_operand a, nd_operand l, nd_operand info,
                                  int flags) {
-    const nd_device_info *device = device_of(self->panels.launcher, self->panels.context->device);
+    const nd_device_info *device = nd_walk_device(self->panels.walk);
     if (a.rows <= nd_crossover_on(&nd_most_one_block_cholesky_order, device, a.dtype))
         flags |= ND_PANELS_ALL_AT_ONCE;
-    return nd_panels_cholesky(self->panels, a, l, info, flags, self->workspace);
+    return nd_panels_cholesky_block(self->panels, a, l, info, flags, self->workspace, 0, a.rows);
 }
 
 static nd_status run_cholesky(chunk *self) {
     const nd_operand *x = self->operands;
     return factor_cholesky(self, x[ND_CHOLESKY_A], x[ND_CHOLESKY_L], x[ND_CHOLESKY_INFO],
-                           ND_PANELS_WRITE_ZEROS | nan_flag(self->call));
+                           ND_PANELS_WRITE_ZEROS | nd_panels_nan_flag(self->call));
 }
 
 /* The transpose of U is the lower factor of the transpose of A. */
@@ -286,7 +278,7 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
                           nd_plan *plan) {
     const struct method *method = find_method(call);
     if (!method || !nd_launcher_can_address(call)) return ND_DECLINED;
-    const nd_device_info *info = device_of(launcher, device);
+    const nd_device_info *info = &launcher->devices[device].info;
     const nd_operand *a = &call->operands[0];
     nd_kernel_id substitution = choose_substitution(method, call, info);
     if (substitution != ND_KERNEL_SUBSTITUTE_TINY && is_too_large(method, call, info))
@@ -327,10 +319,11 @@ static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, con
 
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
                      const nd_plan *plan, const nd_workspace *workspace) {
+    nd_walk walk = {.device = context->device, .limits = launcher, .launcher = launcher, .context = context};
     int64_t most = (int64_t)plan->notes[NOTE_CHUNK];
     for (int64_t first = 0; first < call->batch; first += most) {
         int64_t rest = call->batch - first;
-        chunk self = {.panels = {launcher, context, rest < most ? rest : most},
+        chunk self = {.panels = {&walk, rest < most ? rest : most},
                       .call = call,
                       .substitution = (nd_kernel_id)plan->notes[NOTE_SUBSTITUTION],
                       .workspace = workspace ? workspace->device : NULL};

@@ -64,23 +64,24 @@ ND_INLINE void clear_mirror(const matrix &l, int top, int tile) {
 }
 
 /* Operands: A, L, info, a square to park (optional), the square that the launch before parked
- * (optional). Integers: the first column, the flags.
+ * (optional). Integers: the first column, the flags, the column where this run of launches began.
  *
  * Each tile from that column on takes the update of the panel before it, and the first is then
  * factorised. Where several groups read its diagonal square, that cannot be overwritten until the
  * next launch, and is parked. ALL_AT_ONCE instead goes through the tiles from left to right. */
 ND_INLINE void cholesky_step(const parameters &p) {
     __shared__ square_block known;
+    follow_earlier_launch();
     matrix a = matrix_of(p.operands[0]), l = matrix_of(p.operands[1]);
     int &info = entry_of<int>(p.operands[2], 0);
-    int n = l.rows, first = p.integers[0], flags = p.integers[1], earliest = max(first - PANEL, 0);
+    int n = l.rows, first = p.integers[0], flags = p.integers[1], earliest = max(first - PANEL, p.integers[2]);
     int place = threadIdx.x, offset = place < 32 ? 0 : (place & -32) + blockIdx.y * (THREADS - 32);
     int tile = first + blockIdx.z * PANEL;
     if (blockIdx.y > 0 && tile + 32 + blockIdx.y * (THREADS - 32) >= n) return;
     bool owns = place >= 32 || blockIdx.y == 0;
-    if (p.operands[4].data && tile + PANEL >= n)
+    if (p.operands[4].data && blockIdx.y == 0 && blockIdx.z + 1 == gridDim.z)
         for (int j = place / 32; j <= place % 32; j += THREADS / 32)
-            l(earliest + place % 32, earliest + j) = matrix_of(p.operands[4])(place % 32, j);
+            l(first - PANEL + place % 32, first - PANEL + j) = matrix_of(p.operands[4])(place % 32, j);
 
 #pragma unroll 1
     for (;; first = tile += PANEL) {

@@ -100,6 +100,7 @@ ND_INLINE matrix swept(matrix factors, int kind) {
  * exchanges, which lets the first sweep start at their ones. */
 ND_INLINE void solve_panels(const parameters &p) {
     __shared__ int restoring[SIDES], columns[SIDES];
+    follow_earlier_launch();
     const operand &pivots = p.operands[1], &shifts = p.operands[4], &info = p.operands[5];
     matrix factors = matrix_of(p.operands[0]), solution = matrix_of(p.operands[3]);
     int n = factors.rows, row = threadIdx.x, first = blockIdx.y * SIDES, flags = p.integers[2];
@@ -194,6 +195,7 @@ ND_INLINE int sweep_alone(scalar (&x)[PANEL], const matrix &factors, int kind) {
  * 16. Each thread of the grid has one right-hand side, which waits in X between the sweeps, since
  * they run in opposite directions. */
 ND_INLINE void solve_tiny_triangles(const parameters &p) {
+    follow_earlier_launch();
     unsigned system = blockIdx.x * THREADS + threadIdx.x, sides = p.operands[3].columns;
     unsigned member = system / sides, side = system % sides;
     if (member >= p.batch) return;

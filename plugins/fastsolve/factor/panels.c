@@ -1,6 +1,7 @@
 #include "panels.h"
 
 #include "provider.h"
+#include "tuning/blocked.h"
 #include "views.h"
 
 #include <nd/plugin/dtype_table.h>
@@ -23,14 +24,19 @@ static nd_kernel_form form_of(nd_kernel_id id, const nd_operand *a) {
 
 /* With a block along x for each matrix unless the launch says otherwise, and whole warps for
  * `threads`, as far as the kernel has them. */
-static nd_status submit(nd_panels self, nd_kernel_id id, int64_t threads,
-                        nd_kernel_launch *launch) {
-    launch->name = nd_panels_kernel(id, &launch->operands[0]);
+static nd_status submit_named(nd_panels self, int64_t threads, nd_kernel_launch *launch) {
     launch->batch = self.batch;
+    launch->starts_early = self.batch == 1 && nd_knob("K_EARLY", 1);
     if (!launch->grid[0]) launch->grid[0] = (unsigned)self.batch;
     if (threads < nd_kernel_form_of(launch->name).threads)
         launch->threads = nd_blocks_for(threads, WARP) * WARP;
-    return nd_launcher_run(self.launcher, self.context, launch);
+    return nd_walk_submit(self.walk, launch);
+}
+
+static nd_status submit(nd_panels self, nd_kernel_id id, int64_t threads,
+                        nd_kernel_launch *launch) {
+    launch->name = nd_panels_kernel(id, &launch->operands[0]);
+    return submit_named(self, threads, launch);
 }
 
 nd_operand nd_panels_carve(char **next, nd_dtype dtype, int64_t rows, int64_t columns,
@@ -61,6 +67,64 @@ nd_status nd_panels_eliminate(nd_panels self, const nd_lu_operands *lu, bool sca
         ND_TRY(submit(self, ND_KERNEL_LU_STEP, first ? m - first + panel : m, &launch));
     }
     return ND_OK;
+}
+
+/* For the kernels whose blocks take turns with the columns. */
+static unsigned blocks_for_turns(nd_panels self, int64_t turns, int64_t each_multiprocessor) {
+    return (unsigned)nd_smaller(turns, each_multiprocessor * nd_walk_device(self.walk)->multiprocessors);
+}
+
+static nd_status exchange_rows(nd_panels self, const nd_lu_operands *lu, int64_t begin, int64_t end,
+                               int64_t panel, int64_t left) {
+    int64_t tile = form_of(ND_KERNEL_EXCHANGE_ROWS, &lu->factors).columns;
+    nd_kernel_launch launch = {
+        .grid[1] = blocks_for_turns(self, nd_blocks_for(lu->factors.columns - left, tile), 1),
+        .integers = {(int)begin, (int)end, (int)panel, (int)left},
+        .operands = {for_update(lu->factors), nd_view_read(lu->pivots)}};
+    return submit(self, ND_KERNEL_EXCHANGE_ROWS, 2 * (end - begin), &launch);
+}
+
+nd_status nd_panels_eliminate_block(nd_panels self, const nd_lu_operands *lu, int64_t begin,
+                                    int64_t end, int64_t left) {
+    int64_t m = lu->factors.rows, most_blocks = nd_smaller(nd_walk_device(self.walk)->cluster_blocks, nd_knob("K_BLOCKS", 16));
+    int64_t each = nd_blocked_size_on(self.walk->limits, nd_lu_cluster_block_rows);
+    nd_kernel_name name = {ND_KERNEL_LU_STEP, lu->factors.dtype, 0};
+    bool is_clustered = m - begin > nd_blocked_size_on(self.walk->limits, nd_most_one_block_lu_rows);
+    if (is_clustered) name.id = ND_KERNEL_LU_CLUSTER_STEP;
+    name.variant = m - begin > most_blocks * nd_kernel_form_of(name).threads;
+    nd_kernel_form form = nd_kernel_form_of(name);
+    if (m - begin > most_blocks * form.threads) return ND_DECLINED;
+    nd_operand a = for_update(nd_view_block(lu->factors, 0, 0, m, end));
+    for (int64_t first = begin; first < end; first += form.columns) {
+        int64_t rows = m - (first > begin ? first - form.columns : first), blocks = 1;
+        if (is_clustered) blocks = nd_smaller(nd_blocks_for(rows, each), most_blocks);
+        nd_kernel_launch launch = {
+            .name = name,
+            .grid = {1, first > begin ? nd_blocks_for(end - first, form.columns) : 1, (unsigned)blocks},
+            .team = is_clustered ? ND_TEAM_CLUSTER : ND_TEAM_BLOCK,
+            .integers = {(int)first, (int)begin},
+            .operands = {a, for_update(lu->pivots)}};
+        ND_TRY(submit_named(self, nd_blocks_for(rows, blocks), &launch));
+    }
+    return exchange_rows(self, lu, begin, end, form.columns, left);
+}
+
+nd_status nd_panels_scale_system(nd_panels self, const nd_system *system, nd_operand b) {
+    const nd_lu_operands *lu = &system->lu;
+    nd_kernel_launch launch = {.grid[1] = blocks_for_turns(self, lu->factors.columns, 2),
+                               .operands = {for_update(lu->factors), nd_view_read(lu->shifts),
+                                            system->shifts, nd_view_read(b), system->sides}};
+    return submit(self, ND_KERNEL_SCALE_SYSTEM, INT32_MAX, &launch);
+}
+
+nd_status nd_panels_finish_system(nd_panels self, const nd_system *system, nd_operand x,
+                                  nd_operand info, int flags) {
+    nd_kernel_launch launch = {.grid[1] = blocks_for_turns(self, x.columns, 2),
+                               .integers = {flags},
+                               .operands = {nd_view_read(system->lu.factors), info,
+                                            nd_view_read(system->sides),
+                                            nd_view_read(system->shifts), x}};
+    return submit(self, ND_KERNEL_FINISH_SYSTEM, INT32_MAX, &launch);
 }
 
 nd_status nd_panels_finish_lu(nd_panels self, const nd_lu_operands *lu, nd_operand info) {
@@ -101,25 +165,29 @@ size_t nd_panels_cholesky_bytes(const nd_operand *a) {
     return elements * nd_dtype_describe(a->dtype)->bytes;
 }
 
-nd_status nd_panels_cholesky(nd_panels self, nd_operand a, nd_operand l, nd_operand info, int flags,
-                             void *workspace) {
-    nd_kernel_form form = form_of(ND_KERNEL_CHOLESKY_STEP, &l);
-    int64_t n = l.rows, panel = form.columns;
-    nd_operand squares[PARKED_SQUARES] = {ND_NO_OPERAND, ND_NO_OPERAND}, parked = ND_NO_OPERAND;
-    char *next = workspace;
-    for (int i = 0; i < PARKED_SQUARES && n > form.threads; i++)
-        squares[i] = nd_panels_carve(&next, l.dtype, panel, panel, self.batch);
-    int64_t end = flags & ND_PANELS_ALL_AT_ONCE ? 1 : n;
-    for (int64_t first = 0; first < end; first += panel) {
-        bool parks = n - first > form.threads;
+/* Where the diagonal square of the panel from `first` on waits for the next launch, if it must. */
+static nd_operand parked_square(nd_operand l, unsigned threads, void *workspace, int64_t batch,
+                                int64_t first) {
+    if (first < 0 || l.rows - first <= threads) return ND_NO_OPERAND;
+    nd_operand squares = nd_view_packed(workspace, l.dtype, ND_CHOLESKY_PANEL, ND_CHOLESKY_PANEL);
+    return nd_view_member(squares, first / ND_CHOLESKY_PANEL % PARKED_SQUARES * batch);
+}
+
+nd_status nd_panels_cholesky_block(nd_panels self, nd_operand a, nd_operand l, nd_operand info,
+                                   int flags, void *workspace, int64_t begin, int64_t end) {
+    unsigned threads = form_of(ND_KERNEL_CHOLESKY_STEP, &l).threads;
+    int64_t n = l.rows, panel = ND_CHOLESKY_PANEL;
+    if (flags & ND_PANELS_ALL_AT_ONCE) end = 1;
+    for (int64_t first = begin; first < end; first += panel) {
+        nd_operand square = parked_square(l, threads, workspace, self.batch, first);
+        nd_operand parked = parked_square(l, threads, workspace, self.batch, first - panel);
         nd_kernel_launch launch = {
-            .grid[1] = parks ? nd_blocks_for(n - first - panel, form.threads - panel) : 1,
-            .grid[2] = first ? nd_blocks_for(n - first, panel) : 1,
-            .integers = {(int)first, flags},
+            .grid[1] = square.dtype ? nd_blocks_for(n - first - panel, threads - panel) : 1,
+            .grid[2] = first > begin ? nd_blocks_for(end - first, panel) : 1,
+            .integers = {(int)first, flags, (int)begin},
             .operands = {nd_view_read(first > panel ? l : a), for_update(l), for_update(info),
-                         parks ? squares[first / panel % PARKED_SQUARES] : ND_NO_OPERAND, parked}};
+                         square, nd_view_read(parked)}};
         ND_TRY(submit(self, ND_KERNEL_CHOLESKY_STEP, n - first, &launch));
-        parked = nd_view_read(launch.operands[3]);
     }
     return ND_OK;
 }

@@ -209,10 +209,11 @@ struct multipliers {
     }
 };
 
-/* One step of forward substitution on a tile, with the panel of `a` from column `first`. Each row
- * of the tile from `first` on belongs to one thread. The threads of the panel's triangle trade
- * their rows for columns, so that each solves a system without waiting for the others. */
-ND_INLINE void eliminate_panel(scalar (&x)[PANEL], const matrix &a, int row, int first, bool unit) {
+/* Solves with the triangle of the panel of `a` from column `first`. Its threads trade their rows of
+ * the tile for columns, so that each solves a system without waiting for the others, and x is lost.
+ * The threads of later rows open their multipliers meanwhile. */
+ND_INLINE const square_block &solve_square(scalar (&x)[PANEL], multipliers &below, const matrix &a,
+                                           int row, int first, bool unit) {
     __shared__ square_block triangle, known;
     __shared__ divisor divisors[PANEL];
     int place = row - first;
@@ -226,7 +227,6 @@ ND_INLINE void eliminate_panel(scalar (&x)[PANEL], const matrix &a, int row, int
         if (!unit) divisors[place] = divisor_for(pivot);
     }
     __syncthreads();
-    multipliers below;
     if (solves) {
 #pragma unroll
         for (int k = 0; k < PANEL; k++) x[k] = known.at[k][place];
@@ -241,21 +241,37 @@ ND_INLINE void eliminate_panel(scalar (&x)[PANEL], const matrix &a, int row, int
         below.open(a, row, first);
     }
     __syncthreads();
-    if (solves) {
+    return known;
+}
+
+ND_INLINE void take_solved_row(scalar (&x)[PANEL], const square_block &known, int place) {
+    if (place < 0 || place >= PANEL) return;
 #pragma unroll
-        for (int j = 0; j < PANEL; j++) x[j] = known.at[place][j];
-    }
+    for (int j = 0; j < PANEL; j++) x[j] = known.at[place][j];
+}
+
+/* One step of forward substitution on a tile, each of whose rows from `first` on belongs to one
+ * thread. */
+ND_INLINE void eliminate_panel(scalar (&x)[PANEL], const matrix &a, int row, int first, bool unit) {
+    multipliers below;
+    const square_block &known = solve_square(x, below, a, row, first, unit);
+    take_solved_row(x, known, row - first);
     below.subtract_product(x, known);
 }
 
-/* The row that the exchanges from `first` to `end` bring to `row`. A pivot that is not among the
- * rows exchanges nothing. For the whole block, once, with a thread for each exchange. */
-ND_INLINE int source_row(const operand &pivots, int first, int end, int rows, int row) {
+/* The rows that those from `first` to `end` are exchanged with. A pivot that is not among the rows
+ * exchanges nothing. For the whole block, once, with a thread for each exchange. */
+ND_INLINE const int *list_partners(const operand &pivots, int first, int end, int rows) {
     __shared__ __align__(16) int partners[THREADS];
     int own = first + int(threadIdx.x);
     long long pivot = own < end ? entry_of<long long>(pivots, own) : 0;
     partners[threadIdx.x] = pivot >= 1 && pivot <= rows ? int(pivot) - 1 : own;
     __syncthreads();
+    return partners;
+}
+
+/* The row that those exchanges bring to `row`. */
+ND_INLINE int trace_row(const int *partners, int first, int end, int row) {
 #pragma unroll 1
     for (int group = (end - first - 1) & -8; group >= 0; group -= 8)
 #pragma unroll
@@ -264,6 +280,10 @@ ND_INLINE int source_row(const operand &pivots, int first, int end, int rows, in
             row = row == k ? partner : row == partner ? k : row;
         }
     return row;
+}
+
+ND_INLINE int source_row(const operand &pivots, int first, int end, int rows, int row) {
+    return trace_row(list_partners(pivots, first, end, rows), first, end, row);
 }
 
 /* GETRF's info. For the whole block, once, with a thread for each row. */
@@ -293,6 +313,12 @@ constexpr int ROOMY_EXPONENT = BIAS + 1 - 12;
 /* What brings an exponent to between `bottom` and ROOMY_EXPONENT. */
 ND_INLINE int shift_into(int exponent, int bottom = -SAFE_EXPONENT) {
     return min(max(exponent, bottom), ROOMY_EXPONENT) - exponent;
+}
+
+/* The quotient of two rows must not underflow. Lowering the large row could lose its small columns,
+ * so the small row is raised. `top` is the largest exponent, between SAFE and ROOMY. */
+ND_INLINE int row_shift(int exponent, int top) {
+    return shift_into(exponent, top - 2 * SAFE_EXPONENT);
 }
 
 ND_INLINE void set_nan(real &x) { x = not_a_number(); }

@@ -2,13 +2,12 @@
 #ifndef ND_FASTSOLVE_PANELS_H
 #define ND_FASTSOLVE_PANELS_H
 
-#include "launcher.h"
 #include "panel_flags.h"
+#include "walk.h"
 
 /* A batch, and where its launches go. */
 typedef struct nd_panels {
-    nd_launcher *launcher;
-    const nd_context *context;
+    const nd_walk *walk;
     int64_t batch;
 } nd_panels;
 
@@ -27,6 +26,23 @@ nd_status nd_panels_survey(nd_panels self, nd_operand a, const nd_lu_operands *l
 
 /* After the survey. Gives U and the pivots, which is enough for a determinant. */
 nd_status nd_panels_eliminate(nd_panels self, const nd_lu_operands *lu, bool scales_rows);
+
+/* Factorises the columns from `begin` up to `end`, which are up to date, of one matrix with any
+ * number of rows. All columns from `left` on take their exchanges. Declines if no cluster holds the
+ * rows. `begin` and `left` are multiples of 8. */
+nd_status nd_panels_eliminate_block(nd_panels self, const nd_lu_operands *lu, int64_t begin,
+                                    int64_t end, int64_t left);
+
+/* One matrix of any order, whose lu.shifts hold the survey's exponents. The rest is optional. */
+typedef struct nd_system {
+    nd_lu_operands lu;
+    nd_operand sides, shifts;
+} nd_system;
+
+/* These two are the kernels of large_system.cuh. */
+nd_status nd_panels_scale_system(nd_panels self, const nd_system *system, nd_operand b);
+nd_status nd_panels_finish_system(nd_panels self, const nd_system *system, nd_operand x,
+                                  nd_operand info, int flags);
 
 /* Completes L. `info` may be absent. */
 nd_status nd_panels_finish_lu(nd_panels self, const nd_lu_operands *lu, nd_operand info);
@@ -50,9 +66,17 @@ nd_status nd_panels_substitute(nd_panels self, const nd_substitution *solve);
 /* The workspace of a Cholesky factorisation, for each matrix. */
 size_t nd_panels_cholesky_bytes(const nd_operand *a);
 
-/* `a` and `l` may be the same. Flags: WRITE_NAN, WRITE_ZEROS and ALL_AT_ONCE. */
-nd_status nd_panels_cholesky(nd_panels self, nd_operand a, nd_operand l, nd_operand info, int flags,
-                             void *workspace);
+enum { ND_CHOLESKY_PANEL = 32 };
+
+/* Makes the columns from `begin` up to `end`, which are up to date, and start at a whole panel. The
+ * last diagonal square may stay in the workspace until the next columns are made. `a` and `l` may be
+ * the same. Flags: WRITE_NAN, WRITE_ZEROS and ALL_AT_ONCE. */
+nd_status nd_panels_cholesky_block(nd_panels self, nd_operand a, nd_operand l, nd_operand info,
+                                   int flags, void *workspace, int64_t begin, int64_t end);
+
+static inline int nd_panels_nan_flag(const nd_call *call) {
+    return ND_HAS(call, wants_nan) && call->wants_nan ? ND_PANELS_WRITE_NAN : 0;
+}
 
 /* Dense, column-major matrices at `*next`, which moves past them. */
 nd_operand nd_panels_carve(char **next, nd_dtype dtype, int64_t rows, int64_t columns,

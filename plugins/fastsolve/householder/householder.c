@@ -12,14 +12,12 @@ enum { MOST_LONE_FIT_ROWS = 4096 };
 
 enum { NOTE_CHUNK };
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-
 static int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 
 /* Pieces give only the reduced form, so the complete one is factored as geqrf's is. */
 static nd_status qr(nd_walk *walk, const nd_operand *operands) {
     nd_operand a = operands[ND_QR_A], r = operands[ND_QR_R];
-    nd_levels q = {.last.tau = nd_walk_take(walk, a.dtype, smaller(a.rows, a.columns), 1)};
+    nd_levels q = {.last.tau = nd_walk_take(walk, a.dtype, nd_smaller(a.rows, a.columns), 1)};
     q.last.exponents = nd_walk_take(walk, ND_I32, a.columns, 1);
     bool is_complete = r.rows == a.rows;
     if (is_complete) q.last.factors = nd_walk_take(walk, a.dtype, a.rows, a.columns);
@@ -91,7 +89,7 @@ static int64_t width_of(const nd_call *call) {
     case ND_LAPACK_QR: return larger(x[ND_QR_R].rows, x[ND_QR_R].columns);
     case ND_LAPACK_ORMQR:
         return call->flags & ND_LAPACK_RIGHT ? x[ND_ORMQR_C].rows : x[ND_ORMQR_C].columns;
-    case ND_LAPACK_LSTSQ: return smaller(x->rows, x->columns) + x[ND_LSTSQ_B].columns;
+    case ND_LAPACK_LSTSQ: return nd_smaller(x->rows, x->columns) + x[ND_LSTSQ_B].columns;
     default: return x->columns;
     }
 }
@@ -108,7 +106,7 @@ static bool is_too_large(const nd_device_info *info, const nd_call *call, int64_
 static bool is_best(const nd_launcher *launcher, int device, const nd_call *call) {
     const nd_device_info *info = &launcher->devices[device].info;
     const nd_operand *a = &call->operands[0];
-    int64_t order = smaller(a->rows, a->columns);
+    int64_t order = nd_smaller(a->rows, a->columns);
     if (is_too_large(info, call, order)) return false;
     if (larger(a->rows, width_of(call)) <= ND_TINY_HOUSEHOLDER_ORDER)
         return call->batch <= nd_crossover_on(&nd_most_tiny_householder_batch, info, a->dtype);
@@ -130,13 +128,13 @@ static int64_t chunk_length(const nd_call *call) {
     int64_t most = ND_MOST_GRID_EXTENT;
     for (const nd_operand *x = call->operands; x < call->operands + ND_MAX_OPERANDS; x++)
         if (x->dtype != ND_DTYPE_NONE)
-            most = smaller(most, MOST_CHUNK_ELEMENTS / (x->rows * x->columns));
+            most = nd_smaller(most, MOST_CHUNK_ELEMENTS / (x->rows * x->columns));
     return most ? nd_blocks_for(call->batch, nd_blocks_for(call->batch, most)) : 0;
 }
 
 static nd_call chunk_of(const nd_call *call, int64_t first, int64_t length) {
     nd_call chunk = *call;
-    chunk.batch = smaller(length, call->batch - first);
+    chunk.batch = nd_smaller(length, call->batch - first);
     for (nd_operand *x = chunk.operands; x < chunk.operands + ND_MAX_OPERANDS; x++)
         *x = nd_view_member(*x, first);
     return chunk;
@@ -147,13 +145,9 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     if (!is_known(call) || !nd_launcher_can_address(call) || !is_best(launcher, device, call))
         return ND_DECLINED;
     nd_call chunk = chunk_of(call, 0, chunk_length(call));
-    nd_walk walk = {.call = &chunk, .device = device, .limits = launcher};
-    if (chunk.batch == 0 || walk_through(&walk) != ND_OK) return ND_DECLINED;
+    if (chunk.batch == 0) return ND_DECLINED;
+    ND_TRY(nd_walk_measure(walk_through, launcher, device, &chunk, plan));
     plan->notes[NOTE_CHUNK] = (uint64_t)chunk.batch;
-    plan->workspace_bytes = walk.used_bytes;
-    plan->host_workspace_bytes = walk.host_bytes;
-    plan->blocks = walk.host_bytes > 0;
-    plan->recordable = !plan->blocks;
     plan->writes_nan = plan->fixes_signs = true;
     return ND_OK;
 }
@@ -161,11 +155,7 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
 static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
                          const nd_plan *plan) {
     nd_call chunk = chunk_of(call, 0, (int64_t)plan->notes[NOTE_CHUNK]);
-    return walk_through(&(nd_walk){.call = &chunk,
-                                   .device = preparation->device,
-                                   .limits = launcher,
-                                   .launcher = launcher,
-                                   .preparation = preparation});
+    return nd_walk_prepare(walk_through, launcher, preparation, &chunk);
 }
 
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
@@ -173,12 +163,7 @@ static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *
     int64_t length = (int64_t)plan->notes[NOTE_CHUNK];
     for (int64_t first = 0; first < call->batch; first += length) {
         nd_call chunk = chunk_of(call, first, length);
-        ND_TRY(walk_through(&(nd_walk){.call = &chunk,
-                                       .device = context->device,
-                                       .limits = launcher,
-                                       .launcher = launcher,
-                                       .context = context,
-                                       .workspace = *workspace}));
+        ND_TRY(nd_walk_run(walk_through, launcher, context, &chunk, plan, workspace));
     }
     return ND_OK;
 }

@@ -2,27 +2,6 @@
 
 #include "tiles.h"
 
-void *nd_walk_take_bytes(nd_walk *walk, size_t bytes) {
-    char *base = walk->workspace.device, *data = base ? base + walk->used_bytes : NULL;
-    walk->used_bytes += nd_block_bytes(bytes);
-    return data;
-}
-
-nd_operand nd_walk_take_for(nd_walk *walk, int64_t count, nd_dtype dtype, int64_t rows,
-                            int64_t columns) {
-    nd_operand x = nd_view_packed(NULL, dtype, rows, columns);
-    x.data = nd_walk_take_bytes(walk, nd_view_bytes(x, count));
-    return x;
-}
-
-nd_status nd_walk_launch(const nd_walk *walk, nd_kernel_launch *launch) {
-    launch->name.dtype = walk->call->operands[0].dtype;
-    launch->batch = walk->call->batch;
-    if (walk->context) return nd_launcher_run(walk->launcher, walk->context, launch);
-    if (walk->launcher) return nd_launcher_prepare(walk->launcher, walk->device, launch->name);
-    return nd_kernel_exists(launch->name) ? ND_OK : ND_DECLINED;
-}
-
 static nd_kernel_name tiles_for(const nd_walk *walk, nd_kernel_id id, int64_t rows,
                                 int64_t columns) {
     nd_dtype dtype = walk->call->operands[0].dtype;

@@ -1,23 +1,9 @@
-/* The steps of which the Householder route makes its routines. A routine is written once, and
- * walked through to measure its workspace, to prepare its kernels, and to run each chunk. */
+/* The steps of which the Householder route makes its routines. */
 #ifndef ND_FASTSOLVE_HOUSEHOLDER_WALK_H
 #define ND_FASTSOLVE_HOUSEHOLDER_WALK_H
 
 #include "kernels/householder_steps.h"
-#include "provider.h"
-#include "route.h"
-#include "views.h"
-
-typedef struct nd_walk {
-    const nd_call *call; /* of one chunk */
-    int device;
-    const nd_launcher *limits;   /* the launcher, even while measuring */
-    nd_launcher *launcher;       /* NULL while measuring */
-    nd_preparation *preparation; /* only while preparing */
-    nd_context *context;         /* NULL until run, as is the workspace */
-    nd_workspace workspace;
-    size_t used_bytes, host_bytes; /* a walk that needs host bytes waits for the device */
-} nd_walk;
+#include "walk.h"
 
 enum { ND_MOST_GRID_EXTENT = 65535, ND_MOST_LEVELS = 8 };
 
@@ -36,21 +22,7 @@ typedef struct nd_levels {
 
 static inline bool is_single(nd_dtype dtype) { return dtype == ND_F32 || dtype == ND_C64; }
 
-void *nd_walk_take_bytes(nd_walk *walk, size_t bytes);
-
-/* So many packed matrices in the workspace. */
-nd_operand nd_walk_take_for(nd_walk *walk, int64_t count, nd_dtype dtype, int64_t rows,
-                            int64_t columns);
-
-static inline nd_operand nd_walk_take(nd_walk *walk, nd_dtype dtype, int64_t rows,
-                                      int64_t columns) {
-    return nd_walk_take_for(walk, walk->call->batch, dtype, rows, columns);
-}
-
-/* The kernel takes the chunk as its batch, and the dtype of the call. Declines if it is missing. */
-nd_status nd_walk_launch(const nd_walk *walk, nd_kernel_launch *launch);
-
-/* The same for a kernel on tiles, which are to cover so many rows and columns. */
+/* As nd_walk_launch, for a kernel on tiles, which are to cover so many rows and columns. */
 nd_status nd_walk_launch_tiles(const nd_walk *walk, nd_kernel_launch *launch, int64_t rows,
                                int64_t columns);
 

@@ -1,0 +1,51 @@
+/* Where the blocked routes for one large matrix begin, and how they cut it. */
+#ifndef ND_FASTSOLVE_TUNING_BLOCKED_H
+#define ND_FASTSOLVE_TUNING_BLOCKED_H
+
+#include "crossover.h"
+#include "launcher.h"
+
+#include <stdlib.h>
+
+/* SCRATCH */
+static inline int64_t nd_knob(const char *name, int64_t usual) {
+    const char *text = getenv(name);
+    return text ? atoll(text) : usual;
+}
+
+/* The second is for fastsolve.thresholds = lowered. */
+typedef struct nd_blocked_size {
+    int64_t measured, lowered;
+    const char *knob;
+} nd_blocked_size;
+
+enum { ND_MOST_BLOCKED_ORDER = 1 << 14 };
+
+static const nd_blocked_size nd_least_blocked_lu_rows = {1025, 2, "K_LUFROM"};
+static const nd_blocked_size nd_least_blocked_cholesky_order = {1025, 2, "K_CHFROM"};
+
+/* The columns between two updates by BLAS. LU takes a multiple of 8 up to 512, and Cholesky one of
+ * 32. */
+static const nd_blocked_size nd_lu_block_columns = {512, 40, "K_LU"};
+static const nd_blocked_size nd_cholesky_block_columns = {256, 32, "K_CH"};
+static const nd_blocked_size nd_last_cholesky_block_columns = {1024, 16, "K_CHLAST"};
+
+/* The largest triangle that one launch solves with, for many right-hand sides and for a few. */
+static const nd_blocked_size nd_triangle_block_order = {256, 24, "K_TRI"};
+static const nd_blocked_size nd_few_sides_triangle_block_order = {512, 24, "K_TRI1"};
+
+/* An LU panel with more rows takes a cluster, with a block for each so many while they last. */
+static const nd_blocked_size nd_most_one_block_lu_rows = {512, 32, "K_ONE"};
+static const nd_blocked_size nd_lu_cluster_block_rows = {256, 32, "K_ROWS"};
+
+static inline int64_t nd_blocked_size_on(const nd_launcher *launcher, nd_blocked_size size) {
+    return launcher->lowers_thresholds ? size.lowered : nd_knob(size.knob, size.measured);
+}
+
+/* The sizes were measured on sm_90, and other chips are left to the vendor. */
+static inline bool nd_suits_blocked_routes(const nd_launcher *launcher, int device) {
+    const nd_device_info *info = &launcher->devices[device].info;
+    return info->cluster_blocks > 0 && (launcher->lowers_thresholds || info->architecture == 90);
+}
+
+#endif
