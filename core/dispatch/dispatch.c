@@ -243,11 +243,7 @@ static nd_status try_provider(call_task *self, const nd_invocation *given) {
     return self->misfits ? try_through_copies(self, given) : status;
 }
 
-static bool is_blas(const nd_invocation *given) {
-    return given->call.routine < ND_LAPACK_FIRST_STEP;
-}
-
-/* The decomposition, or the next BLAS, may fit where a provider's workspace does not. */
+/* The decomposition, or the next provider, may fit where a provider's workspace does not. */
 static nd_status try_if_it_fits(call_task *self, const nd_invocation *given) {
     nd_error error;
     nd_error_save(&error);
@@ -266,7 +262,7 @@ static nd_status try_providers(nd_invocation *given, const nd_backend *backend,
     for (int i = 0; i < list->count; i++) {
         self.provider = &list->first[i];
         self.handed_back = false;
-        bool has_other_way = self.primitive->decompose || (i + 1 < list->count && is_blas(given));
+        bool has_other_way = self.primitive->decompose || i + 1 < list->count;
         nd_status status =
             has_other_way ? try_if_it_fits(&self, given) : try_provider(&self, given);
         if (status == ND_OK && !self.plan.writes_nan) given->owes_nan = true;

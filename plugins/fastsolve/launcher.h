@@ -13,7 +13,7 @@ enum { ND_SPLIT_AUTO, ND_SPLIT_NEVER, ND_SPLIT_ALWAYS };
 
 typedef struct nd_launcher {
     const nd_services *services;
-    int64_t splits, may_round;                     /* the second is cuda.tf32 */
+    int64_t splits, may_round; /* the second is cuda.tf32 */
     int64_t lowers_thresholds;
     _Atomic int64_t loads[ND_ORIGIN_COMPILER + 1]; /* by nd_kernel_origin */
     struct nd_device_kernels {

@@ -20,15 +20,16 @@ static int64_t whole_blocks(int64_t count, int64_t each) {
 static nd_status solve_triangle(nd_walk *walk, nd_operand a, nd_operand x, int sweep) {
     bool has_few_sides = x.columns <= MOST_SEPARATE_SIDES;
     int64_t n = a.rows;
-    int64_t most = nd_blocked_size_on(walk->limits, has_few_sides ? nd_few_sides_triangle_block_order : nd_triangle_block_order);
+    int64_t most = nd_blocked_size_on(
+        walk->limits, has_few_sides ? nd_few_sides_triangle_block_order : nd_triangle_block_order);
     if (n <= most)
         return nd_panels_substitute(
-            panels_of(walk),
-            &(nd_substitution){.kernel = has_few_sides ? ND_KERNEL_SUBSTITUTE_ONE : ND_KERNEL_SUBSTITUTE,
-                               .lu.factors = a,
-                               .b = x,
-                               .x = x,
-                               .sweeps = {sweep}});
+            panels_of(walk), &(nd_substitution){.kernel = has_few_sides ? ND_KERNEL_SUBSTITUTE_ONE
+                                                                        : ND_KERNEL_SUBSTITUTE,
+                                                .lu.factors = a,
+                                                .b = x,
+                                                .x = x,
+                                                .sweeps = {sweep}});
     int64_t half = whole_blocks(n / 2, most), starts[2] = {0, half}, counts[2] = {half, n - half};
     int first = sweep & ND_SWEEP_UPPER ? 1 : 0, second = 1 - first;
     nd_operand squares[2], parts[2];
@@ -124,7 +125,9 @@ static nd_status factor_cholesky(nd_walk *walk, nd_operand l, nd_operand info) {
     int64_t n = l.rows, width = nd_blocked_size_on(walk->limits, nd_cholesky_block_columns);
     void *parking = nd_walk_take_bytes(walk, nd_panels_cholesky_bytes(&l));
     for (int64_t begin = 0, end = 0; begin < n; begin = end) {
-        end = n - begin <= nd_blocked_size_on(walk->limits, nd_last_cholesky_block_columns) ? n : nd_smaller(begin + width, n);
+        end = n - begin <= nd_blocked_size_on(walk->limits, nd_last_cholesky_block_columns)
+                  ? n
+                  : nd_smaller(begin + width, n);
         ND_TRY(nd_panels_cholesky_block(panels_of(walk), l, l, info, 0, parking, begin, end));
         if (end < n)
             ND_TRY(subtract_square(walk, nd_view_from(l, end, end),
@@ -152,8 +155,9 @@ static nd_status walk_through(nd_walk *walk) {
         return factor_lu(walk, ND_NO_OPERAND, x[ND_GETRF_A], x[ND_GETRF_PIVOTS], x[ND_GETRF_INFO]);
     case ND_LAPACK_CHOLESKY: return cholesky(walk, x);
     default: /* The transpose of U is the lower factor of the transpose of A. */
-        return factor_cholesky(walk, walk->call->flags ? nd_view_transposed(x[ND_POTRF_A]) : x[ND_POTRF_A],
-                               x[ND_POTRF_INFO]);
+        return factor_cholesky(
+            walk, walk->call->flags ? nd_view_transposed(x[ND_POTRF_A]) : x[ND_POTRF_A],
+            x[ND_POTRF_INFO]);
     }
 }
 
@@ -169,9 +173,11 @@ static const struct method {
                {ND_LAPACK_CHOLESKY, 0, true, ND_CHOLESKY_L},
                {ND_LAPACK_POTRF, ND_LAPACK_UPPER, true, ND_POTRF_A}};
 
-static bool has_size(const nd_launcher *launcher, const struct method *method, const nd_call *call) {
+static bool has_size(const nd_launcher *launcher, const struct method *method,
+                     const nd_call *call) {
     const nd_operand *a = &call->operands[0];
-    nd_blocked_size least = method->is_cholesky ? nd_least_blocked_cholesky_order : nd_least_blocked_lu_rows;
+    nd_blocked_size least =
+        method->is_cholesky ? nd_least_blocked_cholesky_order : nd_least_blocked_lu_rows;
     return a->rows >= nd_blocked_size_on(launcher, least) && a->rows <= ND_MOST_BLOCKED_ORDER &&
            a->columns <= MOST_SIDES &&
            (call->routine != ND_LAPACK_SOLVE || call->operands[ND_SOLVE_X].columns <= MOST_SIDES);

@@ -319,7 +319,8 @@ static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, con
 
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
                      const nd_plan *plan, const nd_workspace *workspace) {
-    nd_walk walk = {.device = context->device, .limits = launcher, .launcher = launcher, .context = context};
+    nd_walk walk = {
+        .device = context->device, .limits = launcher, .launcher = launcher, .context = context};
     int64_t most = (int64_t)plan->notes[NOTE_CHUNK];
     for (int64_t first = 0; first < call->batch; first += most) {
         int64_t rest = call->batch - first;

@@ -74,14 +74,16 @@ ND_INLINE void cholesky_step(const parameters &p) {
     follow_earlier_launch();
     matrix a = matrix_of(p.operands[0]), l = matrix_of(p.operands[1]);
     int &info = entry_of<int>(p.operands[2], 0);
-    int n = l.rows, first = p.integers[0], flags = p.integers[1], earliest = max(first - PANEL, p.integers[2]);
+    int n = l.rows, first = p.integers[0], flags = p.integers[1],
+        earliest = max(first - PANEL, p.integers[2]);
     int place = threadIdx.x, offset = place < 32 ? 0 : (place & -32) + blockIdx.y * (THREADS - 32);
     int tile = first + blockIdx.z * PANEL;
     if (blockIdx.y > 0 && tile + 32 + blockIdx.y * (THREADS - 32) >= n) return;
     bool owns = place >= 32 || blockIdx.y == 0;
     if (p.operands[4].data && blockIdx.y == 0 && blockIdx.z + 1 == gridDim.z)
         for (int j = place / 32; j <= place % 32; j += THREADS / 32)
-            l(first - PANEL + place % 32, first - PANEL + j) = matrix_of(p.operands[4])(place % 32, j);
+            l(first - PANEL + place % 32, first - PANEL + j) =
+                matrix_of(p.operands[4])(place % 32, j);
 
 #pragma unroll 1
     for (;; first = tile += PANEL) {

@@ -115,8 +115,7 @@ ND_INLINE bool wins_tie(bool ties, scalar x, int place, pivot_board<false> &boar
     return -place == board.negated_place[step];
 }
 
-template <int LIVE>
-ND_INLINE void publish(candidate &best, const scalar (&x)[PANEL], int place) {
+template <int LIVE> ND_INLINE void publish(candidate &best, const scalar (&x)[PANEL], int place) {
 #pragma unroll
     for (int j = 0; j < LIVE; j += packet::COUNT) {
         packet some;
@@ -186,8 +185,8 @@ ND_INLINE const candidate &find_pivot(const scalar (&x)[PANEL], const panel_row 
 /* The LIVE columns that have yet to be factorised are the first of x. Columns past the last row
  * find no pivot, and are written as they are. */
 template <int LIVE, bool CLUSTERED>
-ND_INLINE void factor_stages(scalar (&x)[PANEL], panel_row &own, pivot_board<CLUSTERED> &board, int first,
-                             int width) {
+ND_INLINE void factor_stages(scalar (&x)[PANEL], panel_row &own, pivot_board<CLUSTERED> &board,
+                             int first, int width) {
 #pragma unroll 1
     for (int step = PANEL - LIVE; step < min(PANEL - LIVE + STAGE, width); step++) {
         int k = first + step;

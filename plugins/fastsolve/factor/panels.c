@@ -71,7 +71,8 @@ nd_status nd_panels_eliminate(nd_panels self, const nd_lu_operands *lu, bool sca
 
 /* For the kernels whose blocks take turns with the columns. */
 static unsigned blocks_for_turns(nd_panels self, int64_t turns, int64_t each_multiprocessor) {
-    return (unsigned)nd_smaller(turns, each_multiprocessor * nd_walk_device(self.walk)->multiprocessors);
+    return (unsigned)nd_smaller(turns,
+                                each_multiprocessor * nd_walk_device(self.walk)->multiprocessors);
 }
 
 static nd_status exchange_rows(nd_panels self, const nd_lu_operands *lu, int64_t begin, int64_t end,
@@ -86,10 +87,13 @@ static nd_status exchange_rows(nd_panels self, const nd_lu_operands *lu, int64_t
 
 nd_status nd_panels_eliminate_block(nd_panels self, const nd_lu_operands *lu, int64_t begin,
                                     int64_t end, int64_t left) {
-    int64_t m = lu->factors.rows, most_blocks = nd_smaller(nd_walk_device(self.walk)->cluster_blocks, nd_knob("K_BLOCKS", 16));
+    int64_t m = lu->factors.rows,
+            most_blocks =
+                nd_smaller(nd_walk_device(self.walk)->cluster_blocks, nd_knob("K_BLOCKS", 16));
     int64_t each = nd_blocked_size_on(self.walk->limits, nd_lu_cluster_block_rows);
     nd_kernel_name name = {ND_KERNEL_LU_STEP, lu->factors.dtype, 0};
-    bool is_clustered = m - begin > nd_blocked_size_on(self.walk->limits, nd_most_one_block_lu_rows);
+    bool is_clustered =
+        m - begin > nd_blocked_size_on(self.walk->limits, nd_most_one_block_lu_rows);
     if (is_clustered) name.id = ND_KERNEL_LU_CLUSTER_STEP;
     name.variant = m - begin > most_blocks * nd_kernel_form_of(name).threads;
     nd_kernel_form form = nd_kernel_form_of(name);
@@ -100,7 +104,8 @@ nd_status nd_panels_eliminate_block(nd_panels self, const nd_lu_operands *lu, in
         if (is_clustered) blocks = nd_smaller(nd_blocks_for(rows, each), most_blocks);
         nd_kernel_launch launch = {
             .name = name,
-            .grid = {1, first > begin ? nd_blocks_for(end - first, form.columns) : 1, (unsigned)blocks},
+            .grid = {1, first > begin ? nd_blocks_for(end - first, form.columns) : 1,
+                     (unsigned)blocks},
             .team = is_clustered ? ND_TEAM_CLUSTER : ND_TEAM_BLOCK,
             .integers = {(int)first, (int)begin},
             .operands = {a, for_update(lu->pivots)}};

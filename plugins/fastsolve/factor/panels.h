@@ -69,8 +69,8 @@ size_t nd_panels_cholesky_bytes(const nd_operand *a);
 enum { ND_CHOLESKY_PANEL = 32 };
 
 /* Makes the columns from `begin` up to `end`, which are up to date, and start at a whole panel. The
- * last diagonal square may stay in the workspace until the next columns are made. `a` and `l` may be
- * the same. Flags: WRITE_NAN, WRITE_ZEROS and ALL_AT_ONCE. */
+ * last diagonal square may stay in the workspace until the next columns are made. `a` and `l` may
+ * be the same. Flags: WRITE_NAN, WRITE_ZEROS and ALL_AT_ONCE. */
 nd_status nd_panels_cholesky_block(nd_panels self, nd_operand a, nd_operand l, nd_operand info,
                                    int flags, void *workspace, int64_t begin, int64_t end);
 
