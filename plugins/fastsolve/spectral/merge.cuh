@@ -5,13 +5,6 @@
 
 #include "secular.cuh"
 
-/* Each merge is scaled to about 1, and neglects what is no larger than this. */
-constexpr real DEFLATION_TOLERANCE = 4 * ROUNDOFF;
-
-struct __align__(2 * sizeof(real)) vector_ends {
-    real first, last;
-};
-
 struct merge_room {
     secular_term terms[THREADS]; /* a node's, ascending; then those that deflation leaves */
     secular_root roots[THREADS];
@@ -22,18 +15,6 @@ struct merge_room {
 };
 
 static_assert(sizeof(merge_room) <= SHARED_BYTES);
-
-ND_INLINE int rank_among(const real *values, int begin, int end, int place, real &largest) {
-    real mine = values[place];
-    int rank = 0;
-#pragma unroll 4
-    for (int i = begin; i < end; i++) {
-        real other = values[i];
-        rank += other < mine || (other == mine && i < place);
-        largest = fmax(largest, SVD ? other : fabs(other));
-    }
-    return rank;
-}
 
 struct merge {
     merge_room &room;
@@ -115,20 +96,6 @@ struct merge {
         room.counts[node.begin] = count > 1 ? count : 0;
     }
 
-    /* The weight for which the computed roots are exact. That makes the vectors orthogonal. */
-    ND_INLINE real exact_weight(int count) const {
-        secular_term mine = room.terms[place];
-        real product = 1;
-#pragma unroll 4
-        for (int i = node.begin; i < node.begin + count; i++) {
-            real gap = secular_root{room.terms[i].pole, 0}.distance_to(mine.pole);
-            real ratio = room.roots[i].distance_to(mine.pole) * reciprocal(gap);
-            product *= i == place ? 1 : ratio;
-        }
-        return copysign(sqrt(fabs(product * room.roots[place].distance_to(mine.pole))),
-                        mine.weight);
-    }
-
     ND_INLINE void make_vector(int count) const {
         secular_root mine = room.roots[place];
         real scale = sqrt(fabs(mine.offset)), square = 0; /* the scale keeps the square in range */
@@ -167,7 +134,8 @@ struct merge {
                                               total + square_of(DEFLATION_TOLERANCE));
         __syncthreads();
         if (has_root) {
-            real weight = exact_weight(count);
+            real weight = exact_weight(room.terms + node.begin, room.roots + node.begin, count, j);
+            weight = copysign(weight, room.terms[place].weight);
             vector_ends ends = room.ends[room.places[place]];
             room.terms[place].weight = weight; /* the others read only its pole meanwhile */
             room.weighted_ends[place] = {weight * ends.first, weight * ends.last};
@@ -186,9 +154,11 @@ ND_INLINE void merge_band(const parameters &p) {
     const real *beside = &entry(numbers, band, 0, ND_BAND_BESIDE);
     merge_record *records = kept.data ? (merge_record *)matrix_of<real>(kept, blockIdx.x) : nullptr;
     merge_room &room = *dynamic_shared<merge_room>();
-    const int n = band.rows, place = threadIdx.x, levels = levels_of(n);
+    const int n = order_of_band(p, band.rows, blockIdx.x);
+    const int place = threadIdx.x, levels = levels_of(n);
+    const bool is_leaf = p.integers[ND_WHOLE_ORDER];
     if (place < n) {
-        real before = place > 0 ? beside[place - 1] : 0;
+        real before = place > 0 || (is_leaf && blockIdx.x > 0) ? beside[place - 1] : 0;
         room.values[place] = SVD ? -1 : diagonal[place] - fabs(before) - fabs(beside[place]);
         room.ends[place] = {1, 1};
     }
@@ -201,6 +171,6 @@ ND_INLINE void merge_band(const parameters &p) {
     int rank = rank_among(room.values, 0, n, place, largest);
     if (SVD) rank = n - 1 - rank;
     entry(matrix_of<real>(values, blockIdx.x), values, rank, 0) =
-        room.values[place] * entry(numbers, band, 0, ND_BAND_UNIT);
+        room.values[place] * (is_leaf ? 1 : entry(numbers, band, 0, ND_BAND_UNIT));
     if (records) records[levels * n + place].rotation.to = rank;
 }

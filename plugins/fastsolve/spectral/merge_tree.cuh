@@ -26,6 +26,16 @@ struct tree_node {
 
 ND_INLINE int levels_of(int n) { return 32 - __clz(n + SVD - 1); }
 
+/* Of a member of the batch. Where those are the leaves of a longer band, the last may be short. */
+ND_INLINE int order_of_band(const parameters &p, int order, int member) {
+    int whole = p.integers[ND_WHOLE_ORDER];
+    return whole ? min(order, whole - member * order) : order;
+}
+
+struct __align__(2 * sizeof(real)) vector_ends {
+    real first, last;
+};
+
 /* A term of the secular equation 1 + sum of weight^2 / distance = 0. */
 struct __align__(2 * sizeof(real)) secular_term {
     real pole, weight;

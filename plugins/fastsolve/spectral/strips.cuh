@@ -51,8 +51,8 @@ ND_INLINE void expand_strip(const parameters &p) {
     const merge_record *records =
         (const merge_record *)matrix_of<real>(p.operands[ND_STRIPS_RECORDS], blockIdx.y);
     strip_room &room = *dynamic_shared<strip_room>();
-    const int n = vectors.columns, place = threadIdx.x, top = blockIdx.x * HEIGHT;
-    const int levels = levels_of(n);
+    const int n = order_of_band(p, vectors.columns, blockIdx.y), levels = levels_of(n);
+    const int place = threadIdx.x, top = blockIdx.x * HEIGHT;
     strip_column column;
 #pragma unroll
     for (int row = 0; row < HEIGHT; row++) column.at[row] = top + row == place;

@@ -14,22 +14,11 @@ constexpr bool KEEPS_TRIANGLE = !SVD && !ALWAYS_ON_CHIP && TRIANGLE_WARPS >= 12;
 static_assert(SIDE == PHASE_LANES * PACKET);
 static_assert(!KEEPS_TRIANGLE || TILE >= ND_LEAST_ORDER * ND_LEAST_ORDER);
 
-/* Adds the sum of x[j] over the lanes that differ in bits FIRST up to END to sums[j stride]. Each
- * exchange halves the elements that a lane still has. */
+/* Adds the sum of x[j] over the lanes that differ in bits FIRST up to END to sums[j stride]. */
 template <int FIRST, int END, int COUNT>
 ND_INLINE void add_across_lanes(scalar (&x)[COUNT], scalar *sums, int stride) {
-    int index = 0, lane = threadIdx.x % 32;
-#pragma unroll
-    for (int bit = FIRST, half = COUNT / 2; bit < END; bit *= 2, half /= 2) {
-        bool upper = lane & bit;
-        if (half == 0) x[0] = x[0] + from_partner(x[0], bit);
-        index += upper ? half : 0;
-#pragma unroll
-        for (int j = 0; j < COUNT / 2; j++)
-            if (j < half)
-                x[j] = (upper ? x[j + half] : x[j]) + from_partner(upper ? x[j] : x[j + half], bit);
-    }
-    if (lane % END < FIRST * COUNT) sums[index * stride] = sums[index * stride] + x[0];
+    int index = fold_across_lanes<FIRST, END>(x);
+    if (threadIdx.x % END < FIRST * COUNT) sums[index * stride] = sums[index * stride] + x[0];
     __syncwarp();
 }
 
