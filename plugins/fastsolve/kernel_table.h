@@ -70,6 +70,11 @@ typedef enum nd_kernel_id {
     ND_KERNEL_SVD_STRIPS,
     ND_KERNEL_BACK_TRANSFORM,
 
+    /* Eigh of one matrix on the whole device. */
+    ND_KERNEL_GRID_REDUCTION,
+    ND_KERNEL_GRID_MERGE,
+    ND_KERNEL_GRID_STEP,
+
     /* The Householder route. The first three have the variants of householder/tiles.h. */
     ND_KERNEL_FACTOR_PANEL,
     ND_KERNEL_APPLY_REFLECTORS,

@@ -36,7 +36,14 @@ extern const nd_route nd_spectral_route;
 nd_status nd_spectral_plan(const nd_launcher *launcher, int device, const nd_call *call,
                            nd_plan *plan);
 
-/* Batches of SYEVD and GESVD, by the two routes above. */
+/* Eigh of one large matrix, or of a few in turn, on the whole device. */
+extern const nd_route nd_grid_eigh_route;
+
+/* As its supports, for an EIGH of however small an order. */
+nd_status nd_grid_eigh_plan(const nd_launcher *launcher, int device, const nd_call *call,
+                            nd_plan *plan);
+
+/* SYEVD and GESVD, by the routes above. */
 extern const nd_route nd_spectral_step_route;
 
 /* QR, its steps and least squares, on tiles of columns in registers. */

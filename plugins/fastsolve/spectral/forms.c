@@ -1,5 +1,6 @@
 #include "forms.h"
 
+#include "grid_stages.h"
 #include "stages.h"
 
 enum { COMPACT_ORDER = 512, WARP_LANES = 32, MOST_THREADS = 1024 };
@@ -64,6 +65,14 @@ static nd_kernel_form back_transform(int order, int bytes) {
     return form;
 }
 
+static nd_kernel_form grid_reduction(int variant) {
+    enum { SHARED_BYTES = 227 << 10 };
+    return (nd_kernel_form){.threads = ND_GRID_THREADS,
+                            .least_blocks = 1,
+                            .shared_bytes = SHARED_BYTES,
+                            .constants = {{"PACKETS", 1 << variant}}};
+}
+
 nd_kernel_form nd_spectral_form(nd_kernel_name name) {
     int order = nd_spectral_order(name.variant), bytes = nd_spectral_bytes(name.dtype);
     switch (name.id) {
@@ -73,6 +82,10 @@ nd_kernel_form nd_spectral_form(nd_kernel_name name) {
     case ND_KERNEL_SVD_MERGE: return merge(order, bytes, true);
     case ND_KERNEL_EIGH_STRIPS: return strips(order, bytes, false);
     case ND_KERNEL_SVD_STRIPS: return strips(order, bytes, true);
+    case ND_KERNEL_GRID_REDUCTION: return grid_reduction(name.variant);
+    case ND_KERNEL_GRID_MERGE:
+    case ND_KERNEL_GRID_STEP:
+        return (nd_kernel_form){.threads = ND_GRID_STEP_THREADS, .constants = {{"SVD", false}}};
     default: return back_transform(order, bytes);
     }
 }

@@ -8,12 +8,22 @@
  * with little shared memory. */
 enum { ND_SPECTRAL_VARIANTS = 5, ND_REDUCTION_VARIANTS = 6 };
 
+/* A thread of each holds twice the rows of the one before. */
+enum { ND_GRID_REDUCTION_VARIANTS = 3 };
+
 /* The most rows that a variant takes. */
 int nd_spectral_order(int variant);
 
 /* Of an element of any operand of these kernels. */
 static inline int nd_spectral_bytes(nd_dtype dtype) {
     return dtype == ND_C128 ? 16 : dtype == ND_F64 || dtype == ND_C64 ? 8 : 4;
+}
+
+/* Of divide and conquer on so many places. */
+static inline int nd_merge_levels(int64_t places) {
+    int levels = 0;
+    while (INT64_C(1) << levels < places) levels++;
+    return levels;
 }
 
 nd_kernel_form nd_spectral_form(nd_kernel_name name);

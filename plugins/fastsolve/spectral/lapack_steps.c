@@ -9,7 +9,8 @@
 /* The notes before it are those of the route that it names. */
 enum { NOTE_WHOLE_ROUTE = ND_NOTE_ROUTE - 1 };
 
-static const nd_route *const whole_routes[] = {&nd_small_route, &nd_spectral_route};
+static const nd_route *const whole_routes[] = {&nd_small_route, &nd_grid_eigh_route,
+                                               &nd_spectral_route};
 
 typedef struct whole_call {
     nd_call call;
@@ -70,14 +71,22 @@ static bool is_known(const nd_call *call) {
            !(call->flags & ~(uint32_t)(ND_LAPACK_UPPER | ND_LAPACK_VALUES_ONLY));
 }
 
-/* A lone matrix is left to the vendor: the Gram route's are such, and it prepares for one order but
- * goes on to smaller ones. */
+/* A lone matrix has one route at all orders, since the Gram route prepares for one order but goes on
+ * to smaller ones. */
+static nd_status route_supports(const nd_route *route, const nd_launcher *launcher, int device,
+                                const nd_call *whole, nd_plan *plan) {
+    if (whole->batch > 1) return route->supports(launcher, device, whole, plan);
+    return route == &nd_grid_eigh_route && whole->routine == ND_LAPACK_EIGH
+               ? nd_grid_eigh_plan(launcher, device, whole, plan)
+               : ND_DECLINED;
+}
+
 static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
                           nd_plan *plan) {
-    if (!is_known(call) || call->batch == 1) return ND_DECLINED;
+    if (!is_known(call)) return ND_DECLINED;
     whole_call whole = whole_of(call, NULL);
     for (size_t i = 0; i < ND_COUNT(whole_routes); i++) {
-        if (whole_routes[i]->supports(launcher, device, &whole.call, plan) != ND_OK) continue;
+        if (route_supports(whole_routes[i], launcher, device, &whole.call, plan) != ND_OK) continue;
         plan->notes[NOTE_WHOLE_ROUTE] = i;
         plan->workspace_bytes += whole.spare_bytes;
         return ND_OK;
@@ -92,6 +101,12 @@ static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, con
                                                                 plan);
 }
 
+static nd_status plan_workspace(nd_context *context, const nd_call *call, nd_plan *plan) {
+    const nd_route *route = whole_routes[plan->notes[NOTE_WHOLE_ROUTE]];
+    whole_call whole = whole_of(call, NULL);
+    return route->plan ? route->plan(context, &whole.call, plan) : ND_OK;
+}
+
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
                      const nd_plan *plan, const nd_workspace *workspace) {
     nd_workspace rest = workspace ? *workspace : (nd_workspace){0};
@@ -101,4 +116,4 @@ static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *
                                                             &rest);
 }
 
-const nd_route nd_spectral_step_route = {.supports = supports, .prepare = prepare, .run = run};
+const nd_route nd_spectral_step_route = {supports, prepare, plan_workspace, run};

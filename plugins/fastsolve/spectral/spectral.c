@@ -72,8 +72,7 @@ static size_t lay_out(const problem *p, int64_t matrices, char *base, nd_operand
     int64_t m = p->a.rows, n = p->a.columns,
             sector = ND_SECTOR_BYTES / nd_spectral_bytes(p->a.dtype);
     int64_t side = ND_LINE_BYTES / nd_spectral_bytes(p->a.dtype), squares = nd_blocks_for(n, side);
-    int64_t levels = 0, strip_rows = round_up(n, ND_STRIP_ROWS);
-    while (INT64_C(1) << levels < n + p->svd) levels++;
+    int64_t levels = nd_merge_levels(n + p->svd), strip_rows = round_up(n, ND_STRIP_ROWS);
     bool both_sides = p->svd && p->with_vectors;
     parts[LEFT] = packed(true, p->a.dtype, round_up(m, sector), n);
     parts[RIGHT] =

@@ -19,6 +19,26 @@ static const nd_crossover nd_most_eigh_order = {.sm_90 = {1024, 1024, 1024, 512}
                                                 .fast_f64 = {256, 256, 256, 128},
                                                 .slow_f64 = {256, 128, 256, 64}};
 
+/* The whole device takes a lone matrix from the first order up to the second, and k times the first
+ * in a batch of up to k^2. */
+static const nd_crossover nd_least_grid_eigh_order = {.sm_90 = {160, 128, 128, 96}};
+static const nd_crossover nd_most_grid_eigh_order = {.sm_90 = {4608, 4096, 4096, 2048}};
+
+typedef struct nd_grid_sizes {
+    /* The reduction. */
+    int64_t most_threads;   /* in a block, unless they have all the rows that they can hold */
+    int64_t least_owned;    /* columns for each block; at least 2 */
+    int64_t most_resident;  /* of those, in shared memory */
+    int64_t steps_off_chip; /* in a launch; all launches' steps are multiples of this, and of 4 */
+    int64_t last_launch;    /* the order that one launch finishes; at least twice the above */
+
+    int64_t most_leaf;  /* which one block solves; at most 64 */
+    int64_t most_panel; /* of reflectors in the back-transformation */
+} nd_grid_sizes;
+
+static const nd_grid_sizes nd_measured_grid_sizes = {512, 8, 64, 128, 256, 32, 256};
+static const nd_grid_sizes nd_lowered_grid_sizes = {8, 2, 9, 8, 16, 8, 16};
+
 /* The Gram route takes matrices in turn. So it leaves longer batches of tall ones, with up to so
  * many columns, to the core, which takes the SVD of their Rs. */
 enum { ND_MOST_GRAM_SVD_BATCH = 4 };

@@ -1,0 +1,397 @@
+/* Eigh of one large matrix on the whole device: a reduction that keeps the matrix on chip, divide
+ * and conquer with a product for each level, and a back-transformation by panels of reflectors.
+ * Nothing waits for the device. The matrices of a batch go one by one. */
+#include "forms.h"
+#include "grid_stages.h"
+#include "provider.h"
+#include "route.h"
+#include "stages.h"
+#include "tuning/spectral.h"
+#include "views.h"
+
+#include <nd/plugin/blas.h>
+#include <nd/plugin/solvers.h>
+#include <stdlib.h>
+
+enum { WARP_LANES = 32, TILE_SIDE = 32, PLACES_PER_BLOCK = ND_GRID_STEP_THREADS / WARP_LANES };
+
+/* Leaves and panels are multiples of this, so that all that BLAS sees is aligned. */
+enum { ORDER_UNIT = 4 };
+
+enum { NOTE_BLAS_BYTES, NOTE_MULTIPROCESSORS };
+
+static int64_t knob(const char *name, int64_t usual) {
+    const char *text = getenv(name);
+    return text ? atoi(text) : usual;
+}
+
+typedef struct walker {
+    const nd_plan *plan;
+    int device;
+    nd_launcher *launcher;
+    nd_preparation *preparation;
+    nd_context *context;
+    bool runs;
+    nd_plan needs;
+    char *base;
+    size_t used;
+} walker;
+
+typedef struct problem {
+    walker *walk;
+    nd_grid_sizes sizes;
+    nd_dtype dtype, real;
+    int64_t n, leaf, places, panel, panels;
+    bool with_vectors;
+    nd_operand a, values, vectors, info;
+
+    /* The workspace. `cleared` spans the parts from `band` to `reflectors`. */
+    nd_operand cleared, band, exchange, tree_values, leaf_vectors, gains, reflectors;
+    nd_operand largest, records, scratch, ranks, inverses, triangles, projection;
+
+    /* The first holds the working copy, and later V T. The first two take turns with the band's
+     * vectors. The third holds a level's own vectors, and later the result. */
+    void *squares[3];
+} problem;
+
+static int64_t round_up(int64_t x, int64_t unit) { return (x + unit - 1) / unit * unit; }
+static int64_t smaller(int64_t x, int64_t y) { return x < y ? x : y; }
+static int64_t larger(int64_t x, int64_t y) { return x > y ? x : y; }
+
+static nd_operand take(const problem *p, bool wanted, nd_dtype dtype, int64_t rows,
+                       int64_t columns) {
+    if (!wanted) return ND_NO_OPERAND;
+    walker *w = p->walk;
+    nd_operand x = nd_view_packed(w->base ? w->base + w->used : NULL, dtype, rows, columns);
+    w->used += nd_block_bytes(nd_view_bytes(x, 1));
+    return x;
+}
+
+static nd_status launch(const problem *p, nd_kernel_launch kernel) {
+    walker *w = p->walk;
+    if (w->runs) return nd_launcher_run(w->launcher, w->context, &kernel);
+    if (w->preparation) return nd_launcher_prepare(w->launcher, w->device, kernel.name);
+    return ND_OK;
+}
+
+static nd_status call_blas(const problem *p, nd_call call) {
+    walker *w = p->walk;
+    call.size = sizeof call;
+    call.wants_full_precision = true;
+    call.operands[ND_BLAS_A].mode = call.operands[ND_BLAS_B].mode = ND_ACCESS_READ;
+    if (w->preparation) return w->preparation->prepare_call(w->preparation, &call);
+    if (!w->runs) return w->context->plan_call(w->context, &call, &w->needs);
+    return w->context->run_call(w->context, &call, &w->needs, &(nd_workspace){.device = w->base + w->used});
+}
+
+static int64_t pitch_of(const problem *p) {
+    return round_up(p->n, ND_LINE_BYTES / nd_spectral_bytes(p->dtype));
+}
+
+static void lay_out(problem *p) {
+    bool vectors = p->with_vectors;
+    int64_t pitch = pitch_of(p), padded = p->panels * p->panel;
+    size_t start = p->walk->used;
+    p->band = take(p, true, p->real, p->places, ND_BAND_COLUMNS);
+    p->exchange = take(p, true, p->dtype, pitch, ND_EXCHANGE_COLUMNS);
+    p->tree_values = take(p, true, p->real, p->places, 1);
+    p->leaf_vectors = take(p, true, p->real, round_up(p->leaf, ND_STRIP_ROWS), p->places);
+    p->gains = take(p, vectors, p->dtype, padded, 1);
+    p->reflectors = take(p, vectors, p->dtype, pitch, padded);
+    int64_t cleared = (int64_t)(p->walk->used - start) / nd_spectral_bytes(p->dtype);
+    p->cleared = nd_view_packed(p->band.data, p->dtype, cleared, 1);
+
+    int64_t tiles = nd_blocks_for(p->n, TILE_SIDE);
+    p->largest = take(p, true, ND_I32, smaller(tiles * tiles, ND_GRID_STEP_THREADS), 1);
+    p->records = take(p, true, p->real, ND_RECORD_REALS * p->leaf,
+                      (nd_merge_levels(p->leaf) + 1) * (p->places / p->leaf));
+    p->scratch = take(p, true, p->real, p->places, ND_MERGE_SCRATCH_REALS);
+    p->ranks = take(p, true, ND_I32, p->n, 1);
+    p->inverses = take(p, vectors, p->dtype, p->panel, padded);
+    p->triangles = take(p, vectors, p->dtype, p->panel, padded);
+    p->projection = take(p, vectors, p->dtype, p->panel, p->n);
+    int64_t side = vectors ? larger(larger(pitch, padded), p->places) : pitch;
+    p->squares[0] = take(p, true, p->dtype, side, side).data;
+    p->squares[1] = take(p, vectors, p->real, p->places, p->places).data;
+    p->squares[2] = take(p, vectors, p->dtype, side, side).data;
+}
+
+static problem problem_of(walker *walk, const nd_call *call, int64_t member) {
+    const nd_operand *x = call->operands;
+    problem p = {.walk = walk,
+                 .sizes = knob("EL", 0) ? nd_lowered_grid_sizes : nd_measured_grid_sizes,
+                 .dtype = x[ND_EIGH_A].dtype,
+                 .real = x[ND_EIGH_VALUES].dtype,
+                 .n = x[ND_EIGH_A].rows,
+                 .with_vectors = x[ND_EIGH_VECTORS].dtype != ND_DTYPE_NONE,
+                 .a = nd_view_read(nd_view_member(x[ND_EIGH_A], member)),
+                 .values = nd_view_member(x[ND_EIGH_VALUES], member),
+                 .vectors = nd_view_member(x[ND_EIGH_VECTORS], member),
+                 .info = nd_view_member(x[ND_EIGH_INFO], member)};
+    p.sizes.most_leaf = knob("ELEAF", p.sizes.most_leaf);
+    p.sizes.most_panel = knob("EPANEL", p.sizes.most_panel);
+    p.sizes.least_owned = knob("EOWN", p.sizes.least_owned);
+    p.sizes.last_launch = knob("ELAST", p.sizes.last_launch);
+    p.sizes.steps_off_chip = knob("EOFF", p.sizes.steps_off_chip);
+    int64_t leaves = 2;
+    while (leaves * p.sizes.most_leaf < p.n) leaves *= 2;
+    p.leaf = round_up(nd_blocks_for(p.n, leaves), ORDER_UNIT);
+    p.places = leaves * p.leaf;
+    p.panels = nd_blocks_for(p.n, p.sizes.most_panel);
+    p.panel = round_up(nd_blocks_for(p.n, p.panels), ORDER_UNIT);
+    walk->used = 0;
+    lay_out(&p);
+    return p;
+}
+
+/* n rows of a matrix with the working copy's pitch. */
+static nd_operand pitched(const problem *p, void *data, int64_t columns) {
+    return nd_view_block(nd_view_packed(data, p->dtype, pitch_of(p), columns), 0, 0, p->n, columns);
+}
+
+/* The first of a batch of blocks that lie so many elements apart. */
+static nd_operand blocks_of(nd_operand x, int64_t rows, int64_t columns, int64_t apart) {
+    x.batch_stride = apart;
+    return nd_view_block(x, 0, 0, rows, columns);
+}
+
+static nd_status load(const problem *p, nd_operand copy) {
+    nd_kernel_name name = {ND_KERNEL_GRID_STEP, p->dtype, 0};
+    ND_TRY(launch(p, (nd_kernel_launch){name, .grid = {(unsigned)p->largest.rows},
+                                        .integers = {ND_SURVEY},
+                                        .operands = {p->a, p->largest, p->cleared}}));
+    return launch(p, (nd_kernel_launch){name,
+                                        .grid = {nd_blocks_for(copy.rows, TILE_SIDE),
+                                                 nd_blocks_for(copy.columns, TILE_SIDE)},
+                                        .integers = {ND_LOAD},
+                                        .operands = {p->a, p->largest, copy, p->band, p->info}});
+}
+
+/* The launch for what is left of the matrix, but for its operands. It ends where another launch
+ * would have fewer threads, fewer blocks or more columns on chip. */
+static nd_kernel_launch reduction_for(const problem *p, int64_t order) {
+    const nd_grid_sizes *sizes = &p->sizes;
+    int64_t bytes = nd_spectral_bytes(p->dtype);
+    int64_t packets = nd_blocks_for(order * bytes, ND_PACKET_BYTES);
+    nd_kernel_name name = {ND_KERNEL_GRID_REDUCTION, p->dtype, 0};
+    while (name.variant + 1 < ND_GRID_REDUCTION_VARIANTS &&
+           packets > knob("ETHREADS", sizes->most_threads) << name.variant)
+        name.variant++;
+    int64_t blocks = smaller(nd_blocks_for(order, sizes->least_owned),
+                             (int64_t)p->walk->plan->notes[NOTE_MULTIPROCESSORS]);
+    blocks = larger(smaller(blocks, knob("EBLOCKS", 999)), nd_blocks_for(order, ND_MOST_OWNED_COLUMNS));
+    int64_t owned = nd_blocks_for(order, blocks);
+    int64_t room = nd_kernel_form_of(name).shared_bytes - ND_GRID_ROOM_SCALARS * bytes;
+    int64_t resident = smaller(room / (packets * ND_PACKET_BYTES), sizes->most_resident);
+    int64_t steps = order <= sizes->last_launch ? order
+                    : resident < owned          ? sizes->steps_off_chip
+                                                : round_up(order / 4, sizes->steps_off_chip);
+    int64_t threads = larger(nd_blocks_for(packets, INT64_C(1) << name.variant), owned);
+    return (nd_kernel_launch){
+        name, .grid = {(unsigned)blocks}, .threads = (unsigned)round_up(threads, WARP_LANES),
+        .team = ND_TEAM_GRID,
+        .integers = {[ND_GRID_STEPS] = (int)steps, [ND_GRID_RESIDENT_COLUMNS] = (int)resident,
+                     [ND_GRID_PAUSE] = (int)knob("EPAUSE", 0)}};
+}
+
+static nd_status reduce(const problem *p) {
+    nd_operand copy = nd_view_packed(p->squares[0], p->dtype, pitch_of(p), p->n);
+    ND_TRY(load(p, copy));
+    for (int64_t k = 0; k < p->n;) {
+        nd_kernel_launch kernel = reduction_for(p, p->n - k);
+        kernel.operands[ND_GRID_MATRIX] = nd_view_from(copy, k, k);
+        kernel.operands[ND_GRID_REFLECTORS] = nd_view_from(p->reflectors, k, k);
+        kernel.operands[ND_GRID_GAINS] = nd_view_from(p->gains, k, 0);
+        kernel.operands[ND_GRID_BAND] = nd_view_from(p->band, k, 0);
+        kernel.operands[ND_GRID_EXCHANGE] = nd_view_from(p->exchange, k, 0);
+        ND_TRY(launch(p, kernel));
+        k += kernel.integers[ND_GRID_STEPS];
+    }
+    return ND_OK;
+}
+
+static nd_operand leaves_of(const problem *p, int64_t rows) {
+    return blocks_of(p->leaf_vectors, rows, p->leaf, p->leaf_vectors.rows * p->leaf);
+}
+
+/* They are a batch for the kernels that take a band in one block. */
+static nd_status solve_leaves(const problem *p) {
+    unsigned count = nd_blocks_for(p->n, p->leaf);
+    int64_t columns = nd_merge_levels(p->leaf) + 1;
+    nd_operand records = blocks_of(p->records, p->records.rows, columns, p->records.rows * columns);
+    nd_operand band = nd_view_read(blocks_of(p->band, p->leaf, ND_BAND_COLUMNS, p->leaf));
+    ND_TRY(launch(p, (nd_kernel_launch){
+                         {ND_KERNEL_EIGH_MERGE, p->real, 0}, .grid = {count}, .batch = count,
+                         .integers = {[ND_WHOLE_ORDER] = (int)p->n},
+                         .operands = {[ND_MERGE_BAND] = band,
+                                      [ND_MERGE_VALUES] = blocks_of(p->tree_values, p->leaf, 1, p->leaf),
+                                      [ND_MERGE_RECORDS] = records}}));
+    return launch(p, (nd_kernel_launch){
+                         {ND_KERNEL_EIGH_STRIPS, p->real, 0},
+                         .grid = {nd_blocks_for(p->leaf, ND_STRIP_ROWS), count}, .batch = count,
+                         .integers = {[ND_WHOLE_ORDER] = (int)p->n},
+                         .operands = {[ND_STRIPS_RECORDS] = nd_view_read(records),
+                                      [ND_STRIPS_RIGHT] = leaves_of(p, p->leaf_vectors.rows)}});
+}
+
+static nd_status merge_phase(const problem *p, int phase, int64_t size, nd_operand result) {
+    return launch(
+        p, (nd_kernel_launch){
+               {ND_KERNEL_GRID_MERGE, p->real, 0},
+               .grid = {nd_blocks_for(p->places, phase == ND_DEFLATE ? size : PLACES_PER_BLOCK)},
+               .integers = {phase, (int)size, size == 2 * p->leaf},
+               .operands = {[ND_TREE_BAND] = nd_view_read(p->band),
+                            [ND_TREE_VALUES] = p->tree_values,
+                            [ND_TREE_LEAF_VECTORS] = nd_view_read(p->leaf_vectors),
+                            [ND_TREE_SCRATCH] = p->scratch,
+                            [ND_TREE_RESULT] = result,
+                            [ND_TREE_RANKS] = p->ranks}});
+}
+
+/* The vectors of a level's nodes are stacked, so each child has its own rows in all three operands
+ * of the level's product. */
+static nd_status solve_band(const problem *p, nd_operand *vectors) {
+    ND_TRY(solve_leaves(p));
+    *vectors = leaves_of(p, p->leaf);
+    for (int64_t child = p->leaf, turn = 0; child < p->places; child *= 2, turn ^= 1) {
+        nd_operand own = nd_view_packed(p->squares[2], p->real, p->places, 2 * child);
+        nd_operand next = nd_view_packed(p->squares[turn], p->real, p->places, 2 * child);
+        for (int phase = ND_LIST_TERMS; phase <= ND_MAKE_VECTORS; phase++)
+            ND_TRY(merge_phase(p, phase, 2 * child, p->with_vectors ? own : ND_NO_OPERAND));
+        if (!p->with_vectors) continue;
+        ND_TRY(call_blas(p, (nd_call){.routine = ND_BLAS_GEMM,
+                                      .batch = p->places / child,
+                                      .alpha = {1},
+                                      .operands = {*vectors, blocks_of(own, child, 2 * child, child),
+                                                   blocks_of(next, child, 2 * child, child)}}));
+        *vectors = blocks_of(next, 2 * child, 2 * child, 2 * child);
+    }
+    return merge_phase(p, ND_RANK_VALUES, p->places, p->values);
+}
+
+/* c = a^H b */
+static nd_status project(const problem *p, int64_t batch, nd_operand c, nd_operand a, nd_operand b) {
+    return call_blas(p, (nd_call){.routine = ND_BLAS_GEMM,
+                                  .flags = p->dtype != p->real ? ND_BLAS_CONJUGATE_A : 0,
+                                  .batch = batch,
+                                  .alpha = {1},
+                                  .operands = {nd_view_transposed(a), b, c}});
+}
+
+/* With each panel's reflectors as I - V T V^H, this finds all V T at once. */
+static nd_status weigh_panels(const problem *p, nd_operand v, nd_operand weighted) {
+    nd_operand inverses = blocks_of(p->inverses, p->panel, p->panel, p->panel * p->panel);
+    nd_operand triangles = blocks_of(p->triangles, p->panel, p->panel, p->panel * p->panel);
+    ND_TRY(project(p, p->panels, inverses, v, v));
+    ND_TRY(launch(p, (nd_kernel_launch){
+                         {ND_KERNEL_GRID_STEP, p->dtype, 0}, .grid = {(unsigned)p->gains.rows},
+                         .integers = {ND_CLOSE_TRIANGLES},
+                         .operands = {nd_view_read(p->gains), p->inverses, p->triangles}}));
+    ND_TRY(call_blas(p, (nd_call){.routine = ND_BLAS_TRSM,
+                                  .flags = ND_BLAS_UPPER_TRIANGLE,
+                                  .batch = p->panels,
+                                  .alpha = {1},
+                                  .operands = {[ND_BLAS_A] = inverses, [ND_BLAS_C] = triangles}}));
+    return call_blas(p, (nd_call){.routine = ND_BLAS_GEMM,
+                                  .batch = p->panels,
+                                  .alpha = {1},
+                                  .operands = {v, triangles, weighted}});
+}
+
+static nd_status back_transform(const problem *p, nd_operand vectors) {
+    nd_operand v = pitched(p, p->reflectors.data, p->panel);
+    nd_operand weighted = pitched(p, p->squares[0], p->panel);
+    ND_TRY(weigh_panels(p, v, weighted));
+    for (int64_t panel = p->panels - 1; panel >= 0; panel--) {
+        int64_t top = panel * p->panel;
+        if (top >= p->n) continue;
+        nd_operand rows = nd_view_from(vectors, top, 0);
+        ND_TRY(project(p, 1, p->projection, nd_view_from(nd_view_member(v, panel), top, 0), rows));
+        ND_TRY(call_blas(p, (nd_call){.routine = ND_BLAS_GEMM,
+                                      .batch = 1,
+                                      .alpha = {-1},
+                                      .beta = {1},
+                                      .operands = {nd_view_from(nd_view_member(weighted, panel), top, 0),
+                                                   p->projection, rows}}));
+    }
+    return ND_OK;
+}
+
+/* The result is written last, so it may take the place of the matrix. */
+static nd_status solve(const problem *p) {
+    nd_operand of_band, vectors = pitched(p, p->squares[2], p->n);
+    ND_TRY(reduce(p));
+    ND_TRY(solve_band(p, &of_band));
+    if (!p->with_vectors) return ND_OK;
+    ND_TRY(launch(p, (nd_kernel_launch){{ND_KERNEL_GRID_STEP, p->dtype, 0},
+                                        .grid = {(unsigned)p->n},
+                                        .integers = {ND_GATHER_VECTORS},
+                                        .operands = {nd_view_read(of_band), nd_view_read(p->ranks),
+                                                     vectors, nd_view_read(p->info)}}));
+    ND_TRY(back_transform(p, vectors));
+    ND_TRY(launch(p, (nd_kernel_launch){{ND_KERNEL_FIX_SIGNS, p->dtype, 0},
+                                        .grid = {nd_blocks_for(p->n, PLACES_PER_BLOCK)},
+                                        .operands = {vectors}}));
+    unsigned tiles = nd_blocks_for(p->n, TILE_SIDE);
+    return launch(p, (nd_kernel_launch){{ND_KERNEL_SCALED_COPY, p->dtype, 0},
+                                        .grid = {tiles * tiles},
+                                        .numbers = {1},
+                                        .integers = {p->real == ND_F32},
+                                        .operands = {p->vectors, nd_view_read(vectors)}});
+}
+
+nd_status nd_grid_eigh_plan(const nd_launcher *launcher, int device, const nd_call *call,
+                            nd_plan *plan) {
+    const nd_device_info *info = &launcher->devices[device].info;
+    const nd_operand *a = &call->operands[ND_EIGH_A];
+    if (!nd_launcher_can_address(call) ||
+        a->rows > nd_crossover_on(&nd_most_grid_eigh_order, info, a->dtype) ||
+        a->rows > (int64_t)info->multiprocessors * ND_MOST_OWNED_COLUMNS)
+        return ND_DECLINED;
+    plan->notes[NOTE_MULTIPROCESSORS] = (uint64_t)info->multiprocessors;
+    plan->recordable = plan->writes_nan = plan->fixes_signs = plan->calls_others = true;
+    return ND_OK;
+}
+
+static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
+                          nd_plan *plan) {
+    if (call->routine != ND_LAPACK_EIGH || call->flags != 0) return ND_DECLINED;
+    const nd_device_info *info = &launcher->devices[device].info;
+    const nd_operand *a = &call->operands[ND_EIGH_A];
+    int64_t least = knob("ELEAST", nd_crossover_on(&nd_least_grid_eigh_order, info, a->dtype));
+    bool suits_batched_kernels = a->rows <= nd_crossover_on(&nd_most_eigh_order, info, a->dtype) &&
+                                 a->rows * a->rows < call->batch * least * least;
+    return suits_batched_kernels ? ND_DECLINED : nd_grid_eigh_plan(launcher, device, call, plan);
+}
+
+static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
+                         const nd_plan *plan) {
+    walker w = {plan, preparation->device, launcher, .preparation = preparation};
+    problem p = problem_of(&w, call, 0);
+    return solve(&p);
+}
+
+static nd_status plan_workspace(nd_context *context, const nd_call *call, nd_plan *plan) {
+    walker w = {plan, context->device, .context = context,
+                .needs = {.size = sizeof(nd_plan), .recordable = true}};
+    problem p = problem_of(&w, call, 0);
+    ND_TRY(solve(&p));
+    if (!w.needs.recordable || w.needs.host_workspace_bytes) return ND_DECLINED;
+    plan->notes[NOTE_BLAS_BYTES] = w.needs.workspace_bytes;
+    plan->workspace_bytes = w.used + w.needs.workspace_bytes;
+    return ND_OK;
+}
+
+static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
+                     const nd_plan *plan, const nd_workspace *workspace) {
+    walker w = {plan, context->device, launcher, .context = context, .runs = true,
+                .needs = {sizeof(nd_plan), plan->notes[NOTE_BLAS_BYTES], .recordable = true},
+                .base = workspace->device};
+    for (int64_t member = 0; member < call->batch; member++) {
+        problem p = problem_of(&w, call, member);
+        ND_TRY(solve(&p));
+    }
+    return ND_OK;
+}
+
+const nd_route nd_grid_eigh_route = {supports, prepare, plan_workspace, run};
