@@ -28,10 +28,14 @@ static void note_fastsolve(void *user, const nd_property *property) {
     if (strcmp(property->key, "calls.fastsolve:fastsolve") == 0) *(bool *)user = true;
 }
 
-static bool emulates_fastsolve(nd_runtime *rt) {
+static bool lists_fastsolve(nd_runtime *rt) {
     bool listed = false;
     require_ok(nd_counters_visit(rt, note_fastsolve, &listed));
-    return listed && strcmp(backend_name(), "sim") == 0;
+    return listed;
+}
+
+static bool emulates_fastsolve(nd_runtime *rt) {
+    return lists_fastsolve(rt) && strcmp(backend_name(), "sim") == 0;
 }
 
 static sample make_band(const batch *b, int kind, symmetry form) {
@@ -220,6 +224,111 @@ static void results_depend_on_neither_neighbours_nor_chunks(void **state) {
     close_runtime(rt);
 }
 
+static nd_runtime *open_lowered(const char *more) {
+    char settings[128];
+    (void)snprintf(settings, sizeof settings, "fastsolve.thresholds=lowered %s", more);
+    return open_runtime(settings);
+}
+
+/* Columns start off chip, the last leaf is short or empty, and the last panel is padded. */
+static void the_whole_device_takes_every_kind(void **state) {
+    (void)state;
+    static const batch batches[] = {{ND_F32, 33, 33, ALL_KINDS, false},
+                                    {ND_F64, 35, 35, ALL_KINDS, false},
+                                    {ND_C64, 34, 34, ALL_KINDS, false},
+                                    {ND_C128, 41, 41, FEW_KINDS | 1 << GLUED, false},
+                                    {ND_F32, 64, 64, FEW_KINDS, false}};
+    nd_runtime *rt = open_lowered("");
+    for (size_t i = 0; i < COUNT(batches); i++) {
+        bool emulated = emulates_fastsolve(rt);
+        int64_t launches = emulated ? counter(rt, "sim.launches") : 0;
+        try_batch(rt, &batches[i], HERMITIAN);
+        if (emulated) require(counter(rt, "sim.launches") - launches > 50);
+    }
+    close_runtime(rt);
+}
+
+static double norm_of(const nd_array *x) {
+    double norm = NAN;
+    require_ok(nd_item(nd_norm(x), &norm));
+    return norm;
+}
+
+/* A dense matrix with the eigenvalues of `a`. */
+static nd_array *reflected(nd_runtime *rt, const nd_array *a, int64_t n) {
+    nd_dtype dtype = nd_array_dtype(a);
+    nd_array *v = nd_normal(rt, dtype, SHAPE(n, 1), 1), *outer = nd_matmul(v, nd_adjoint(v));
+    nd_array *h = nd_sub(nd_eye(rt, dtype, n), nd_div(nd_add(outer, outer), nd_norm(outer)));
+    return nd_matmul(nd_matmul(h, a), h);
+}
+
+/* The host is too slow to judge these, so the device does. */
+static void judge_on_device(nd_runtime *rt, const batch *b, int kind, const nd_array *a) {
+    nd_array *values = NULL, *v = NULL;
+    require_ok(nd_eigh(a, &values, &v));
+    double unit = (is_single(b->dtype) ? FLT_EPSILON : DBL_EPSILON) * sqrt((double)b->n);
+    double scale = unit * norm_of(a);
+    judge(b, kind, "the residual", norm_of(nd_sub(nd_matmul(a, v), nd_mul(v, values))) / scale);
+    judge(b, kind, "the values alone", norm_of(nd_sub(nd_eigvalsh(a), values)) / scale);
+    nd_array *identity = nd_eye(rt, b->dtype, b->n);
+    judge(b, kind, "the vectors",
+          norm_of(nd_sub(nd_matmul(nd_adjoint(v), v), identity)) / (unit * norm_of(identity)));
+}
+
+/* On a GPU the longer ones start off chip. */
+static void large_matrices_are_as_accurate(void **state) {
+    static const batch batches[] = {{ND_F32, 3001, 3001, 0, false}, {ND_F64, 2100, 2100, 0, false},
+                                    {ND_C64, 1024, 1024, 0, false}, {ND_C128, 777, 777, 0, false},
+                                    {ND_F32, 300, 300, 0, false}};
+    if (strcmp(backend_name(), "cuda") != 0) skip();
+    nd_runtime *rt = *state;
+    for (const batch *b = batches; b < batches + COUNT(batches); b++) {
+        nd_scope_begin(rt);
+        nd_array *x = nd_normal(rt, b->dtype, SHAPE(b->n, b->n), 2), *few = nd_slice(x, 1, 0, 5, 1);
+        judge_on_device(rt, b, FLAVOUR_RANDOM, nd_add(x, nd_adjoint(x)));
+        judge_on_device(rt, b, FLAVOUR_HALF_RANK, nd_matmul(few, nd_adjoint(few)));
+        for (int kind = GLUED; kind < NOT_FINITE && b->n < 2500; kind++) {
+            sample band = make_band(b, kind, HERMITIAN);
+            nd_array *a = sample_upload(rt, &band, LAYOUT_C, 0);
+            judge_on_device(rt, b, kind, a);
+            judge_on_device(rt, b, kind, reflected(rt, a, b->n));
+            dense_forget();
+        }
+        nd_scope_end(rt);
+    }
+}
+
+typedef struct recorded_eigh {
+    nd_array *a, *values, *vectors;
+} recorded_eigh;
+
+static nd_status call_eigh(void *user) {
+    recorded_eigh *self = user;
+    return nd_eigh(self->a, &self->values, &self->vectors);
+}
+
+static void a_replay_solves_the_new_matrix(void **state) {
+    if (!lists_fastsolve(*state)) skip();
+    nd_runtime *rt = open_lowered("");
+    batch b = {ND_F64, 35, 35, 1 << FLAVOUR_RANDOM, false};
+    sample first = make_matrix(&b, GLUED, HERMITIAN);
+    sample second = make_matrix(&b, FLAVOUR_RANDOM, HERMITIAN);
+    recorded_eigh call = {.a = sample_upload(rt, &first, LAYOUT_C, 0)};
+    nd_recording *recording = nd_record(rt, call_eigh, &call);
+    require_made(recording);
+    require_ok(nd_assign(call.a, sample_upload(rt, &second, LAYOUT_C, 0)));
+    require_ok(nd_replay(recording));
+    factors direct = decompose(&b, call.a, HERMITIAN);
+    require_same(direct.left, dense_read(call.vectors));
+    require_same(direct.values, dense_read(call.values));
+    nd_recording_release(recording);
+    dense_forget();
+    close_runtime(rt);
+}
+
+static const struct CMUnitTest grid_tests[] = {runtime_test(the_whole_device_takes_every_kind),
+                                               runtime_test(large_matrices_are_as_accurate),
+                                               runtime_test(a_replay_solves_the_new_matrix)};
 static const struct CMUnitTest eigh_tests[] = {
     runtime_test(eigenvectors_are_orthogonal_for_every_kind)};
 static const struct CMUnitTest svd_tests[] = {
@@ -227,5 +336,6 @@ static const struct CMUnitTest svd_tests[] = {
     runtime_test(long_columns_go_through_qr),
     runtime_test(results_depend_on_neither_neighbours_nor_chunks)};
 
+CONFORMANCE_GROUP(batched_grid_eigh, grid_tests)
 CONFORMANCE_GROUP(batched_middling_eigh, eigh_tests)
 CONFORMANCE_GROUP(batched_middling_svd, svd_tests)
