@@ -18,7 +18,7 @@ enum { WARP_LANES = 32, TILE_SIDE = 32, PLACES_PER_BLOCK = ND_GRID_STEP_THREADS 
 /* Leaves and panels are multiples of this, so that all that BLAS sees is aligned. */
 enum { ORDER_UNIT = 4 };
 
-enum { NOTE_BLAS_BYTES, NOTE_MULTIPROCESSORS };
+enum { NOTE_BLAS_BYTES, NOTE_MULTIPROCESSORS, NOTE_LOWERED };
 
 static int64_t knob(const char *name, int64_t usual) {
     const char *text = getenv(name);
@@ -119,7 +119,7 @@ static void lay_out(problem *p) {
 static problem problem_of(walker *walk, const nd_call *call, int64_t member) {
     const nd_operand *x = call->operands;
     problem p = {.walk = walk,
-                 .sizes = knob("EL", 0) ? nd_lowered_grid_sizes : nd_measured_grid_sizes,
+                 .sizes = walk->plan->notes[NOTE_LOWERED] ? nd_lowered_grid_sizes : nd_measured_grid_sizes,
                  .dtype = x[ND_EIGH_A].dtype,
                  .real = x[ND_EIGH_VALUES].dtype,
                  .n = x[ND_EIGH_A].rows,
@@ -349,6 +349,7 @@ nd_status nd_grid_eigh_plan(const nd_launcher *launcher, int device, const nd_ca
         a->rows > (int64_t)info->multiprocessors * ND_MOST_OWNED_COLUMNS)
         return ND_DECLINED;
     plan->notes[NOTE_MULTIPROCESSORS] = (uint64_t)info->multiprocessors;
+    plan->notes[NOTE_LOWERED] = (uint64_t)launcher->lowers_thresholds;
     plan->recordable = plan->writes_nan = plan->fixes_signs = plan->calls_others = true;
     return ND_OK;
 }
@@ -359,7 +360,7 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     const nd_device_info *info = &launcher->devices[device].info;
     const nd_operand *a = &call->operands[ND_EIGH_A];
     int64_t least = knob("ELEAST", nd_crossover_on(&nd_least_grid_eigh_order, info, a->dtype));
-    bool suits_batched_kernels = a->rows <= nd_crossover_on(&nd_most_eigh_order, info, a->dtype) &&
+    bool suits_batched_kernels = !launcher->lowers_thresholds && a->rows <= nd_crossover_on(&nd_most_eigh_order, info, a->dtype) &&
                                  a->rows * a->rows < call->batch * least * least;
     return suits_batched_kernels ? ND_DECLINED : nd_grid_eigh_plan(launcher, device, call, plan);
 }
