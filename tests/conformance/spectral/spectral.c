@@ -224,12 +224,6 @@ static void results_depend_on_neither_neighbours_nor_chunks(void **state) {
     close_runtime(rt);
 }
 
-static nd_runtime *open_lowered(const char *more) {
-    char settings[128];
-    (void)snprintf(settings, sizeof settings, "fastsolve.thresholds=lowered %s", more);
-    return open_runtime(settings);
-}
-
 /* Columns start off chip, the last leaf is short or empty, and the last panel is padded. */
 static void the_whole_device_takes_every_kind(void **state) {
     (void)state;
@@ -238,7 +232,7 @@ static void the_whole_device_takes_every_kind(void **state) {
                                     {ND_C64, 34, 34, ALL_KINDS, false},
                                     {ND_C128, 41, 41, FEW_KINDS | 1 << GLUED, false},
                                     {ND_F32, 64, 64, FEW_KINDS, false}};
-    nd_runtime *rt = open_lowered("");
+    nd_runtime *rt = open_runtime("fastsolve.thresholds=lowered");
     for (size_t i = 0; i < COUNT(batches); i++) {
         bool emulated = emulates_fastsolve(rt);
         int64_t launches = emulated ? counter(rt, "sim.launches") : 0;
@@ -309,7 +303,7 @@ static nd_status call_eigh(void *user) {
 
 static void a_replay_solves_the_new_matrix(void **state) {
     if (!lists_fastsolve(*state)) skip();
-    nd_runtime *rt = open_lowered("");
+    nd_runtime *rt = open_runtime("fastsolve.thresholds=lowered");
     batch b = {ND_F64, 35, 35, 1 << FLAVOUR_RANDOM, false};
     sample first = make_matrix(&b, GLUED, HERMITIAN);
     sample second = make_matrix(&b, FLAVOUR_RANDOM, HERMITIAN);
