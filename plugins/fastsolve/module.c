@@ -7,9 +7,9 @@
 
 /* The first is the provider `split`, and the others serve the other two. */
 static const nd_route *const routes[] = {
-    &nd_split_route,       &nd_product_route, &nd_vector_route,       &nd_blocked_factor_route,
-    &nd_small_route,       &nd_factor_route,  &nd_exponential_route,  &nd_grid_eigh_route, &nd_spectral_route,
-    &nd_householder_route, &nd_large_route,   &nd_spectral_step_route};
+    &nd_split_route,    &nd_product_route,     &nd_vector_route,      &nd_blocked_factor_route,
+    &nd_small_route,    &nd_factor_route,      &nd_exponential_route, &nd_grid_eigh_route,
+    &nd_spectral_route, &nd_householder_route, &nd_large_route,       &nd_spectral_step_route};
 
 static const nd_route *route_of(const nd_plan *plan) { return routes[plan->notes[ND_NOTE_ROUTE]]; }
 
