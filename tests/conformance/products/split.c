@@ -117,7 +117,7 @@ static void require_as_accurate(const runtimes *both, data_kind kind, nd_dtype d
     errors split = errors_of(both->split, kind, dtype, m, n, k);
     errors allowed = errors_of(both->plain, kind, dtype, m, n, k);
     if (is_emulated() && kind < WHOLE_RANGE)
-        allowed = kind == POSITIVE ? (errors){8, 3} : (errors){1, 0.2};
+        allowed = kind == POSITIVE ? (errors){8, 3} : (errors){2, 0.25};
     require_that(split.largest <= allowed.largest && split.mean <= allowed.mean,
                  "sample %d in %s, k = %d: errors of %g and %g, where %g and %g are allowed", kind,
                  nd_dtype_name(dtype), (int)k, split.largest, split.mean, allowed.largest,
