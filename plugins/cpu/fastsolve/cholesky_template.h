@@ -79,32 +79,43 @@ INLINE vreal cholesky_of_group(view l, view a, bool fails_as_nan) {
         info = cholesky_panel(l, a, k, width, info);
     }
     vmask spoilt = fails_as_nan ? (vmask)~v_is_zero(info) : m_none();
-    for (int j = 1; j < n; j++)
-        for (int i = 0; i < j; i++) *entry(l, i, j) = s_from_real(v_zero());
+    /* Along the rows, or the compiler would call memset for each short column. */
+    for (int i = 0; i < n; i++)
+        for (int j = i + 1; j < n; j++) *entry(l, i, j) = s_zero();
     if (lifts || m_any(spoilt))
         scale_by(&(view){l.at, 1, l.column_step, n, n},
                  v_select(spoilt, v_all((real)NAN), lift_for(largest, -LIFT_EXPONENT / 2)));
     return info;
 }
 
+/* One panel, from A in the order of its memory to a dense and column-major L. */
+static void cholesky_tiny_groups(const nd_call *call, nd_group many, void *scratch) {
+    cholesky_call self = cholesky_call_of(call);
+    int n = self.n, at_once = groups_at_once(2 * n * n, many.count);
+    flat_group l = flat_group_for(&self.l, scratch), a = flat_group_for(&self.a, l.view.at + n * n);
+    l.step = a.step = 2 * n * n;
+    for (int first = 0; first < many.count; first += at_once * LANES) {
+        nd_group some = groups_from(many, first, at_once);
+        pack_flat(&a, some);
+        for (int g = 0; g * LANES < some.count; g++)
+            unpack_info(self.info, lanes_from(some, g * LANES),
+                        cholesky_of_group(view_of_group(&l, g), view_of_group(&a, g), true));
+        unpack_flat(&l, some);
+    }
+}
+
 static void cholesky_groups(const nd_call *call, nd_group many, void *scratch) {
     cholesky_call self = cholesky_call_of(call);
-    int n = self.n, pitch = n <= CHOLESKY_PANEL ? n : n | 1;
-    view l = {scratch, 1, pitch, n, n};
-    flat_group a = flat_group_for(&self.a, l.at + n * pitch),
-               result = flat_group_for(&self.l, l.at);
-    bool is_flat = n <= CHOLESKY_PANEL && !self.in_place && result.view.row_step == 1;
+    int n = self.n, pitch = n | 1;
+    view l = {scratch, 1, pitch, n, n}, kept = {l.at + n * pitch, 1, pitch, n, n};
     for (int first = 0; first < many.count; first += LANES) {
         nd_group group = lanes_from(many, first);
-        if (is_flat || self.in_place) pack_flat(&a, group);
-        if (!is_flat) pack_group(l.at, 1, pitch, &self.a, group);
-        vreal info = cholesky_of_group(l, is_flat ? a.view : l, !self.in_place);
+        pack_group(l.at, 1, pitch, &self.a, group);
+        if (self.in_place) copy_view(kept, l);
+        vreal info = cholesky_of_group(l, l, !self.in_place);
         for (int j = 1; self.in_place && j < n; j++)
-            for (int i = 0; i < j; i++) *entry(l, i, j) = *entry(a.view, i, j);
-        if (is_flat)
-            unpack_flat(&result, group);
-        else
-            unpack_group(&self.l, group, l.at, 1, pitch);
+            for (int i = 0; i < j; i++) *entry(l, i, j) = *entry(kept, i, j);
+        unpack_group(&self.l, group, l.at, 1, pitch);
         unpack_info(self.info, group, info);
     }
 }
@@ -161,8 +172,10 @@ static bool plan_cholesky(const nd_call *call, nd_simd_plan *plan) {
         copies = call->routine == ND_LAPACK_POTRF ? 2 : 1;
     double products = n * n * (n / 6.0 + 8);
     plan->writes_nan = true;
+    if (n <= CHOLESKY_PANEL && copies == 1 && nd_row_pitch(&call->operands[ND_CHOLESKY_L]) != n)
+        return plan_groups(plan, cholesky_tiny_groups,
+                           2 * n * n * groups_at_once(2 * n * n, call->batch), products);
     if (suits_groups(call, n, GROUP_ORDER))
-        return plan_groups(plan, cholesky_groups, n * (n | 1) * (n <= CHOLESKY_PANEL ? 2 : copies),
-                           products);
+        return plan_groups(plan, cholesky_groups, n * (n | 1) * copies, products);
     return plan_blocks(plan, cholesky_block, n * pitch_for(n) * copies, products / LANES + 150 * n);
 }

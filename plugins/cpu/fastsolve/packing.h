@@ -12,8 +12,8 @@
 #define unpack_group TYPED(nd_unpack_group)
 #define unpack_reals TYPED(nd_unpack_reals)
 #define unpack_integers TYPED(nd_unpack_integers)
-#define pack_runs TYPED(nd_pack_runs)
-#define unpack_runs TYPED(nd_unpack_runs)
+#define pack_flat TYPED(nd_pack_flat)
+#define unpack_flat TYPED(nd_unpack_flat)
 #define pack_block TYPED(nd_pack_block)
 #define unpack_block TYPED(nd_unpack_block)
 #define transpose_block TYPED(nd_transpose_block)
@@ -58,6 +58,11 @@ INLINE view transposed_view(view x) {
     return (view){x.at, x.column_step, x.row_step, x.columns, x.rows};
 }
 
+static inline void copy_view(view to, view from) {
+    for (int i = 0; i < to.rows; i++)
+        for (int j = 0; j < to.columns; j++) *entry(to, i, j) = *entry(from, i, j);
+}
+
 static inline void conjugate_all(view x) {
     for (int i = 0; ND_COMPLEX && i < x.rows; i++)
         for (int j = 0; j < x.columns; j++) *entry(x, i, j) = s_conj(*entry(x, i, j));
@@ -67,44 +72,46 @@ static inline void conjugate_all(view x) {
 typedef struct flat_group {
     view view;
     const nd_operand *operand;
-    int run_length; /* the reals of a matrix, or 0 if they do not make a run for these two: */
+    int run_length; /* the reals of a matrix, or 0 if they do not make one run */
+    ptrdiff_t step;
 } flat_group;
-
-/* A run for every lane. Runs of less than 16 bytes must follow each other without gaps. */
-void pack_runs(vreal *to, const real *from, ptrdiff_t stride, int length);
-void unpack_runs(real *to, ptrdiff_t stride, int length, const vreal *from);
 
 INLINE flat_group flat_group_for(const nd_operand *x, vscalar *at) {
     int m = (int)x->rows, n = (int)x->columns, length = m * n * PARTS;
     bool by_rows = nd_row_pitch(x) == n;
+    /* Shorter runs are loaded many at a time, and so must have no gaps between them. */
     bool is_run = (by_rows || nd_column_pitch(x) == m) &&
                   (length * sizeof(real) >= 16 || x->batch_stride == m * n);
-    return (flat_group){{at, by_rows ? n : 1, by_rows ? 1 : m, m, n}, x, is_run ? length : 0};
+    return (flat_group){{at, by_rows ? n : 1, by_rows ? 1 : m, m, n}, x, is_run ? length : 0, 0};
 }
 
-INLINE void pack_flat(const flat_group *to, nd_group group) {
-    const nd_operand *from = to->operand;
-    if (to->run_length && group.count == LANES)
-        pack_runs((vreal *)to->view.at, matrix_of(from, group.first), from->batch_stride * PARTS,
-                  to->run_length);
-    else
-        pack_group(to->view.at, to->view.row_step, to->view.column_step, from, group);
-}
-
-INLINE void unpack_flat(const flat_group *from, nd_group group) {
-    const nd_operand *to = from->operand;
-    if (from->run_length && group.count == LANES)
-        unpack_runs(matrix_of(to, group.first), to->batch_stride * PARTS, from->run_length,
-                    (const vreal *)from->view.at);
-    else
-        unpack_group(to, group, from->view.at, from->view.row_step, from->view.column_step);
-}
+/* These take any number of matrices, whose groups lie `step` apart. */
+void pack_flat(const flat_group *to, nd_group many);
+void unpack_flat(const flat_group *from, nd_group many);
 
 /* A kernel whose groups are over in no time takes this many matrices, and goes through them so. */
 enum { MANY_LANES = 16 * LANES };
 
 INLINE nd_group lanes_from(nd_group many, int first) {
     return (nd_group){many.first + first, smaller(many.count - first, LANES)};
+}
+
+enum { MOST_GROUPS_AT_ONCE = 8 };
+
+/* Small groups are packed several at a time, while they stay well within the first cache. */
+static inline int groups_at_once(ptrdiff_t step, int64_t matrices) {
+    int most = smaller(larger(12288 / (int)(step * sizeof(vscalar)), 1), MOST_GROUPS_AT_ONCE);
+    return matrices >= most * LANES ? most : ((int)matrices - 1) / LANES + 1;
+}
+
+INLINE nd_group groups_from(nd_group many, int first, int groups) {
+    return (nd_group){many.first + first, smaller(many.count - first, groups * LANES)};
+}
+
+INLINE view view_of_group(const flat_group *all, int group) {
+    view x = all->view;
+    x.at += group * all->step;
+    return x;
 }
 
 typedef struct block {

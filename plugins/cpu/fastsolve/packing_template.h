@@ -48,11 +48,6 @@ INLINE void move_singly(vscalar *packed, ptrdiff_t step, runs memory, ptrdiff_t 
     }
 }
 
-static void copy_view(view to, view from) {
-    for (int i = 0; i < to.rows; i++)
-        for (int j = 0; j < to.columns; j++) *entry(to, i, j) = *entry(from, i, j);
-}
-
 /* Goes along the operand's rows or its columns, whichever are contiguous. Short ones that follow
  * each other without gaps make one run, which if need be passes through a buffer in that order. */
 INLINE void move_group(const nd_operand *operand, nd_group group, view packed, bool packs) {
@@ -137,12 +132,11 @@ void unpack_integers(const nd_operand *to, nd_group group, const vreal *from) {
 #define TAKE_TURNS(v, start)                                                                       \
     SHUFFLE(SHUFFLE((v)[0], (v)[1], TURNS_OF_TWO, start), (v)[2], TURNS_OF_LAST, start)
 
-void pack_runs(vreal *to, const real *from, ptrdiff_t stride, int length) {
-    if (length >= PIECE) {
-        move_run((vscalar *)to, 1, (runs){(real *)from, stride, LANES - 1}, length, true);
-    } else if (length == 1) {
+/* A run of less than PIECE reals for every lane, with no gaps. */
+INLINE void pack_short_runs(vreal *to, const real *from, int length) {
+    if (length == 1) {
         to[0] = v_load(from);
-    } else if (length == 2) {
+    } else if (PIECE > 2 && length == 2) {
         to[0] = SHUFFLE(v_load(from), v_load(from + LANES), EVERY_OTHER, 0);
         to[1] = SHUFFLE(v_load(from), v_load(from + LANES), EVERY_OTHER, 1);
     } else if (PIECE > 3) {
@@ -151,12 +145,10 @@ void pack_runs(vreal *to, const real *from, ptrdiff_t stride, int length) {
     }
 }
 
-void unpack_runs(real *to, ptrdiff_t stride, int length, const vreal *from) {
-    if (length >= PIECE) {
-        move_run((vscalar *)from, 1, (runs){to, stride, LANES - 1}, length, false);
-    } else if (length == 1) {
+INLINE void unpack_short_runs(real *to, const vreal *from, int length) {
+    if (length == 1) {
         v_store(to, from[0]);
-    } else if (length == 2) {
+    } else if (PIECE > 2 && length == 2) {
         v_store(to, SHUFFLE(from[0], from[1], ALTERNATE, 0));
         v_store(to + LANES, SHUFFLE(from[0], from[1], ALTERNATE, 1));
     } else if (PIECE > 3) {
@@ -165,6 +157,33 @@ void unpack_runs(real *to, ptrdiff_t stride, int length, const vreal *from) {
         v_store(to + 2 * LANES, TAKE_TURNS(from, 2 * LANES));
     }
 }
+
+INLINE void move_flat(const flat_group *flat, nd_group many, bool packs) {
+    const nd_operand *operand = flat->operand;
+    const int length = flat->run_length, whole = length ? many.count / LANES : 0;
+    const ptrdiff_t step = flat->step;
+    vscalar *at = flat->view.at;
+    runs memory = {matrix_of(operand, many.first), operand->batch_stride * PARTS, LANES - 1};
+    for (int left = whole; left > 0; left--, at += step, memory.first += LANES * memory.stride) {
+        if (length >= PIECE)
+            move_run(at, 1, memory, length, packs);
+        else if (packs)
+            pack_short_runs((vreal *)at, memory.first, length);
+        else
+            unpack_short_runs(memory.first, (vreal *)at, length);
+    }
+    for (int first = whole * LANES; first < many.count; first += LANES, at += step) {
+        if (packs)
+            pack_group(at, flat->view.row_step, flat->view.column_step, operand,
+                       lanes_from(many, first));
+        else
+            unpack_group(operand, lanes_from(many, first), at, flat->view.row_step,
+                         flat->view.column_step);
+    }
+}
+
+void pack_flat(const flat_group *to, nd_group many) { move_flat(to, many, true); }
+void unpack_flat(const flat_group *from, nd_group many) { move_flat(from, many, false); }
 
 /* LANES numbers of memory, whose complex parts alternate. */
 INLINE vscalar split_parts(vreal low, vreal high) {

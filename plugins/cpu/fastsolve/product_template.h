@@ -81,10 +81,18 @@ INLINE void multiply_shallow(view c, view a, view b, int first, int depth) {
     }
 }
 
-static void pack_factor(const flat_group *factor, bool conjugates, nd_group many, int first) {
-    if (first > 0 && factor->operand->batch_stride == 0) return;
-    pack_flat(factor, lanes_from(many, first));
-    if (conjugates) conjugate_all(factor->view);
+/* A factor that the batch shares is packed once, and serves every group. */
+static void pack_factor(const flat_group *factor, bool conjugates, nd_group some, bool is_first) {
+    if (factor->step == 0 && !is_first) return;
+    if (factor->step == 0) some.count = smaller(some.count, LANES);
+    pack_flat(factor, some);
+    for (int g = 0; conjugates && g * LANES < some.count; g++)
+        conjugate_all(view_of_group(factor, g));
+}
+
+/* Each group has A, B, the product, and the C that was. */
+static ptrdiff_t product_group_step(const product_call *self) {
+    return (self->c.rows + self->c.columns) * self->a.columns + 2 * self->c.rows * self->c.columns;
 }
 
 static void product_groups(const nd_call *call, nd_group many, void *scratch) {
@@ -95,20 +103,29 @@ static void product_groups(const nd_call *call, nd_group many, void *scratch) {
     int m = (int)self.c.rows, n = (int)self.c.columns, depth = (int)self.a.columns;
     flat_group a = flat_group_for(&self.a, scratch),
                b = flat_group_for(&self.b, a.view.at + m * depth);
-    flat_group c = flat_group_for(&self.c, b.view.at + depth * n), old = c;
+    flat_group c = flat_group_for(&self.c, b.view.at + depth * n);
+    c.step = product_group_step(&self);
+    a.step = self.a.batch_stride ? c.step : 0;
+    b.step = self.b.batch_stride ? c.step : 0;
+    flat_group old = c;
     old.view.at += m * n;
-    for (int first = 0; first < many.count; first += LANES) {
-        pack_factor(&a, self.conjugates_a, many, first);
-        pack_factor(&b, self.conjugates_b, many, first);
+    int at_once = groups_at_once(c.step, many.count);
+    for (int first = 0; first < many.count; first += at_once * LANES) {
+        nd_group some = groups_from(many, first, at_once);
+        int groups = vectors_for(some.count);
+        pack_factor(&a, self.conjugates_a, some, first == 0);
+        pack_factor(&b, self.conjugates_b, some, first == 0);
         for (int k = 0; k < depth; k += GROUP_DEPTH) {
-            UNROLLED for (int some = 1; some <= GROUP_DEPTH; some++) {
-                if (some == smaller(depth - k, GROUP_DEPTH))
-                    multiply_shallow(c.view, a.view, b.view, k, some);
+            UNROLLED for (int terms = 1; terms <= GROUP_DEPTH; terms++) {
+                for (int g = 0; terms == smaller(depth - k, GROUP_DEPTH) && g < groups; g++)
+                    multiply_shallow(view_of_group(&c, g), view_of_group(&a, g),
+                                     view_of_group(&b, g), k, terms);
             }
         }
-        if (by.reads_c) pack_flat(&old, lanes_from(many, first));
-        if (!by.is_plain) apply_coefficients(&by, c.view.at, old.view.at, m * n);
-        unpack_flat(&c, lanes_from(many, first));
+        if (by.reads_c) pack_flat(&old, some);
+        for (int g = 0; !by.is_plain && g < groups; g++)
+            apply_coefficients(&by, view_of_group(&c, g).at, view_of_group(&old, g).at, m * n);
+        unpack_flat(&c, some);
     }
 }
 
@@ -253,9 +270,10 @@ static bool plan_product_groups(product_call self, nd_simd_plan *plan) {
     make_batch_of_columns(&self);
     int64_t m = self.c.rows, n = self.c.columns, depth = self.a.columns;
     if (m > THIN_ORDER || n > THIN_ORDER || depth > THIN_ORDER) return false;
-    int64_t elements = (m + n) * depth + m * n;
+    ptrdiff_t step = product_group_step(&self);
     plan->items = self.batch;
-    plan_groups(plan, product_groups, elements + m * n, (double)(m * n * depth + 4 * elements));
+    plan_groups(plan, product_groups, step * groups_at_once(step, self.batch),
+                (double)(m * n * depth + 3 * step));
     if (self.a.batch_stride == 0 || self.b.batch_stride == 0) widen_groups(plan, MANY_LANES);
     return true;
 }

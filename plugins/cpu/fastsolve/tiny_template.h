@@ -33,7 +33,7 @@ OUT_OF_LINE void scale_sides(const view *b, const vreal *row_factors) {
     }
 }
 
-enum { TINY_ORDER = ND_COMPLEX ? 8 : 12, MOST_TINY_GROUPS = 8 };
+enum { TINY_ORDER = ND_COMPLEX ? 8 : 12 };
 
 /* Some groups. Each has its A by rows and with no gaps, and then the rest, at these offsets. */
 typedef struct tiny_groups {
@@ -43,8 +43,8 @@ typedef struct tiny_groups {
     ptrdiff_t row_factors, units, b, x;
     view b_form, x_form; /* all but their addresses */
     bool is_by_columns, inverts;
-    bool is_scaled[MOST_TINY_GROUPS], has_units[MOST_TINY_GROUPS];
-    vreal info[MOST_TINY_GROUPS];
+    bool is_scaled[MOST_GROUPS_AT_ONCE], has_units[MOST_GROUPS_AT_ONCE];
+    vreal info[MOST_GROUPS_AT_ONCE];
 } tiny_groups;
 
 INLINE vscalar *tiny_matrix(const tiny_groups *all, int group) {
@@ -61,7 +61,7 @@ INLINE vmask *exchanges_of(vscalar *a, int n, int left) {
     return (vmask *)(a + n * n) + (left - 1) * (left - 2) / 2;
 }
 
-/* With no scratch memory yet. Groups stay few enough for the first cache. */
+/* With no scratch memory yet. */
 static tiny_groups tiny_layout(int n, int sides, int64_t matrices) {
     tiny_groups all = {.row_factors =
                            n * n + (int)(n * (n - 1) / 2 * sizeof(vmask) / sizeof(vscalar)) + 1};
@@ -69,8 +69,7 @@ static tiny_groups tiny_layout(int n, int sides, int64_t matrices) {
     all.b = all.units + sides;
     all.x = all.b + n * sides;
     all.step = all.x + n * sides;
-    all.count = (int)nd_smaller(larger(12288 / (int)(all.step * sizeof(vscalar)), 1),
-                                nd_smaller((matrices - 1) / LANES + 1, MOST_TINY_GROUPS));
+    all.count = groups_at_once(all.step, matrices);
     return all;
 }
 
@@ -225,24 +224,22 @@ static void solve_tiny_groups(const nd_call *call, nd_group many, void *scratch)
     tiny_groups all = tiny_layout(n, self.sides, many.count);
     all.first = scratch, all.b_form = b.view, all.x_form = x.view;
     all.is_by_columns = a.view.row_step == 1, all.inverts = self.x && !self.b;
+    a.view.at = all.first, b.view.at = all.first + all.b, x.view.at = all.first + all.x;
+    a.step = b.step = x.step = all.step;
     for (int first = 0; first < many.count; first += all.count * LANES) {
-        all.count = smaller(vectors_for(many.count - first), all.count);
-        for (int g = 0; g < all.count; g++) {
-            a.view.at = tiny_matrix(&all, g), b.view.at = a.view.at + all.b;
-            pack_flat(&a, lanes_from(many, first + g * LANES));
-            if (self.b) pack_flat(&b, lanes_from(many, first + g * LANES));
-            if (all.inverts && (first == 0 || all.is_scaled[g])) set_identity(b.view);
-        }
+        nd_group some = groups_from(many, first, all.count);
+        all.count = vectors_for(some.count);
+        pack_flat(&a, some);
+        if (self.b) pack_flat(&b, some);
+        for (int g = 0; all.inverts && g < all.count; g++)
+            if (first == 0 || all.is_scaled[g]) set_identity(view_of_group(&b, g));
         solve_any_tiny(&all, n);
+        if (self.x) unpack_flat(&x, some);
         for (int g = 0; g < all.count; g++) {
-            nd_group group = lanes_from(many, first + g * LANES);
-            if (!self.x) {
-                unpack_determinant(call, group, tiny_determinant(&all, g, n));
-                continue;
-            }
-            x.view.at = tiny_matrix(&all, g) + all.x;
-            unpack_flat(&x, group);
-            unpack_info(self.info, group, all.info[g]);
+            if (self.x)
+                unpack_info(self.info, lanes_from(some, g * LANES), all.info[g]);
+            else
+                unpack_determinant(call, lanes_from(some, g * LANES), tiny_determinant(&all, g, n));
         }
     }
 }
@@ -251,7 +248,7 @@ static bool plan_tiny(const nd_call *call, int n, int sides, nd_simd_plan *plan)
     tiny_groups all = tiny_layout(n, sides, call->batch);
     plan_groups(plan, solve_tiny_groups, all.count * all.step,
                 n * (n * (n + 2 * sides + 4) + 10 * sides));
-    widen_groups(plan, larger(plan->group_size, 4 * all.count * LANES));
+    widen_groups(plan, larger(plan->group_size, 8 * all.count * LANES));
     return true;
 }
 
