@@ -105,7 +105,7 @@ INLINE void update_and_project(int width, block x, int rows, const vscalar *last
         short_pass(width, x, rows, last, weights, next, sums);
         return;
     }
-    vscalar given[PANEL], found[PANEL];
+    vscalar given[PANEL] = {0}, found[PANEL];
     UNROLLED for (int j = 0; j < width; j++) given[j] = weights[j];
     long_pass(width, x, rows, last, given, next, found);
     UNROLLED for (int j = 0; j < width; j++) sums[j] = found[j];
