@@ -3,11 +3,9 @@
  * Nothing waits for the device. The matrices of a batch go one by one. */
 #include "forms.h"
 #include "grid_stages.h"
-#include "provider.h"
-#include "route.h"
 #include "stages.h"
 #include "tuning/spectral.h"
-#include "views.h"
+#include "walk.h"
 
 #include <nd/plugin/blas.h>
 #include <nd/plugin/solvers.h>
@@ -18,27 +16,13 @@ enum { WARP_LANES = 32, TILE_SIDE = 32, PLACES_PER_BLOCK = ND_GRID_STEP_THREADS 
 /* Leaves and panels are multiples of this, so that all that BLAS sees is aligned. */
 enum { ORDER_UNIT = 4 };
 
-enum { NOTE_BLAS_BYTES, NOTE_MULTIPROCESSORS, NOTE_LOWERED };
-
 static int64_t knob(const char *name, int64_t usual) {
     const char *text = getenv(name);
     return text ? atoi(text) : usual;
 }
 
-typedef struct walker {
-    const nd_plan *plan;
-    int device;
-    nd_launcher *launcher;
-    nd_preparation *preparation;
-    nd_context *context;
-    bool runs;
-    nd_plan needs;
-    char *base;
-    size_t used;
-} walker;
-
 typedef struct problem {
-    walker *walk;
+    nd_walk *walk;
     nd_grid_sizes sizes;
     nd_dtype dtype, real;
     int64_t n, leaf, places, panel, panels;
@@ -60,28 +44,20 @@ static int64_t larger(int64_t x, int64_t y) { return x > y ? x : y; }
 
 static nd_operand take(const problem *p, bool wanted, nd_dtype dtype, int64_t rows,
                        int64_t columns) {
-    if (!wanted) return ND_NO_OPERAND;
-    walker *w = p->walk;
-    nd_operand x = nd_view_packed(w->base ? w->base + w->used : NULL, dtype, rows, columns);
-    w->used += nd_block_bytes(nd_view_bytes(x, 1));
-    return x;
+    return wanted ? nd_walk_take_for(p->walk, 1, dtype, rows, columns) : ND_NO_OPERAND;
 }
 
 static nd_status launch(const problem *p, nd_kernel_launch kernel) {
-    walker *w = p->walk;
-    if (w->runs) return nd_launcher_run(w->launcher, w->context, &kernel);
-    if (w->preparation) return nd_launcher_prepare(w->launcher, w->device, kernel.name);
-    return ND_OK;
+    return nd_walk_submit(p->walk, &kernel);
 }
 
-static nd_status call_blas(const problem *p, nd_call call) {
-    walker *w = p->walk;
-    call.size = sizeof call;
-    call.wants_full_precision = true;
-    call.operands[ND_BLAS_A].mode = call.operands[ND_BLAS_B].mode = ND_ACCESS_READ;
-    if (w->preparation) return w->preparation->prepare_call(w->preparation, &call);
-    if (!w->runs) return w->context->plan_call(w->context, &call, &w->needs);
-    return w->context->run_call(w->context, &call, &w->needs, &(nd_workspace){.device = w->base + w->used});
+static nd_status multiply_batch(const problem *p, int64_t batch, nd_operand c, nd_operand a,
+                                nd_operand b, uint32_t flags) {
+    return nd_walk_blas(p->walk, (nd_call){.routine = ND_BLAS_GEMM,
+                                           .flags = p->dtype == p->real ? 0 : flags,
+                                           .batch = batch,
+                                           .alpha = {1},
+                                           .operands = {a, b, c}});
 }
 
 static int64_t pitch_of(const problem *p) {
@@ -91,14 +67,14 @@ static int64_t pitch_of(const problem *p) {
 static void lay_out(problem *p) {
     bool vectors = p->with_vectors;
     int64_t pitch = pitch_of(p), padded = p->panels * p->panel;
-    size_t start = p->walk->used;
+    size_t start = p->walk->used_bytes;
     p->band = take(p, true, p->real, p->places, ND_BAND_COLUMNS);
     p->exchange = take(p, true, p->dtype, pitch, ND_EXCHANGE_COLUMNS);
     p->tree_values = take(p, true, p->real, p->places, 1);
     p->leaf_vectors = take(p, true, p->real, round_up(p->leaf, ND_STRIP_ROWS), p->places);
     p->gains = take(p, vectors, p->dtype, padded, 1);
     p->reflectors = take(p, vectors, p->dtype, pitch, padded);
-    int64_t cleared = (int64_t)(p->walk->used - start) / nd_spectral_bytes(p->dtype);
+    int64_t cleared = (int64_t)(p->walk->used_bytes - start) / nd_spectral_bytes(p->dtype);
     p->cleared = nd_view_packed(p->band.data, p->dtype, cleared, 1);
 
     int64_t tiles = nd_blocks_for(p->n, TILE_SIDE);
@@ -116,18 +92,15 @@ static void lay_out(problem *p) {
     p->squares[2] = take(p, vectors, p->dtype, side, side).data;
 }
 
-static problem problem_of(walker *walk, const nd_call *call, int64_t member) {
-    const nd_operand *x = call->operands;
+static problem problem_of(nd_walk *walk) {
+    const nd_operand *x = walk->call->operands;
     problem p = {.walk = walk,
-                 .sizes = walk->plan->notes[NOTE_LOWERED] ? nd_lowered_grid_sizes : nd_measured_grid_sizes,
+                 .sizes = walk->limits->lowers_thresholds ? nd_lowered_grid_sizes
+                                                          : nd_measured_grid_sizes,
                  .dtype = x[ND_EIGH_A].dtype,
                  .real = x[ND_EIGH_VALUES].dtype,
                  .n = x[ND_EIGH_A].rows,
-                 .with_vectors = x[ND_EIGH_VECTORS].dtype != ND_DTYPE_NONE,
-                 .a = nd_view_read(nd_view_member(x[ND_EIGH_A], member)),
-                 .values = nd_view_member(x[ND_EIGH_VALUES], member),
-                 .vectors = nd_view_member(x[ND_EIGH_VECTORS], member),
-                 .info = nd_view_member(x[ND_EIGH_INFO], member)};
+                 .with_vectors = x[ND_EIGH_VECTORS].dtype != ND_DTYPE_NONE};
     p.sizes.most_leaf = knob("ELEAF", p.sizes.most_leaf);
     p.sizes.most_panel = knob("EPANEL", p.sizes.most_panel);
     p.sizes.least_owned = knob("EOWN", p.sizes.least_owned);
@@ -139,7 +112,6 @@ static problem problem_of(walker *walk, const nd_call *call, int64_t member) {
     p.places = leaves * p.leaf;
     p.panels = nd_blocks_for(p.n, p.sizes.most_panel);
     p.panel = round_up(nd_blocks_for(p.n, p.panels), ORDER_UNIT);
-    walk->used = 0;
     lay_out(&p);
     return p;
 }
@@ -178,7 +150,7 @@ static nd_kernel_launch reduction_for(const problem *p, int64_t order) {
            packets > knob("ETHREADS", sizes->most_threads) << name.variant)
         name.variant++;
     int64_t blocks = smaller(nd_blocks_for(order, sizes->least_owned),
-                             (int64_t)p->walk->plan->notes[NOTE_MULTIPROCESSORS]);
+                             nd_walk_device(p->walk)->multiprocessors);
     blocks = larger(smaller(blocks, knob("EBLOCKS", 999)), nd_blocks_for(order, ND_MOST_OWNED_COLUMNS));
     int64_t owned = nd_blocks_for(order, blocks);
     int64_t room = nd_kernel_form_of(name).shared_bytes - ND_GRID_ROOM_SCALARS * bytes;
@@ -259,43 +231,28 @@ static nd_status solve_band(const problem *p, nd_operand *vectors) {
         for (int phase = ND_LIST_TERMS; phase <= ND_MAKE_VECTORS; phase++)
             ND_TRY(merge_phase(p, phase, 2 * child, p->with_vectors ? own : ND_NO_OPERAND));
         if (!p->with_vectors) continue;
-        ND_TRY(call_blas(p, (nd_call){.routine = ND_BLAS_GEMM,
-                                      .batch = p->places / child,
-                                      .alpha = {1},
-                                      .operands = {*vectors, blocks_of(own, child, 2 * child, child),
-                                                   blocks_of(next, child, 2 * child, child)}}));
+        ND_TRY(multiply_batch(p, p->places / child, blocks_of(next, child, 2 * child, child),
+                              *vectors, blocks_of(own, child, 2 * child, child), 0));
         *vectors = blocks_of(next, 2 * child, 2 * child, 2 * child);
     }
     return merge_phase(p, ND_RANK_VALUES, p->places, p->values);
-}
-
-/* c = a^H b */
-static nd_status project(const problem *p, int64_t batch, nd_operand c, nd_operand a, nd_operand b) {
-    return call_blas(p, (nd_call){.routine = ND_BLAS_GEMM,
-                                  .flags = p->dtype != p->real ? ND_BLAS_CONJUGATE_A : 0,
-                                  .batch = batch,
-                                  .alpha = {1},
-                                  .operands = {nd_view_transposed(a), b, c}});
 }
 
 /* With each panel's reflectors as I - V T V^H, this finds all V T at once. */
 static nd_status weigh_panels(const problem *p, nd_operand v, nd_operand weighted) {
     nd_operand inverses = blocks_of(p->inverses, p->panel, p->panel, p->panel * p->panel);
     nd_operand triangles = blocks_of(p->triangles, p->panel, p->panel, p->panel * p->panel);
-    ND_TRY(project(p, p->panels, inverses, v, v));
+    ND_TRY(multiply_batch(p, p->panels, inverses, nd_view_transposed(v), v, ND_BLAS_CONJUGATE_A));
     ND_TRY(launch(p, (nd_kernel_launch){
                          {ND_KERNEL_GRID_STEP, p->dtype, 0}, .grid = {(unsigned)p->gains.rows},
                          .integers = {ND_CLOSE_TRIANGLES},
                          .operands = {nd_view_read(p->gains), p->inverses, p->triangles}}));
-    ND_TRY(call_blas(p, (nd_call){.routine = ND_BLAS_TRSM,
+    ND_TRY(nd_walk_blas(p->walk, (nd_call){.routine = ND_BLAS_TRSM,
                                   .flags = ND_BLAS_UPPER_TRIANGLE,
                                   .batch = p->panels,
                                   .alpha = {1},
                                   .operands = {[ND_BLAS_A] = inverses, [ND_BLAS_C] = triangles}}));
-    return call_blas(p, (nd_call){.routine = ND_BLAS_GEMM,
-                                  .batch = p->panels,
-                                  .alpha = {1},
-                                  .operands = {v, triangles, weighted}});
+    return multiply_batch(p, p->panels, weighted, v, triangles, 0);
 }
 
 static nd_status back_transform(const problem *p, nd_operand vectors) {
@@ -306,13 +263,11 @@ static nd_status back_transform(const problem *p, nd_operand vectors) {
         int64_t top = panel * p->panel;
         if (top >= p->n) continue;
         nd_operand rows = nd_view_from(vectors, top, 0);
-        ND_TRY(project(p, 1, p->projection, nd_view_from(nd_view_member(v, panel), top, 0), rows));
-        ND_TRY(call_blas(p, (nd_call){.routine = ND_BLAS_GEMM,
-                                      .batch = 1,
-                                      .alpha = {-1},
-                                      .beta = {1},
-                                      .operands = {nd_view_from(nd_view_member(weighted, panel), top, 0),
-                                                   p->projection, rows}}));
+        nd_operand own_v = nd_view_from(nd_view_member(v, panel), top, 0);
+        nd_operand own_weighted = nd_view_from(nd_view_member(weighted, panel), top, 0);
+        ND_TRY(nd_walk_multiply(p->walk, p->projection, 1, nd_view_transposed(own_v), rows, 0,
+                                ND_BLAS_CONJUGATE_A));
+        ND_TRY(nd_walk_multiply(p->walk, rows, -1, own_weighted, p->projection, 1, 0));
     }
     return ND_OK;
 }
@@ -340,6 +295,19 @@ static nd_status solve(const problem *p) {
                                         .operands = {p->vectors, nd_view_read(vectors)}});
 }
 
+static nd_status solve_each(nd_walk *walk) {
+    const nd_operand *x = walk->call->operands;
+    problem p = problem_of(walk);
+    for (int64_t member = 0; member < (walk->context ? walk->call->batch : 1); member++) {
+        p.a = nd_view_read(nd_view_member(x[ND_EIGH_A], member));
+        p.values = nd_view_member(x[ND_EIGH_VALUES], member);
+        p.vectors = nd_view_member(x[ND_EIGH_VECTORS], member);
+        p.info = nd_view_member(x[ND_EIGH_INFO], member);
+        ND_TRY(solve(&p));
+    }
+    return ND_OK;
+}
+
 nd_status nd_grid_eigh_plan(const nd_launcher *launcher, int device, const nd_call *call,
                             nd_plan *plan) {
     const nd_device_info *info = &launcher->devices[device].info;
@@ -348,9 +316,8 @@ nd_status nd_grid_eigh_plan(const nd_launcher *launcher, int device, const nd_ca
         a->rows > nd_crossover_on(&nd_most_grid_eigh_order, info, a->dtype) ||
         a->rows > (int64_t)info->multiprocessors * ND_MOST_OWNED_COLUMNS)
         return ND_DECLINED;
-    plan->notes[NOTE_MULTIPROCESSORS] = (uint64_t)info->multiprocessors;
-    plan->notes[NOTE_LOWERED] = (uint64_t)launcher->lowers_thresholds;
-    plan->recordable = plan->writes_nan = plan->fixes_signs = plan->calls_others = true;
+    ND_TRY(nd_walk_measure(solve_each, launcher, device, call, plan));
+    plan->writes_nan = plan->fixes_signs = true;
     return ND_OK;
 }
 
@@ -367,32 +334,17 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
 
 static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
                          const nd_plan *plan) {
-    walker w = {plan, preparation->device, launcher, .preparation = preparation};
-    problem p = problem_of(&w, call, 0);
-    return solve(&p);
+    (void)plan;
+    return nd_walk_prepare(solve_each, launcher, preparation, call);
 }
 
-static nd_status plan_workspace(nd_context *context, const nd_call *call, nd_plan *plan) {
-    walker w = {plan, context->device, .context = context,
-                .needs = {.size = sizeof(nd_plan), .recordable = true}};
-    problem p = problem_of(&w, call, 0);
-    ND_TRY(solve(&p));
-    if (!w.needs.recordable || w.needs.host_workspace_bytes) return ND_DECLINED;
-    plan->notes[NOTE_BLAS_BYTES] = w.needs.workspace_bytes;
-    plan->workspace_bytes = w.used + w.needs.workspace_bytes;
-    return ND_OK;
+static nd_status plan_blas(nd_context *context, const nd_call *call, nd_plan *plan) {
+    return nd_walk_plan(solve_each, context, call, plan);
 }
 
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
                      const nd_plan *plan, const nd_workspace *workspace) {
-    walker w = {plan, context->device, launcher, .context = context, .runs = true,
-                .needs = {sizeof(nd_plan), plan->notes[NOTE_BLAS_BYTES], .recordable = true},
-                .base = workspace->device};
-    for (int64_t member = 0; member < call->batch; member++) {
-        problem p = problem_of(&w, call, member);
-        ND_TRY(solve(&p));
-    }
-    return ND_OK;
+    return nd_walk_run(solve_each, launcher, context, call, plan, workspace);
 }
 
-const nd_route nd_grid_eigh_route = {supports, prepare, plan_workspace, run};
+const nd_route nd_grid_eigh_route = {supports, prepare, plan_blas, run};
