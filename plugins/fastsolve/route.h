@@ -5,6 +5,8 @@
 
 #include "launcher.h"
 
+#include <nd/plugin/solvers.h>
+
 /* The last of a plan's notes says which route took the call. The others are the route's. */
 enum { ND_NOTE_ROUTE = 7 };
 
@@ -60,6 +62,12 @@ extern const nd_route nd_blocked_factor_route;
 
 /* Tall matrices and large SVDs, as products of the chosen BLAS. */
 extern const nd_route nd_large_route;
+
+/* For a batched route's supports: whether a test wants this call to reach a later route. */
+static inline bool nd_is_lowered_spectral_call(const nd_launcher *launcher, const nd_call *call) {
+    return launcher->lowers_thresholds && call->batch == 1 &&
+           (call->routine == ND_LAPACK_EIGH || call->routine == ND_LAPACK_SVD);
+}
 
 /* Waits for all that the context's stream has been given. */
 nd_status nd_route_wait(const nd_launcher *launcher, nd_context *context);

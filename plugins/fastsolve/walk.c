@@ -39,7 +39,7 @@ nd_status nd_walk_launch(const nd_walk *walk, nd_kernel_launch *launch) {
 
 nd_status nd_walk_blas(nd_walk *walk, nd_call call) {
     call.size = sizeof call;
-    call.batch = 1;
+    if (call.batch == 0) call.batch = 1;
     call.wants_full_precision = true;
     call.operands[ND_BLAS_A].mode = call.operands[ND_BLAS_B].mode = ND_ACCESS_READ;
     bool is_overwritten = call.routine == ND_BLAS_GEMM && call.beta[0] == 0;

@@ -28,11 +28,13 @@ if get_option('b_sanitize') == 'none'
     'bench': ['bench', 'sim', []],
     'netlib-judges': ['netlib', 'sim', ['-k', 'is_caught']],
     'netlib-level3-sim': ['netlib', 'sim', ['-k', 'blas_', '--whole']],
-    'netlib-linear-sim': ['netlib', 'sim', ['-k', 'linear_']],
-    'netlib-eigen-sim': ['netlib', 'sim', ['-k', 'eigen_', '--whole']],
-    'netlib-svd-sim': ['netlib', 'sim', ['-k', 'svd_']],
+    'netlib-linear-sim': ['netlib', 'sim', ['-k', 'test_linear_']],
+    'netlib-eigen-sim': ['netlib', 'sim', ['-k', 'test_eigen_', '--whole']],
+    'netlib-svd-sim': ['netlib', 'sim', ['-k', 'test_svd_']],
+    'netlib-lowered-spectra-sim': ['netlib', 'sim', ['-k', 'lowered-eigen_c', '-k', 'lowered-svd_d']],
+    'netlib-lowered-spectra-cuda': ['netlib', 'cuda', ['-k', 'lowered-eigen', '-k', 'lowered-svd']],
     'netlib-level3-cuda': ['netlib', 'cuda', ['-k', 'blas_']],
-    'netlib-lapack-cuda': ['netlib', 'cuda', ['-k', 'linear_d', '-k', 'eigen_d', '-k', 'svd_d']],
+    'netlib-lapack-cuda': ['netlib', 'cuda', ['-k', 'test_linear_d', '-k', 'test_eigen_d', '-k', 'test_svd_d']],
   }
 endif
 

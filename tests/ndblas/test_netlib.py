@@ -57,6 +57,15 @@ PROGRAMS = {
     ),
 }
 
+# These send small matrices through fastsolve's routes for one large one. An SVD is then about a
+# hundred launches, which sim can emulate only for a few shapes.
+LOWERED = {"ND_FASTSOLVE_THRESHOLDS": "lowered", "ND_SIM_LAPACK": "fastsolve, lapacke"}
+FEW_SHAPES = {"M": "1 3 10", "N": "1 2 11"} if launch.BACKEND == "sim" else {}
+PROGRAMS |= {
+    "lowered-eigen": PROGRAMS["eigen"],
+    "lowered-svd": PROGRAMS["svd"]._replace(values=PROGRAMS["svd"].values | FEW_SHAPES),
+}
+
 
 def trim(text, program):
     lines = text.splitlines()
@@ -123,7 +132,8 @@ class Netlib(launch.Case):
         alone = self.outcome(kind, letter, {})
         self.assertTrue(alone.ended, alone.stderr)
         self.assertRegex("".join(alone.passes), "(?i)error.exits")
-        ours = self.outcome(kind, letter, launch.offloading())
+        changes = LOWERED if kind.startswith("lowered") else {}
+        ours = self.outcome(kind, letter, launch.offloading(**changes))
         self.assertEqual(ours.faults(alone)[:40], [])
         routines = launch.typed(letter, PROGRAMS[kind].routines or launch.level3(letter))
         report = self.assert_offloaded(ours.stderr, routines, alone.stderr.splitlines())

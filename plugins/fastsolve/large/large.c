@@ -82,13 +82,14 @@ static bool is_tall(const nd_call *call) {
            a->rows >= elements / a->columns;
 }
 
-static bool suits_route(const nd_call *call) {
+static bool suits_route(const nd_launcher *launcher, const nd_call *call) {
     const nd_operand *operands = call->operands, *u = &operands[ND_SVD_U];
     int64_t n = operands[MATRIX].columns;
     switch (call->routine) {
     case ND_LAPACK_QR: return is_tall(call) && operands[ND_QR_R].rows == n;
     case ND_LAPACK_SVD:
-        return (is_tall(call) || n >= (u->dtype ? MIN_SVD_COLUMNS : MIN_VALUES_COLUMNS)) &&
+        return (is_tall(call) || nd_is_lowered_spectral_call(launcher, call) ||
+                n >= (u->dtype ? MIN_SVD_COLUMNS : MIN_VALUES_COLUMNS)) &&
                (!u->dtype || u->columns == n);
     case ND_LAPACK_LSTSQ:
         /* Where singular values are wanted too, the core's steps come back here for the SVD. */
@@ -113,7 +114,7 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     nd_dtype wide = nd_work_dtype(a->dtype);
     if (nd_kernel_dtype_index(a->dtype) < 0 || (a->dtype != wide && !has_fast_f64))
         return ND_DECLINED;
-    if (call->flags != 0 || a->columns > MAX_COLUMNS || !suits_route(call) ||
+    if (call->flags != 0 || a->columns > MAX_COLUMNS || !suits_route(launcher, call) ||
         !nd_launcher_can_address(call))
         return ND_DECLINED;
     if (is_batch_of_tall_svds(&launcher->devices[device].info, call)) return ND_DECLINED;

@@ -77,7 +77,7 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     nd_kernel_name name = {choose_kernel(call), a->dtype, nd_padded_variant(order)};
     if (name.id == ND_KERNEL_EIG) name.variant = nd_eig_variant(order);
     if (name.id == NO_KERNEL || !nd_launcher_has(launcher, device, name) ||
-        !nd_launcher_can_address(call))
+        !nd_launcher_can_address(call) || nd_is_lowered_spectral_call(launcher, call))
         return ND_DECLINED;
     plan->notes[NOTE_KERNEL] = name.id;
     plan->notes[NOTE_VARIANT] = (uint64_t)name.variant;

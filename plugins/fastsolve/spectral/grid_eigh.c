@@ -149,9 +149,10 @@ static nd_kernel_launch reduction_for(const problem *p, int64_t order) {
     while (name.variant + 1 < ND_GRID_REDUCTION_VARIANTS &&
            packets > knob("ETHREADS", sizes->most_threads) << name.variant)
         name.variant++;
-    int64_t blocks = smaller(nd_blocks_for(order, sizes->least_owned),
-                             nd_walk_device(p->walk)->multiprocessors);
-    blocks = larger(smaller(blocks, knob("EBLOCKS", 999)), nd_blocks_for(order, ND_MOST_OWNED_COLUMNS));
+    int64_t blocks =
+        smaller(nd_blocks_for(order, sizes->least_owned), nd_walk_device(p->walk)->multiprocessors);
+    blocks =
+        larger(smaller(blocks, knob("EBLOCKS", 999)), nd_blocks_for(order, ND_MOST_OWNED_COLUMNS));
     int64_t owned = nd_blocks_for(order, blocks);
     int64_t room = nd_kernel_form_of(name).shared_bytes - ND_GRID_ROOM_SCALARS * bytes;
     int64_t resident = smaller(room / (packets * ND_PACKET_BYTES), sizes->most_resident);
@@ -159,11 +160,12 @@ static nd_kernel_launch reduction_for(const problem *p, int64_t order) {
                     : resident < owned          ? sizes->steps_off_chip
                                                 : round_up(order / 4, sizes->steps_off_chip);
     int64_t threads = larger(nd_blocks_for(packets, INT64_C(1) << name.variant), owned);
-    return (nd_kernel_launch){
-        name, .grid = {(unsigned)blocks}, .threads = (unsigned)round_up(threads, WARP_LANES),
-        .team = ND_TEAM_GRID,
-        .integers = {[ND_GRID_STEPS] = (int)steps, [ND_GRID_RESIDENT_COLUMNS] = (int)resident,
-                     [ND_GRID_PAUSE] = (int)knob("EPAUSE", 0)}};
+    return (nd_kernel_launch){name, .grid = {(unsigned)blocks},
+                              .threads = (unsigned)round_up(threads, WARP_LANES),
+                              .team = ND_TEAM_GRID,
+                              .integers = {[ND_GRID_STEPS] = (int)steps,
+                                           [ND_GRID_RESIDENT_COLUMNS] = (int)resident,
+                                           [ND_GRID_PAUSE] = (int)knob("EPAUSE", 0)}};
 }
 
 static nd_status reduce(const problem *p) {
@@ -192,15 +194,18 @@ static nd_status solve_leaves(const problem *p) {
     int64_t columns = nd_merge_levels(p->leaf) + 1;
     nd_operand records = blocks_of(p->records, p->records.rows, columns, p->records.rows * columns);
     nd_operand band = nd_view_read(blocks_of(p->band, p->leaf, ND_BAND_COLUMNS, p->leaf));
-    ND_TRY(launch(p, (nd_kernel_launch){
-                         {ND_KERNEL_EIGH_MERGE, p->real, 0}, .grid = {count}, .batch = count,
-                         .integers = {[ND_WHOLE_ORDER] = (int)p->n},
-                         .operands = {[ND_MERGE_BAND] = band,
-                                      [ND_MERGE_VALUES] = blocks_of(p->tree_values, p->leaf, 1, p->leaf),
-                                      [ND_MERGE_RECORDS] = records}}));
+    ND_TRY(launch(p, (nd_kernel_launch){{ND_KERNEL_EIGH_MERGE, p->real, 0},
+                                        .grid = {count},
+                                        .batch = count,
+                                        .integers = {[ND_WHOLE_ORDER] = (int)p->n},
+                                        .operands = {[ND_MERGE_BAND] = band,
+                                                     [ND_MERGE_VALUES] = blocks_of(
+                                                         p->tree_values, p->leaf, 1, p->leaf),
+                                                     [ND_MERGE_RECORDS] = records}}));
     return launch(p, (nd_kernel_launch){
                          {ND_KERNEL_EIGH_STRIPS, p->real, 0},
-                         .grid = {nd_blocks_for(p->leaf, ND_STRIP_ROWS), count}, .batch = count,
+                         .grid = {nd_blocks_for(p->leaf, ND_STRIP_ROWS), count},
+                         .batch = count,
                          .integers = {[ND_WHOLE_ORDER] = (int)p->n},
                          .operands = {[ND_STRIPS_RECORDS] = nd_view_read(records),
                                       [ND_STRIPS_RIGHT] = leaves_of(p, p->leaf_vectors.rows)}});
@@ -243,11 +248,13 @@ static nd_status weigh_panels(const problem *p, nd_operand v, nd_operand weighte
     nd_operand inverses = blocks_of(p->inverses, p->panel, p->panel, p->panel * p->panel);
     nd_operand triangles = blocks_of(p->triangles, p->panel, p->panel, p->panel * p->panel);
     ND_TRY(multiply_batch(p, p->panels, inverses, nd_view_transposed(v), v, ND_BLAS_CONJUGATE_A));
-    ND_TRY(launch(p, (nd_kernel_launch){
-                         {ND_KERNEL_GRID_STEP, p->dtype, 0}, .grid = {(unsigned)p->gains.rows},
-                         .integers = {ND_CLOSE_TRIANGLES},
-                         .operands = {nd_view_read(p->gains), p->inverses, p->triangles}}));
-    ND_TRY(nd_walk_blas(p->walk, (nd_call){.routine = ND_BLAS_TRSM,
+    ND_TRY(launch(
+        p, (nd_kernel_launch){{ND_KERNEL_GRID_STEP, p->dtype, 0},
+                              .grid = {(unsigned)p->gains.rows},
+                              .integers = {ND_CLOSE_TRIANGLES},
+                              .operands = {nd_view_read(p->gains), p->inverses, p->triangles}}));
+    ND_TRY(nd_walk_blas(p->walk,
+                        (nd_call){.routine = ND_BLAS_TRSM,
                                   .flags = ND_BLAS_UPPER_TRIANGLE,
                                   .batch = p->panels,
                                   .alpha = {1},
@@ -327,7 +334,8 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     const nd_device_info *info = &launcher->devices[device].info;
     const nd_operand *a = &call->operands[ND_EIGH_A];
     int64_t least = knob("ELEAST", nd_crossover_on(&nd_least_grid_eigh_order, info, a->dtype));
-    bool suits_batched_kernels = !launcher->lowers_thresholds && a->rows <= nd_crossover_on(&nd_most_eigh_order, info, a->dtype) &&
+    bool suits_batched_kernels = !launcher->lowers_thresholds &&
+                                 a->rows <= nd_crossover_on(&nd_most_eigh_order, info, a->dtype) &&
                                  a->rows * a->rows < call->batch * least * least;
     return suits_batched_kernels ? ND_DECLINED : nd_grid_eigh_plan(launcher, device, call, plan);
 }

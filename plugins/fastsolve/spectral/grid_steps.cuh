@@ -63,8 +63,8 @@ ND_INLINE void gather_vectors(const operand &source, const operand &ranks, const
     bool failed = at<int>(info, 0, 0);
 #pragma unroll 4
     for (int i = threadIdx.x; i < target.rows; i += THREADS)
-        at(target, i, rank) = failed ? scalar(1) * not_a_number()
-                                     : scalar(read_global(&at<real>(source, i, j)));
+        at(target, i, rank) =
+            failed ? scalar(1) * not_a_number() : scalar(read_global(&at<real>(source, i, j)));
 }
 
 /* The reflectors of a panel V make I - V T V^H, where the inverse of T is the upper triangle of

@@ -71,8 +71,8 @@ static bool is_known(const nd_call *call) {
            !(call->flags & ~(uint32_t)(ND_LAPACK_UPPER | ND_LAPACK_VALUES_ONLY));
 }
 
-/* A lone matrix has one route at all orders, since the Gram route prepares for one order but goes on
- * to smaller ones. */
+/* A lone matrix has one route at all orders, since the Gram route prepares for one order but goes
+ * on to smaller ones. */
 static nd_status route_supports(const nd_route *route, const nd_launcher *launcher, int device,
                                 const nd_call *whole, nd_plan *plan) {
     if (whole->batch > 1) return route->supports(launcher, device, whole, plan);

@@ -103,7 +103,8 @@ ND_INLINE secular_root solve_secular(const secular_term *terms, int count, int j
 /* The size of weight j for which the computed roots are exact. That makes the vectors orthogonal.
  * It reads no weight. */
 template <int LANES = 1>
-ND_INLINE real exact_weight(const secular_term *terms, const secular_root *roots, int count, int j) {
+ND_INLINE real exact_weight(const secular_term *terms, const secular_root *roots, int count,
+                            int j) {
     real pole = terms[j].pole, product = 1;
 #pragma unroll 4
     for (int i = threadIdx.x % LANES; i < count; i += LANES) {

@@ -122,7 +122,8 @@ nd_status nd_spectral_plan(const nd_launcher *launcher, int device, const nd_cal
 static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
                           nd_plan *plan) {
     if ((call->routine != ND_LAPACK_EIGH && call->routine != ND_LAPACK_SVD) || call->flags != 0 ||
-        !nd_launcher_can_address(call) || !is_faster(&launcher->devices[device].info, call))
+        !nd_launcher_can_address(call) || nd_is_lowered_spectral_call(launcher, call) ||
+        !is_faster(&launcher->devices[device].info, call))
         return ND_DECLINED;
     return nd_spectral_plan(launcher, device, call, plan);
 }

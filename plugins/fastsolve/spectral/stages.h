@@ -21,7 +21,8 @@ enum { ND_MERGE_BAND, ND_MERGE_VALUES, ND_MERGE_RECORDS };
 enum { ND_STRIPS_RECORDS, ND_STRIPS_RIGHT, ND_STRIPS_LEFT };
 enum { ND_BACK_REFLECTORS, ND_BACK_SOURCE, ND_BACK_TARGET, ND_BACK_PHASES, ND_BACK_INFO };
 
-/* The one integer of the merges and the strips: 0, or the order of a band whose leaves they take. */
+/* The one integer of the merges and the strips: 0, or the order of a band whose leaves they take.
+ */
 enum { ND_WHOLE_ORDER };
 
 /* The one integer of the back-transformation. */

@@ -271,8 +271,10 @@ static void judge_on_device(nd_runtime *rt, const batch *b, int kind, const nd_a
 
 /* On a GPU the longer ones start off chip. */
 static void large_matrices_are_as_accurate(void **state) {
-    static const batch batches[] = {{ND_F32, 3001, 3001, 0, false}, {ND_F64, 2100, 2100, 0, false},
-                                    {ND_C64, 1024, 1024, 0, false}, {ND_C128, 777, 777, 0, false},
+    static const batch batches[] = {{ND_F32, 3001, 3001, 0, false},
+                                    {ND_F64, 2100, 2100, 0, false},
+                                    {ND_C64, 1024, 1024, 0, false},
+                                    {ND_C128, 777, 777, 0, false},
                                     {ND_F32, 300, 300, 0, false}};
     if (strcmp(backend_name(), "cuda") != 0) skip();
     nd_runtime *rt = *state;
