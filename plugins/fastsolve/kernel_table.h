@@ -58,6 +58,7 @@ typedef enum nd_kernel_id {
     ND_KERNEL_COPY_WORDS,
     ND_KERNEL_BALANCE,
     ND_KERNEL_UNBALANCE,
+    ND_KERNEL_DIVIDE_ROWS,
     ND_KERNEL_COLUMN_SUMS,
     ND_KERNEL_FIX_SIGNS,
 
@@ -75,10 +76,13 @@ typedef enum nd_kernel_id {
     ND_KERNEL_GRID_MERGE,
     ND_KERNEL_GRID_STEP,
 
-    /* The Householder route. The first three have the variants of householder/tiles.h. */
+    /* The Householder route. The first four have the variants of householder/tiles.h. */
     ND_KERNEL_FACTOR_PANEL,
     ND_KERNEL_APPLY_REFLECTORS,
     ND_KERNEL_SOLVE_TRIANGLE,
+    ND_KERNEL_FACTOR_CLUSTER_PANEL,
+    ND_KERNEL_BLOCK_REFLECTOR_STEP,
+    ND_KERNEL_LARGE_FIT_STEP,
     ND_KERNEL_SETTLE_FIT,
     ND_KERNEL_GATHER_TRIANGLES,
     ND_KERNEL_APPLY_SVDS,

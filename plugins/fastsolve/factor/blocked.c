@@ -15,9 +15,9 @@ static int64_t whole_blocks(int64_t count, int64_t each) {
     return nd_blocks_for(count, each) * each;
 }
 
-/* x = T^-1 x, for the triangle of `a` that the sweep names. Halving gives BLAS long sums. */
+/* Halving gives BLAS long sums. */
 // NOLINTNEXTLINE(misc-no-recursion)
-static nd_status solve_triangle(nd_walk *walk, nd_operand a, nd_operand x, int sweep) {
+nd_status nd_panels_solve_triangle(nd_walk *walk, nd_operand a, nd_operand x, int sweep) {
     bool has_few_sides = x.columns <= MOST_SEPARATE_SIDES;
     int64_t n = a.rows;
     int64_t most = nd_blocked_size_on(
@@ -39,9 +39,9 @@ static nd_status solve_triangle(nd_walk *walk, nd_operand a, nd_operand x, int s
     }
     nd_operand between =
         nd_view_block(a, starts[second], starts[first], counts[second], counts[first]);
-    ND_TRY(solve_triangle(walk, squares[first], parts[first], sweep));
+    ND_TRY(nd_panels_solve_triangle(walk, squares[first], parts[first], sweep));
     ND_TRY(nd_walk_multiply(walk, parts[second], -1, between, parts[first], 1, 0));
-    return solve_triangle(walk, squares[second], parts[second], sweep);
+    return nd_panels_solve_triangle(walk, squares[second], parts[second], sweep);
 }
 
 /* Columns past the last pivot's become L^-1 P times what they were. */
@@ -54,7 +54,7 @@ static nd_status eliminate(nd_walk *walk, const nd_lu_operands *lu, bool needs_l
         if (end == a.columns) break;
         int64_t count = end - begin;
         nd_operand u = nd_view_block(a, begin, end, count, a.columns - end);
-        ND_TRY(solve_triangle(walk, nd_view_block(a, begin, begin, count, count), u,
+        ND_TRY(nd_panels_solve_triangle(walk, nd_view_block(a, begin, begin, count, count), u,
                               ND_SWEEP_LOWER | ND_SWEEP_UNIT));
         if (end < a.rows)
             ND_TRY(nd_walk_multiply(walk, nd_view_from(a, end, end), -1,
@@ -89,7 +89,7 @@ static nd_status reduce_system(nd_walk *walk, nd_operand b, int64_t sides, nd_sy
 static nd_status solve(nd_walk *walk, nd_operand b, nd_operand x, nd_operand info) {
     nd_system system;
     ND_TRY(reduce_system(walk, b, x.columns, &system));
-    ND_TRY(solve_triangle(walk, system.lu.factors, system.sides, ND_SWEEP_UPPER));
+    ND_TRY(nd_panels_solve_triangle(walk, system.lu.factors, system.sides, ND_SWEEP_UPPER));
     return nd_panels_finish_system(panels_of(walk), &system, x, info,
                                    nd_panels_nan_flag(walk->call));
 }

@@ -157,9 +157,9 @@ struct __align__(16) square_block {
     scalar at[PANEL][PANEL + 16 / sizeof(scalar)];
 
     /* Takes the transpose of a square of `a`, with zeros for rows that it lacks. A triangle is what
-     * is under the diagonal, and a full square is conjugated. For the whole thread block, with
+     * is under the diagonal. For the whole thread block, with
      * several loads in flight in each thread. */
-    template <bool TRIANGLE> ND_INLINE void fill(const matrix &a, int top, int first) {
+    template <bool TRIANGLE, bool CONJUGATED = !TRIANGLE> ND_INLINE void fill(const matrix &a, int top, int first) {
         constexpr int DEPTH = sizeof(scalar) > 8 ? 4 : 8;
         int j = threadIdx.x % PANEL, step = blockDim.x / PANEL;
         int count = top + j >= a.rows ? 0 : TRIANGLE ? j : PANEL;
@@ -173,7 +173,7 @@ struct __align__(16) square_block {
 #pragma unroll
             for (int i = 0; i < DEPTH; i++)
                 if (k + i * step < PANEL)
-                    at[k + i * step][j] = TRIANGLE ? values[i] : conjugate(values[i]);
+                    at[k + i * step][j] = CONJUGATED ? conjugate(values[i]) : values[i];
         }
     }
 };

@@ -63,6 +63,10 @@ typedef struct nd_substitution {
 
 nd_status nd_panels_substitute(nd_panels self, const nd_substitution *solve);
 
+/* x = T^-1 x, for the triangle of one matrix `a`, of any order, that the sweep names. It is neither
+ * transposed nor conjugated. */
+nd_status nd_panels_solve_triangle(nd_walk *walk, nd_operand a, nd_operand x, int sweep);
+
 /* The workspace of a Cholesky factorisation, for each matrix. */
 size_t nd_panels_cholesky_bytes(const nd_operand *a);
 

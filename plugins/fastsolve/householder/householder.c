@@ -19,6 +19,12 @@ static nd_status qr(nd_walk *walk, const nd_operand *operands) {
     nd_operand a = operands[ND_QR_A], r = operands[ND_QR_R];
     nd_levels q = {.last.tau = nd_walk_take(walk, a.dtype, nd_smaller(a.rows, a.columns), 1)};
     q.last.exponents = nd_walk_take(walk, ND_I32, a.columns, 1);
+    if (nd_goes_by_blocks(walk->limits, walk->device, walk->call)) {
+        nd_operand target = operands[ND_QR_Q];
+        ND_TRY(nd_walk_factor_blocks(walk, a, ND_NO_OPERAND, &q.last, target.dtype ? target.columns : 0));
+        ND_TRY(nd_walk_copy(walk, &q.last, ND_NO_OPERAND, r, ND_COPY_R));
+        return target.dtype ? nd_walk_form_q_of_blocks(walk, &q.last, target) : ND_OK;
+    }
     bool is_complete = r.rows == a.rows;
     if (is_complete) q.last.factors = nd_walk_take(walk, a.dtype, a.rows, a.columns);
     ND_TRY(is_complete ? nd_walk_factor(walk, a, ND_NO_OPERAND, &q.last)
@@ -31,10 +37,12 @@ static nd_status qr(nd_walk *walk, const nd_operand *operands) {
 
 static nd_status geqrf(nd_walk *walk, const nd_operand *operands) {
     nd_operand a = operands[ND_GEQRF_A];
-    nd_reflectors q = {.factors = nd_walk_take(walk, a.dtype, a.rows, a.columns),
-                       .tau = operands[ND_GEQRF_TAU]};
-    q.exponents = nd_walk_take(walk, ND_I32, a.columns, 1);
-    ND_TRY(nd_walk_factor(walk, a, ND_NO_OPERAND, &q));
+    nd_reflectors q = {.tau = operands[ND_GEQRF_TAU],
+                       .exponents = nd_walk_take(walk, ND_I32, a.columns, 1)};
+    bool by_blocks = nd_goes_by_blocks(walk->limits, walk->device, walk->call);
+    if (!by_blocks) q.factors = nd_walk_take(walk, a.dtype, a.rows, a.columns);
+    ND_TRY(by_blocks ? nd_walk_factor_blocks(walk, a, ND_NO_OPERAND, &q, 0)
+                     : nd_walk_factor(walk, a, ND_NO_OPERAND, &q));
     return nd_walk_copy(walk, &q, ND_NO_OPERAND, a, ND_COPY_FACTORS);
 }
 
@@ -107,7 +115,7 @@ static bool is_best(const nd_launcher *launcher, int device, const nd_call *call
     const nd_device_info *info = &launcher->devices[device].info;
     const nd_operand *a = &call->operands[0];
     int64_t order = nd_smaller(a->rows, a->columns);
-    if (is_too_large(info, call, order)) return false;
+    if (!nd_goes_by_blocks(launcher, device, call) && is_too_large(info, call, order)) return false;
     if (larger(a->rows, width_of(call)) <= ND_TINY_HOUSEHOLDER_ORDER)
         return call->batch <= nd_crossover_on(&nd_most_tiny_householder_batch, info, a->dtype);
     bool few = call->batch <= nd_crossover_on(&nd_most_cholesky_qr_batch, info, a->dtype);
@@ -144,10 +152,12 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
                           nd_plan *plan) {
     if (!is_known(call) || !nd_launcher_can_address(call) || !is_best(launcher, device, call))
         return ND_DECLINED;
-    nd_call chunk = chunk_of(call, 0, chunk_length(call));
+    bool by_blocks = nd_goes_by_blocks(launcher, device, call);
+    nd_call chunk = chunk_of(call, 0, by_blocks ? 1 : chunk_length(call));
     if (chunk.batch == 0) return ND_DECLINED;
     ND_TRY(nd_walk_measure(walk_through, launcher, device, &chunk, plan));
     plan->notes[NOTE_CHUNK] = (uint64_t)chunk.batch;
+    if (by_blocks && call->routine == ND_LAPACK_QR) plan->layouts[ND_QR_Q] = ND_LAYOUT_COLUMNS_OR_ROWS;
     plan->writes_nan = plan->fixes_signs = true;
     return ND_OK;
 }
@@ -156,6 +166,11 @@ static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, con
                          const nd_plan *plan) {
     nd_call chunk = chunk_of(call, 0, (int64_t)plan->notes[NOTE_CHUNK]);
     return nd_walk_prepare(walk_through, launcher, preparation, &chunk);
+}
+
+/* A call that needs BLAS is one chunk. */
+static nd_status plan_blas(nd_context *context, const nd_call *call, nd_plan *plan) {
+    return nd_walk_plan(walk_through, context, call, plan);
 }
 
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
@@ -168,4 +183,4 @@ static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *
     return ND_OK;
 }
 
-const nd_route nd_householder_route = {.supports = supports, .prepare = prepare, .run = run};
+const nd_route nd_householder_route = {supports, prepare, plan_blas, run};

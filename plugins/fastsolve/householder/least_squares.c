@@ -1,6 +1,7 @@
 /* Least squares by the QR of [A B], or by that of A's transpose if A is wide. */
 #include "routines/long_fit.h"
 #include "steps.h"
+#include "tuning/blocked.h"
 #include "tuning/householder.h"
 
 #include <nd/plugin/solvers.h>
@@ -16,7 +17,9 @@ static nd_status reduce_to_triangle(nd_walk *walk, bool wide, nd_operand *fit, n
     q->last.tau = nd_walk_take(walk, a.dtype, k, 1);
     q->last.exponents = nd_view_block(fit[ND_FIT_EXPONENTS], 0, 0, columns, 1);
     q->last.squares = fit[ND_FIT_SQUARES];
-    ND_TRY(nd_walk_factor_levels(walk, a, wide ? ND_NO_OPERAND : b, q));
+    ND_TRY(nd_goes_by_blocks(walk->limits, walk->device, walk->call)
+               ? nd_walk_factor_blocks(walk, a, b, &q->last, 0)
+               : nd_walk_factor_levels(walk, a, wide ? ND_NO_OPERAND : b, q));
     fit[ND_FIT_FACTORS] = nd_view_block(q->last.factors, 0, 0, k, k);
     if (!wide) {
         fit[ND_FIT_SIDES] = nd_view_block(q->last.factors, 0, k, k, sides);
@@ -54,6 +57,9 @@ nd_status nd_walk_least_squares(nd_walk *walk) {
         .integers = {[ND_FIT_WIDE] = wide, [ND_FIT_WEIGHS] = nd_fit_weighs_columns(walk->call)}};
     nd_levels q = {0};
     ND_TRY(reduce_to_triangle(walk, wide, fit.operands, &q));
+    if (nd_goes_by_blocks(walk->limits, walk->device, walk->call) &&
+        k > nd_blocked_size_on(walk->limits, nd_most_tiled_fit_order))
+        return nd_walk_large_fit(walk, q.last.factors, q.last.exponents);
     nd_operand solution = fit.operands[ND_FIT_SOLUTION] = nd_walk_take(walk, a->dtype, k, sides);
     ND_TRY(nd_walk_launch_tiles(walk, &fit, k, k + sides));
 

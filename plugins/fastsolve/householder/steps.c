@@ -1,6 +1,7 @@
 #include "steps.h"
 
 #include "tiles.h"
+#include "tuning/blocked.h"
 
 static nd_kernel_name tiles_for(const nd_walk *walk, nd_kernel_id id, int64_t rows,
                                 int64_t columns) {
@@ -25,13 +26,18 @@ static int64_t rows_in_piece(const nd_reflectors *q, nd_operand x) {
     return q->pieces ? nd_blocks_for(x.rows, q->pieces) : x.rows;
 }
 
-/* One launch applies a panel to all the columns after it, and factors the next panel. */
-nd_status nd_walk_factor(const nd_walk *walk, nd_operand a, nd_operand sides,
-                         const nd_reflectors *to) {
-    int columns = (int)to->factors.columns, reflectors = (int)rows_in_piece(to, to->tau);
+/* One launch applies a panel to the columns after it, up to `stop`, and factors the next panel. The
+ * very first scales all columns. */
+static nd_status factor_panels(const nd_walk *walk, nd_kernel_name name, nd_operand a,
+                               nd_operand sides, const nd_reflectors *to, int begin, int stop) {
+    int reflectors = (int)rows_in_piece(to, to->tau);
+    bool is_clustered = name.id == ND_KERNEL_FACTOR_CLUSTER_PANEL;
     nd_kernel_launch launch = {
-        .name = tiles_for(walk, ND_KERNEL_FACTOR_PANEL, rows_in_piece(to, a), columns),
+        .name = name,
         .grid = {[2] = (unsigned)to->pieces},
+        .team = is_clustered ? ND_TEAM_CLUSTER : ND_TEAM_BLOCK,
+        .starts_early = walk->call->batch == 1 && nd_knob("K_EARLY", 1),
+        .integers = {[ND_PANEL_DONE] = begin, [ND_PANEL_START] = begin, [ND_PANEL_COLUMN] = begin},
         .operands = {[ND_PANEL_A] = nd_view_read(a),
                      [ND_PANEL_SIDES] = nd_view_read(sides),
                      [ND_PANEL_FACTORS] = to->factors,
@@ -40,15 +46,32 @@ nd_status nd_walk_factor(const nd_walk *walk, nd_operand a, nd_operand sides,
                      [ND_PANEL_SQUARES] = to->squares,
                      [ND_PANEL_GIVEN] = nd_view_read(to->given)}};
     int *at = launch.integers;
-    while (true) {
-        ND_TRY(launch_over(walk, &launch, columns - at[ND_PANEL_COLUMN]));
+    for (int64_t columns = begin ? 1 : to->factors.columns;; columns = stop - at[ND_PANEL_COLUMN]) {
+        if (is_clustered)
+            launch.grid[2] = nd_blocks_for(a.rows - at[ND_PANEL_DONE], nd_cluster_tile_rows(name.variant));
+        ND_TRY(launch_over(walk, &launch, columns));
         at[ND_PANEL_DONE] = at[ND_PANEL_START];
         at[ND_PANEL_COLUMN] += (int)nd_tile_form(launch.name).columns;
         at[ND_PANEL_START] = at[ND_PANEL_COLUMN] < reflectors ? at[ND_PANEL_COLUMN] : reflectors;
-        if (at[ND_PANEL_DONE] == reflectors || at[ND_PANEL_COLUMN] >= columns) return ND_OK;
-        launch.name.variant =
-            nd_shorter_tile_variant(launch.name.variant, rows_in_piece(to, a) - at[ND_PANEL_DONE]);
+        if (at[ND_PANEL_DONE] == reflectors || at[ND_PANEL_COLUMN] >= stop) return ND_OK;
+        if (!is_clustered)
+            launch.name.variant = nd_shorter_tile_variant(launch.name.variant,
+                                                          rows_in_piece(to, a) - at[ND_PANEL_DONE]);
     }
+}
+
+nd_status nd_walk_factor(const nd_walk *walk, nd_operand a, nd_operand sides,
+                         const nd_reflectors *to) {
+    int columns = (int)to->factors.columns;
+    nd_kernel_name name = tiles_for(walk, ND_KERNEL_FACTOR_PANEL, rows_in_piece(to, a), columns);
+    return factor_panels(walk, name, a, sides, to, 0, columns);
+}
+
+nd_status nd_walk_factor_in_clusters(const nd_walk *walk, nd_operand a, nd_operand sides,
+                                     const nd_reflectors *to, int64_t begin, int64_t stop) {
+    int variant = nd_cluster_tile_variant(a.rows - begin, (int)nd_smaller(nd_walk_device(walk)->cluster_blocks, nd_knob("K_BLOCKS", 16)));
+    return factor_panels(walk, (nd_kernel_name){ND_KERNEL_FACTOR_CLUSTER_PANEL, a.dtype, variant}, a,
+                         sides, to, (int)begin, (int)stop);
 }
 
 nd_status nd_walk_reflect(const nd_walk *walk, const nd_reflectors *q, nd_operand source,

@@ -11,6 +11,8 @@ static const struct tile_shape {
                             {512, 8, 256, true},    {512, 32, 256, false}, {1024, 16, 512, false},
                             {2048, 16, 512, false}, {4096, 8, 512, false}};
 
+static const int cluster_shapes[ND_CLUSTER_TILE_SHAPES] = {5, 7, 8};
+
 /* Two columns must fit every chip's shared memory. With THREADS_AT_ONCE on a multiprocessor, each
  * has 128 registers, half of which hold its part of the tile. */
 enum {
@@ -18,13 +20,15 @@ enum {
     THREAD_BYTES = 256,
     THREADS_AT_ONCE = 512,
     WARP_THREADS = 32,
-    LEAST_LANES = 4
+    LEAST_LANES = 4,
+    RUN_MAIL_BYTES = 1 << 10 /* for each run of lanes of a cluster_reducer */
 };
 
 static int smaller(int a, int b) { return a < b ? a : b; }
 
 nd_kernel_form nd_tile_form(nd_kernel_name name) {
-    struct tile_shape shape = shapes[name.variant];
+    bool is_clustered = name.id == ND_KERNEL_FACTOR_CLUSTER_PANEL;
+    struct tile_shape shape = shapes[is_clustered ? cluster_shapes[name.variant] : name.variant];
     int bytes = (int)nd_dtype_describe(name.dtype)->bytes;
     if (bytes == 0 || shape.rows * bytes > MOST_COLUMN_BYTES) return (nd_kernel_form){0};
     int most_depth = name.dtype == ND_C128 ? 8 : 16;
@@ -32,11 +36,13 @@ nd_kernel_form nd_tile_form(nd_kernel_name name) {
     int depth = shape.rows / lanes;
     int width = smaller(THREAD_BYTES / bytes / most_depth, lanes * shape.columns / WARP_THREADS);
     int threads = smaller(lanes * shape.columns / width, shape.most_threads);
+    int runs = threads / smaller(lanes, WARP_THREADS);
     return (nd_kernel_form){.threads = (unsigned)threads,
                             .least_blocks = (unsigned)(THREADS_AT_ONCE / threads),
+                            .shared_bytes = is_clustered ? (unsigned)runs * RUN_MAIL_BYTES : 0,
                             .matrices = 1,
                             .columns = (unsigned)(threads / lanes * width),
-                            .constants = {{"LANES", lanes}, {"DEPTH", depth}, {"WIDTH", width}}};
+                            .constants = {{"LANES", lanes}, {"DEPTH", depth}, {"WIDTH", width}, {"CLUSTERED", is_clustered}}};
 }
 
 int nd_tile_variant(nd_dtype dtype, int64_t rows, int64_t columns) {
@@ -62,5 +68,14 @@ int nd_shorter_tile_variant(int variant, int64_t rows) {
         if (!shapes[other].is_narrow && shapes[other].rows >= LEAST_ROWS &&
             shapes[other].rows >= rows)
             return other;
+    return variant;
+}
+
+int nd_cluster_tile_rows(int variant) { return shapes[cluster_shapes[variant]].rows; }
+
+int nd_cluster_tile_variant(int64_t rows, int most_blocks) {
+    int variant = 0;
+    while (variant < ND_CLUSTER_TILE_SHAPES && rows > (int64_t)most_blocks * nd_cluster_tile_rows(variant))
+        variant++;
     return variant;
 }

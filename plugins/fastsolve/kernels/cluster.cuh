@@ -23,11 +23,11 @@ struct mailbox {
     ND_INLINE void expect(int letters) { is_counted = true, settle(letters); }
 
     ND_INLINE void send(int rank, void *slot, const void *value) {
-        __builtin_memcpy(nd_running->shared_in(nd_running, rank, slot), value, sizeof(letter));
+        memcpy(nd_running->shared_in(nd_running, rank, slot), value, sizeof(letter));
         mailbox other, *at = (mailbox *)nd_running->shared_in(nd_running, rank, this);
-        __builtin_memcpy(&other, (void *)at, sizeof other);
+        memcpy(&other, (void *)at, sizeof other);
         other.settle(-1);
-        __builtin_memcpy((void *)at, &other, sizeof other);
+        memcpy((void *)at, &other, sizeof other);
     }
 
     ND_INLINE void wait(int round) {

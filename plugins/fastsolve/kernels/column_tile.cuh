@@ -1,8 +1,9 @@
 /* A tile of a matrix in a block's registers. A group of LANES threads holds WIDTH whole columns, of
  * which each thread has DEPTH rows. Reflectors, or the columns of a triangle, stream past the tile
- * through shared memory. */
+ * through shared memory. If CLUSTERED, the blocks of a cluster hold the columns between them. */
 #pragma once
 
+#include "cluster.cuh"
 #include "scaled_columns.cuh"
 
 constexpr int GROUPS = THREADS / LANES, TILE_ROWS = LANES * DEPTH, TILE_COLUMNS = GROUPS * WIDTH;
@@ -56,17 +57,71 @@ template <class Use> ND_INLINE void with_quarter_of(int row, Use use) {
         row < TILE_ROWS / 4 * 3 ? use(constant<2 * QUARTER>()) : use(constant<3 * QUARTER>());
 }
 
+/* The rows that earlier blocks of the cluster hold. */
+ND_INLINE int rows_above() { return CLUSTERED ? blockIdx.z * TILE_ROWS : 0; }
+
+/* Each warp trades with the same warp of the other blocks, and needs no barrier for that. */
+struct cluster_reducer {
+    static constexpr int RUN = LANES < 32 ? LANES : 32, RUNS = THREADS / RUN;
+    static constexpr int MOST_LETTERS = 2;
+    static_assert(!CLUSTERED || RUN >= MOST_CLUSTER_BLOCKS, "a lane serves each block");
+    int round = 0;
+
+    static ND_INLINE mailbox &box(int half) {
+        __shared__ mailbox boxes[THREADS / 32][2];
+        return boxes[threadIdx.x / 32][half];
+    }
+
+    /* For the whole cluster, once. */
+    static ND_INLINE void open() {
+        if (threadIdx.x % 32 < 2) box(threadIdx.x % 32).open();
+        sync_cluster();
+    }
+
+    /* Gives lane r of each run what that run has in block r, or zeros. */
+    template <int FIRST, class T, int K> ND_INLINE void trade(T (&x)[K]) {
+        constexpr int LETTERS = (sizeof(T) * (K - FIRST) - 1) / sizeof(letter) + 1;
+        static_assert(LETTERS <= MOST_LETTERS);
+        struct __align__(16) {
+            T values[LETTERS * sizeof(letter) / sizeof(T)];
+        } own = {};
+        auto slots = dynamic_shared<letter[MOST_LETTERS][MOST_CLUSTER_BLOCKS]>()[round % 2 * RUNS + threadIdx.x / RUN];
+        int rank = threadIdx.x % RUN;
+        mailbox &turn = box(round % 2);
+#pragma unroll
+        for (int j = FIRST; j < K; j++) own.values[j - FIRST] = x[j];
+#pragma unroll
+        for (int i = 0; i < LETTERS; i++)
+            if (rank < gridDim.z) turn.send(rank, &slots[i][blockIdx.z], (letter *)&own + i);
+        if (threadIdx.x % 32 == 0) turn.expect(32 / RUN * LETTERS * gridDim.z);
+        turn.wait(round++ / 2);
+#pragma unroll
+        for (int i = 0; i < LETTERS; i++) {
+            letter came = rank < gridDim.z ? slots[i][rank] : letter{};
+            memcpy((letter *)&own + i, &came, sizeof came);
+        }
+#pragma unroll
+        for (int j = FIRST; j < K; j++) x[j] = own.values[j - FIRST];
+    }
+};
+
 /* Combines numbers over a group, and gives all its threads the same result. Where a group has
  * several warps, the whole block must call. */
 struct group_reducer {
     int side = 0;
+    cluster_reducer cluster;
 
-    template <int FIRST = 0, class T, int K, class Combine>
-    ND_INLINE void reduce(T (&x)[K], Combine combine) {
+    template <int FIRST, class T, int K, class Combine>
+    static ND_INLINE void reduce_in_warp(T (&x)[K], Combine combine) {
 #pragma unroll
         for (int bit = 1; bit < LANES && bit < 32; bit *= 2)
 #pragma unroll
             for (int j = FIRST; j < K; j++) x[j] = combine(x[j], from_partner(x[j], bit));
+    }
+
+    template <int FIRST = 0, class T, int K, class Combine>
+    ND_INLINE void reduce(T (&x)[K], Combine combine) {
+        reduce_in_warp<FIRST>(x, combine);
         if constexpr (LANES > 32) {
             __shared__ T partials[2][THREADS / 32][K];
             side ^= 1;
@@ -81,6 +136,10 @@ struct group_reducer {
 #pragma unroll
                 for (int warp = 1; warp < LANES / 32; warp++) x[j] = combine(x[j], group[warp][j]);
             }
+        }
+        if constexpr (CLUSTERED) {
+            cluster.trade<FIRST>(x);
+            reduce_in_warp<FIRST>(x, combine);
         }
     }
 

@@ -78,15 +78,16 @@ ND_INLINE scalar make_reflector(group_reducer &group, column &x, int k, bool own
 template <int W = 0>
 ND_INLINE void factor_tile(group_reducer &group, tile &x, int steps, const strip &tau,
                            scalar (&gains)[2]) {
-    constexpr int TOP = W * GROUPS / LANES, END = ((W + 1) * GROUPS + LANES - 1) / LANES;
+    constexpr int TOP = CLUSTERED ? 0 : W * GROUPS / LANES;
+    constexpr int END = ((W + 1) * GROUPS + LANES - 1) / LANES;
 #pragma unroll 1
     for (int owner = 0, k = W * GROUPS; owner < GROUPS && k < steps; owner++, k++) {
         packet *reflector = shared_packets() + k % 2 * COLUMN_PACKETS;
         if (LANES > 32 || owner * LANES / 32 == threadIdx.x / 32) {
-            scalar made = make_reflector<TOP, END>(group, x[W], k, own_group() == owner, reflector);
+            scalar made = make_reflector<TOP, END>(group, x[W], k - rows_above(), own_group() == owner, reflector);
             if (threadIdx.x == owner * LANES) {
                 gains[k % 2] = -conjugate(made);
-                write_global(element(tau.data, tau.stride, k), made);
+                if (rows_above() == 0) write_global(element(tau.data, tau.stride, k), made);
             }
         }
         __syncthreads();
@@ -95,9 +96,13 @@ ND_INLINE void factor_tile(group_reducer &group, tile &x, int steps, const strip
     if constexpr (W + 1 < WIDTH) factor_tile<W + 1>(group, x, steps, tau, gains);
 }
 
+ND_INLINE operand own_piece(const operand &x, int element_bytes = sizeof(scalar)) {
+    return CLUSTERED ? x : piece_of(x, element_bytes);
+}
+
 ND_INLINE void scale_and_measure(const parameters &p, group_reducer &group, tile &x,
                                  int first_column) {
-    operand exponents = piece_of(p.operands[ND_PANEL_EXPONENTS], sizeof(int));
+    operand exponents = own_piece(p.operands[ND_PANEL_EXPONENTS], sizeof(int));
     const operand &squares = p.operands[ND_PANEL_SQUARES];
     int found[WIDTH];
     real sums[WIDTH] = {};
@@ -107,7 +112,7 @@ ND_INLINE void scale_and_measure(const parameters &p, group_reducer &group, tile
         for (int w = 0; w < WIDTH; w++) sums[w] = square_of(x[w]);
         group.sum(sums);
     }
-    if (own_lane() != 0) return;
+    if (own_lane() != 0 || rows_above() > 0) return;
 #pragma unroll
     for (int w = 0; w < WIDTH; w++) {
         int j = first_column + own_column(w);
@@ -120,8 +125,10 @@ ND_INLINE void scale_and_measure(const parameters &p, group_reducer &group, tile
 
 /* After the update, the first tile's block reads it again from the row of its first reflector. */
 ND_INLINE void factor_panel(const parameters &p) {
-    operand factors = piece_of(p.operands[ND_PANEL_FACTORS]),
-            tau = piece_of(p.operands[ND_PANEL_TAU]);
+    follow_earlier_launch();
+    if constexpr (CLUSTERED) cluster_reducer::open();
+    operand factors = own_piece(p.operands[ND_PANEL_FACTORS]),
+            tau = own_piece(p.operands[ND_PANEL_TAU]);
     int start = p.integers[ND_PANEL_START];
     int first_column = p.integers[ND_PANEL_COLUMN] + blockIdx.x * TILE_COLUMNS;
     bool has_panel = blockIdx.x == 0 && start < tau.rows;
@@ -129,25 +136,26 @@ ND_INLINE void factor_panel(const parameters &p) {
     group_reducer group;
 #pragma unroll 1
     for (int top = p.integers[ND_PANEL_DONE];; top = start) {
-        operand a = piece_of(p.operands[ND_PANEL_A]), sides = piece_of(p.operands[ND_PANEL_SIDES]);
+        operand a = own_piece(p.operands[ND_PANEL_A]), sides = own_piece(p.operands[ND_PANEL_SIDES]);
+        int own_top = top + rows_above();
         tile x;
         load_tile(x, start == 0 && runs_along_rows(a), [&](int j) {
             j += first_column;
-            return start > 0       ? strip(factors, j, top)
-                   : j < a.columns ? strip(a, j)
-                                   : strip(sides, j - a.columns);
+            return start > 0       ? strip(factors, j, own_top)
+                   : j < a.columns ? strip(a, j, own_top)
+                                   : strip(sides, j - a.columns, own_top);
         });
         if (start == 0) scale_and_measure(p, group, x, first_column);
         if (top < start)
             stream_columns(
-                reflector_source{factors, tau, top, top, 1}, start - top,
+                reflector_source{factors, tau, own_top, top, 1}, start - top,
                 has_columns(factors.columns - first_column),
                 [&](int, const packet *v, scalar gain) { reflect<0, 0>(group, x, v, gain); });
         else if (has_panel)
             factor_tile(group, x, tau.rows - start, strip(tau, 0, start), gains);
-        store_tile(x, factors, first_column, top);
+        store_tile(x, factors, first_column, own_top);
         if (top == start || !has_panel) return;
-        __syncthreads();
+        CLUSTERED ? sync_cluster() : __syncthreads();
     }
 }
 

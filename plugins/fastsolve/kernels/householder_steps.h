@@ -2,7 +2,8 @@
  * kernels agree. Columns with an exponent are stored divided by 2 to that power.
  *
  * In the first three kernels, blockIdx.z chooses a piece of the matrix: an even share of the rows
- * of every operand but the GIVEN exponents. */
+ * of every operand but the GIVEN exponents. In a cluster it instead chooses a tile's worth of
+ * the rows of one whole matrix. */
 #ifndef ND_FASTSOLVE_HOUSEHOLDER_STEPS_H
 #define ND_FASTSOLVE_HOUSEHOLDER_STEPS_H
 
@@ -47,6 +48,18 @@ enum {
     ND_COPY_FACTORS, /* the exponents do not apply below the diagonal */
     ND_COPY_UPPER,   /* zeros below the diagonal */
     ND_COPY_R        /* the same, with rows negated where the diagonal is negative */
+};
+
+/* block_reflector_step: integer 0 says which. */
+enum { ND_BLOCK_TARGET, ND_BLOCK_OTHER, ND_BLOCK_TAU };
+enum {
+    /* TARGET's upper triangle moves to OTHER, and becomes that of V. A reflector that is the
+     * identity gets a vector of zeros. */
+    ND_BLOCK_UNCOVER,
+    ND_BLOCK_COVER,
+    /* TARGET is V^H V. Its lower triangle becomes the inverse of T^H, and OTHER's upper that of T. */
+    ND_BLOCK_INVERSES,
+    ND_BLOCK_SIGNS /* TARGET becomes the identity, with the signs of OTHER's diagonal */
 };
 
 enum { ND_MOST_FIT_ORDER = 1024 };

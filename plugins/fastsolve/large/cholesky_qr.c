@@ -1,11 +1,12 @@
 #include "cholesky_qr.h"
 
 #include "provider.h"
+#include "tuning/blocked.h"
 
 #include <math.h>
 #include <nd/plugin/blas.h>
 
-enum { MAX_PASSES = 4 };
+enum { MAX_PASSES = 4, MOST_ONE_PASS_ORDER = 128 };
 enum { SQUARES, COLUMN_SUMS, ROW_SUMS };
 
 /* Limits on a pass's growth, which is |X|_1 |X|_inf for the inverse X of the balanced factor. That
@@ -22,12 +23,25 @@ typedef struct pass {
     nd_range squares;
 } pass;
 
+/* x = a R^-1, where x may be a. */
+static nd_status divide(const nd_large_work *work, nd_operand x, nd_operand a, nd_operand r) {
+    if (r.rows > nd_knob("K_DIV", MOST_ONE_PASS_ORDER)) {
+        ND_TRY(nd_work_copy(work, x, a));
+        return nd_work_triangular(work, ND_BLAS_TRSM, ND_BLAS_A_ON_RIGHT, x, r);
+    }
+    nd_kernel_launch launch = {
+        .name = {ND_KERNEL_DIVIDE_ROWS, work->dtype, 0},
+        .operands = {x, nd_view_read(a), nd_view_read(nd_view_transposed(r))}};
+    launch.grid[0] = nd_blocks_for(x.rows, nd_kernel_form_of(launch.name).threads);
+    return nd_launcher_run(work->launcher, work->context, &launch);
+}
+
 static nd_status factor_gram(const nd_large_work *work, pass *self, double shift) {
     nd_operand lower = nd_view_transposed(self->factor);
     ND_TRY(nd_work_balance(work, self->gram, shift, lower, self->inverse));
     ND_TRY(nd_work_cholesky(work, lower));
     /* From the right, since it is X R that must be close to I. */
-    ND_TRY(nd_work_triangular(work, ND_BLAS_TRSM, ND_BLAS_A_ON_RIGHT, self->inverse, self->factor));
+    ND_TRY(nd_knob("K_SMALLDIV", 1) ? divide(work, self->inverse, self->inverse, self->factor) : nd_work_triangular(work, ND_BLAS_TRSM, ND_BLAS_A_ON_RIGHT, self->inverse, self->factor));
     ND_TRY(nd_work_list_diagonal(work, SQUARES, self->gram));
     ND_TRY(nd_work_list_sums(work, COLUMN_SUMS, self->inverse, false));
     ND_TRY(nd_work_list_sums(work, ROW_SUMS, nd_view_transposed(self->inverse), false));
@@ -60,8 +74,7 @@ static nd_status advance(const nd_large_work *work, const pass *self, nd_operand
     *basis = nd_work_matrix(work, work->spare, old.rows, old.columns);
     if (old.data != basis->data && self->growth <= product_growth)
         return nd_work_multiply(work, *basis, old, self->inverse);
-    ND_TRY(nd_work_copy(work, *basis, old));
-    return nd_work_triangular(work, ND_BLAS_TRSM, ND_BLAS_A_ON_RIGHT, *basis, self->factor);
+    return divide(work, *basis, old, self->factor);
 }
 
 nd_status nd_cholesky_qr(const nd_large_work *work, nd_operand a, nd_qr_factors *factors) {

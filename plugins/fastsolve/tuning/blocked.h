@@ -23,11 +23,17 @@ enum { ND_MOST_BLOCKED_ORDER = 1 << 14 };
 
 static const nd_blocked_size nd_least_blocked_lu_rows = {1025, 2, "K_LUFROM"};
 static const nd_blocked_size nd_least_blocked_cholesky_order = {1025, 2, "K_CHFROM"};
+static const nd_blocked_size nd_least_blocked_qr_rows = {1025, 2, "K_QRFROM"};
+static const nd_blocked_size nd_least_blocked_qr_columns = {64, 2, "K_QRCOLS"};
 
-/* The columns between two updates by BLAS. LU takes a multiple of 8 up to 512, and Cholesky one of
- * 32. */
+/* Past this a fit solves with R through BLAS. No tile holds more. */
+static const nd_blocked_size nd_most_tiled_fit_order = {1024, 40, "K_FIT"};
+
+/* The columns between two updates by BLAS. LU takes a multiple of 8 up to 512, and the others one
+ * of 32. */
 static const nd_blocked_size nd_lu_block_columns = {512, 40, "K_LU"};
 static const nd_blocked_size nd_cholesky_block_columns = {256, 32, "K_CH"};
+static const nd_blocked_size nd_qr_block_columns = {256, 32, "K_QR"};
 static const nd_blocked_size nd_last_cholesky_block_columns = {1024, 16, "K_CHLAST"};
 
 /* The largest triangle that one launch solves with, for many right-hand sides and for a few. */

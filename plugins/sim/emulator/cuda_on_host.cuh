@@ -100,6 +100,7 @@ inline void __nanosleep(unsigned) { nd_running->meet(nd_running, ND_MEET_NOBODY,
 template <class T> inline T __ldg(const T *at) { return *at; }
 template <class T> inline void __stwb(T *at, T value) { *at = value; }
 inline void __threadfence() {}
+#define memcpy __builtin_memcpy
 
 template <class T> inline T atomicExch(T *at, T value) {
     T before = *at;
