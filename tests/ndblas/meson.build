@@ -31,6 +31,8 @@ if get_option('b_sanitize') == 'none'
     'netlib-linear-sim': ['netlib', 'sim', ['-k', 'test_linear_']],
     'netlib-eigen-sim': ['netlib', 'sim', ['-k', 'test_eigen_', '--whole']],
     'netlib-svd-sim': ['netlib', 'sim', ['-k', 'test_svd_']],
+    'netlib-lowered-linear-sim': ['netlib', 'sim', ['-k', 'lowered-linear_d']],
+    'netlib-lowered-linear-cuda': ['netlib', 'cuda', ['-k', 'lowered-linear']],
     'netlib-lowered-spectra-sim': ['netlib', 'sim', ['-k', 'lowered-eigen_c', '-k', 'lowered-svd_d']],
     'netlib-lowered-spectra-cuda': ['netlib', 'cuda', ['-k', 'lowered-eigen', '-k', 'lowered-svd']],
     'netlib-level3-cuda': ['netlib', 'cuda', ['-k', 'blas_']],

@@ -61,7 +61,9 @@ PROGRAMS = {
 # hundred launches, which sim can emulate only for a few shapes.
 LOWERED = {"ND_FASTSOLVE_THRESHOLDS": "lowered", "ND_SIM_LAPACK": "fastsolve, lapacke"}
 FEW_SHAPES = {"M": "1 3 10", "N": "1 2 11"} if launch.BACKEND == "sim" else {}
+FEW_ORDERS = {"M": "43", "N": "43", "NRHS": "1"} if launch.BACKEND == "sim" else {}
 PROGRAMS |= {
+    "lowered-linear": PROGRAMS["linear"]._replace(values=ONE_BLOCK_SIZE | FEW_ORDERS),
     "lowered-eigen": PROGRAMS["eigen"],
     "lowered-svd": PROGRAMS["svd"]._replace(values=PROGRAMS["svd"].values | FEW_SHAPES),
 }

@@ -55,7 +55,7 @@ static nd_status eliminate(nd_walk *walk, const nd_lu_operands *lu, bool needs_l
         int64_t count = end - begin;
         nd_operand u = nd_view_block(a, begin, end, count, a.columns - end);
         ND_TRY(nd_panels_solve_triangle(walk, nd_view_block(a, begin, begin, count, count), u,
-                              ND_SWEEP_LOWER | ND_SWEEP_UNIT));
+                                        ND_SWEEP_LOWER | ND_SWEEP_UNIT));
         if (end < a.rows)
             ND_TRY(nd_walk_multiply(walk, nd_view_from(a, end, end), -1,
                                     nd_view_block(a, end, begin, a.rows - end, count), u, 1, 0));

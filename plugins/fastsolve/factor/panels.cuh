@@ -159,7 +159,8 @@ struct __align__(16) square_block {
     /* Takes the transpose of a square of `a`, with zeros for rows that it lacks. A triangle is what
      * is under the diagonal. For the whole thread block, with
      * several loads in flight in each thread. */
-    template <bool TRIANGLE, bool CONJUGATED = !TRIANGLE> ND_INLINE void fill(const matrix &a, int top, int first) {
+    template <bool TRIANGLE, bool CONJUGATED = !TRIANGLE>
+    ND_INLINE void fill(const matrix &a, int top, int first) {
         constexpr int DEPTH = sizeof(scalar) > 8 ? 4 : 8;
         int j = threadIdx.x % PANEL, step = blockDim.x / PANEL;
         int count = top + j >= a.rows ? 0 : TRIANGLE ? j : PANEL;

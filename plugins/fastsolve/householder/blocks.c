@@ -76,11 +76,13 @@ static nd_status close_block(nd_walk *walk, const nd_reflectors *q, int64_t begi
 nd_status nd_walk_factor_blocks(nd_walk *walk, nd_operand a, nd_operand sides, nd_reflectors *q,
                                 int64_t q_columns) {
     int64_t k = q->tau.rows, columns = a.columns + sides.columns;
-    int64_t width = nd_blocked_size_on(walk->limits, nd_qr_block_columns), most = nd_smaller(width, k);
+    int64_t width = nd_blocked_size_on(walk->limits, nd_qr_block_columns),
+            most = nd_smaller(width, k);
     q->factors = nd_walk_take_aligned(walk, a.dtype, a.rows, columns);
     q->covered = nd_walk_take(walk, a.dtype, most, most);
     q->inverses = nd_walk_take_aligned(walk, a.dtype, most, k);
-    q->products = nd_walk_take_aligned(walk, a.dtype, most, q_columns > columns ? q_columns : columns);
+    q->products =
+        nd_walk_take_aligned(walk, a.dtype, most, q_columns > columns ? q_columns : columns);
     for (int64_t begin = 0; begin < k; begin += width) {
         int64_t stop = begin + width;
         if (stop >= k && columns < stop + width) stop = columns;

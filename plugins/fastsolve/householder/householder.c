@@ -21,7 +21,8 @@ static nd_status qr(nd_walk *walk, const nd_operand *operands) {
     q.last.exponents = nd_walk_take(walk, ND_I32, a.columns, 1);
     if (nd_goes_by_blocks(walk->limits, walk->device, walk->call)) {
         nd_operand target = operands[ND_QR_Q];
-        ND_TRY(nd_walk_factor_blocks(walk, a, ND_NO_OPERAND, &q.last, target.dtype ? target.columns : 0));
+        ND_TRY(nd_walk_factor_blocks(walk, a, ND_NO_OPERAND, &q.last,
+                                     target.dtype ? target.columns : 0));
         ND_TRY(nd_walk_copy(walk, &q.last, ND_NO_OPERAND, r, ND_COPY_R));
         return target.dtype ? nd_walk_form_q_of_blocks(walk, &q.last, target) : ND_OK;
     }
@@ -157,7 +158,8 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     if (chunk.batch == 0) return ND_DECLINED;
     ND_TRY(nd_walk_measure(walk_through, launcher, device, &chunk, plan));
     plan->notes[NOTE_CHUNK] = (uint64_t)chunk.batch;
-    if (by_blocks && call->routine == ND_LAPACK_QR) plan->layouts[ND_QR_Q] = ND_LAYOUT_COLUMNS_OR_ROWS;
+    if (by_blocks && call->routine == ND_LAPACK_QR)
+        plan->layouts[ND_QR_Q] = ND_LAYOUT_COLUMNS_OR_ROWS;
     plan->writes_nan = plan->fixes_signs = true;
     return ND_OK;
 }

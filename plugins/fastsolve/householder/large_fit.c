@@ -19,8 +19,8 @@ static nd_status take_step(const nd_walk *walk, nd_kernel_launch launch) {
 /* The host's workspace is pinned, so the kernel can write to it. */
 static nd_status measure(const nd_walk *walk, nd_operand matrix, int place) {
     nd_operand squares = nd_view_packed(walk->workspace.host, ND_F64, matrix.columns, 1);
-    return take_step(walk, (nd_kernel_launch){.operands = {nd_view_read(matrix),
-                                                           nd_view_member(squares, place)}});
+    return take_step(walk, (nd_kernel_launch){
+                               .operands = {nd_view_read(matrix), nd_view_member(squares, place)}});
 }
 
 /* Of the two measured matrices' norms, in Frobenius's sense. It is infinite if either may have lost

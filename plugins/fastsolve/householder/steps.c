@@ -48,7 +48,8 @@ static nd_status factor_panels(const nd_walk *walk, nd_kernel_name name, nd_oper
     int *at = launch.integers;
     for (int64_t columns = begin ? 1 : to->factors.columns;; columns = stop - at[ND_PANEL_COLUMN]) {
         if (is_clustered)
-            launch.grid[2] = nd_blocks_for(a.rows - at[ND_PANEL_DONE], nd_cluster_tile_rows(name.variant));
+            launch.grid[2] =
+                nd_blocks_for(a.rows - at[ND_PANEL_DONE], nd_cluster_tile_rows(name.variant));
         ND_TRY(launch_over(walk, &launch, columns));
         at[ND_PANEL_DONE] = at[ND_PANEL_START];
         at[ND_PANEL_COLUMN] += (int)nd_tile_form(launch.name).columns;
@@ -69,9 +70,11 @@ nd_status nd_walk_factor(const nd_walk *walk, nd_operand a, nd_operand sides,
 
 nd_status nd_walk_factor_in_clusters(const nd_walk *walk, nd_operand a, nd_operand sides,
                                      const nd_reflectors *to, int64_t begin, int64_t stop) {
-    int variant = nd_cluster_tile_variant(a.rows - begin, (int)nd_smaller(nd_walk_device(walk)->cluster_blocks, nd_knob("K_BLOCKS", 16)));
-    return factor_panels(walk, (nd_kernel_name){ND_KERNEL_FACTOR_CLUSTER_PANEL, a.dtype, variant}, a,
-                         sides, to, (int)begin, (int)stop);
+    int variant = nd_cluster_tile_variant(
+        a.rows - begin,
+        (int)nd_smaller(nd_walk_device(walk)->cluster_blocks, nd_knob("K_BLOCKS", 16)));
+    return factor_panels(walk, (nd_kernel_name){ND_KERNEL_FACTOR_CLUSTER_PANEL, a.dtype, variant},
+                         a, sides, to, (int)begin, (int)stop);
 }
 
 nd_status nd_walk_reflect(const nd_walk *walk, const nd_reflectors *q, nd_operand source,

@@ -41,7 +41,8 @@ nd_status nd_walk_factor_in_clusters(const nd_walk *walk, nd_operand a, nd_opera
 /* Whether the call is of one matrix that is large enough for the next two. */
 bool nd_goes_by_blocks(const nd_launcher *launcher, int device, const nd_call *call);
 
-/* As nd_walk_factor, but it finds room for the factors. `q_columns` is 0 if Q is not to be formed. */
+/* As nd_walk_factor, but it finds room for the factors. `q_columns` is 0 if Q is not to be formed.
+ */
 nd_status nd_walk_factor_blocks(nd_walk *walk, nd_operand a, nd_operand sides, nd_reflectors *q,
                                 int64_t q_columns);
 

@@ -37,12 +37,14 @@ nd_kernel_form nd_tile_form(nd_kernel_name name) {
     int width = smaller(THREAD_BYTES / bytes / most_depth, lanes * shape.columns / WARP_THREADS);
     int threads = smaller(lanes * shape.columns / width, shape.most_threads);
     int runs = threads / smaller(lanes, WARP_THREADS);
-    return (nd_kernel_form){.threads = (unsigned)threads,
-                            .least_blocks = (unsigned)(THREADS_AT_ONCE / threads),
-                            .shared_bytes = is_clustered ? (unsigned)runs * RUN_MAIL_BYTES : 0,
-                            .matrices = 1,
-                            .columns = (unsigned)(threads / lanes * width),
-                            .constants = {{"LANES", lanes}, {"DEPTH", depth}, {"WIDTH", width}, {"CLUSTERED", is_clustered}}};
+    return (nd_kernel_form){
+        .threads = (unsigned)threads,
+        .least_blocks = (unsigned)(THREADS_AT_ONCE / threads),
+        .shared_bytes = is_clustered ? (unsigned)runs * RUN_MAIL_BYTES : 0,
+        .matrices = 1,
+        .columns = (unsigned)(threads / lanes * width),
+        .constants = {
+            {"LANES", lanes}, {"DEPTH", depth}, {"WIDTH", width}, {"CLUSTERED", is_clustered}}};
 }
 
 int nd_tile_variant(nd_dtype dtype, int64_t rows, int64_t columns) {
@@ -75,7 +77,8 @@ int nd_cluster_tile_rows(int variant) { return shapes[cluster_shapes[variant]].r
 
 int nd_cluster_tile_variant(int64_t rows, int most_blocks) {
     int variant = 0;
-    while (variant < ND_CLUSTER_TILE_SHAPES && rows > (int64_t)most_blocks * nd_cluster_tile_rows(variant))
+    while (variant < ND_CLUSTER_TILE_SHAPES &&
+           rows > (int64_t)most_blocks * nd_cluster_tile_rows(variant))
         variant++;
     return variant;
 }

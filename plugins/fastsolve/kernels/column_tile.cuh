@@ -84,8 +84,10 @@ struct cluster_reducer {
         static_assert(LETTERS <= MOST_LETTERS);
         struct __align__(16) {
             T values[LETTERS * sizeof(letter) / sizeof(T)];
-        } own = {};
-        auto slots = dynamic_shared<letter[MOST_LETTERS][MOST_CLUSTER_BLOCKS]>()[round % 2 * RUNS + threadIdx.x / RUN];
+        }
+        own = {};
+        auto slots = dynamic_shared<letter[MOST_LETTERS][MOST_CLUSTER_BLOCKS]>()[round % 2 * RUNS +
+                                                                                 threadIdx.x / RUN];
         int rank = threadIdx.x % RUN;
         mailbox &turn = box(round % 2);
 #pragma unroll

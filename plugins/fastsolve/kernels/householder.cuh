@@ -84,7 +84,8 @@ ND_INLINE void factor_tile(group_reducer &group, tile &x, int steps, const strip
     for (int owner = 0, k = W * GROUPS; owner < GROUPS && k < steps; owner++, k++) {
         packet *reflector = shared_packets() + k % 2 * COLUMN_PACKETS;
         if (LANES > 32 || owner * LANES / 32 == threadIdx.x / 32) {
-            scalar made = make_reflector<TOP, END>(group, x[W], k - rows_above(), own_group() == owner, reflector);
+            scalar made = make_reflector<TOP, END>(group, x[W], k - rows_above(),
+                                                   own_group() == owner, reflector);
             if (threadIdx.x == owner * LANES) {
                 gains[k % 2] = -conjugate(made);
                 if (rows_above() == 0) write_global(element(tau.data, tau.stride, k), made);
@@ -136,7 +137,8 @@ ND_INLINE void factor_panel(const parameters &p) {
     group_reducer group;
 #pragma unroll 1
     for (int top = p.integers[ND_PANEL_DONE];; top = start) {
-        operand a = own_piece(p.operands[ND_PANEL_A]), sides = own_piece(p.operands[ND_PANEL_SIDES]);
+        operand a = own_piece(p.operands[ND_PANEL_A]),
+                sides = own_piece(p.operands[ND_PANEL_SIDES]);
         int own_top = top + rows_above();
         tile x;
         load_tile(x, start == 0 && runs_along_rows(a), [&](int j) {

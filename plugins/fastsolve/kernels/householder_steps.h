@@ -57,7 +57,8 @@ enum {
      * identity gets a vector of zeros. */
     ND_BLOCK_UNCOVER,
     ND_BLOCK_COVER,
-    /* TARGET is V^H V. Its lower triangle becomes the inverse of T^H, and OTHER's upper that of T. */
+    /* TARGET is V^H V. Its lower triangle becomes the inverse of T^H, and OTHER's upper that of T.
+     */
     ND_BLOCK_INVERSES,
     ND_BLOCK_SIGNS /* TARGET becomes the identity, with the signs of OTHER's diagonal */
 };

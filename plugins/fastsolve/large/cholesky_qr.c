@@ -41,7 +41,9 @@ static nd_status factor_gram(const nd_large_work *work, pass *self, double shift
     ND_TRY(nd_work_balance(work, self->gram, shift, lower, self->inverse));
     ND_TRY(nd_work_cholesky(work, lower));
     /* From the right, since it is X R that must be close to I. */
-    ND_TRY(nd_knob("K_SMALLDIV", 1) ? divide(work, self->inverse, self->inverse, self->factor) : nd_work_triangular(work, ND_BLAS_TRSM, ND_BLAS_A_ON_RIGHT, self->inverse, self->factor));
+    ND_TRY(nd_knob("K_SMALLDIV", 1) ? divide(work, self->inverse, self->inverse, self->factor)
+                                    : nd_work_triangular(work, ND_BLAS_TRSM, ND_BLAS_A_ON_RIGHT,
+                                                         self->inverse, self->factor));
     ND_TRY(nd_work_list_diagonal(work, SQUARES, self->gram));
     ND_TRY(nd_work_list_sums(work, COLUMN_SUMS, self->inverse, false));
     ND_TRY(nd_work_list_sums(work, ROW_SUMS, nd_view_transposed(self->inverse), false));

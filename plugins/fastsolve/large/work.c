@@ -38,9 +38,9 @@ nd_status nd_work_prepare(nd_launcher *launcher, nd_preparation *preparation, nd
     const nd_kernel_name names[] = {
         {ND_KERNEL_SCALED_COPY, dtype, 0}, {ND_KERNEL_SCALED_COPY, wide, 0},
         {ND_KERNEL_SCALED_COPY, real, 0},  {ND_KERNEL_SCALED_COPY, ND_F64, 0},
-        {ND_KERNEL_COPY_WORDS, ND_F64, 0}, {ND_KERNEL_BALANCE, wide, 0}, {ND_KERNEL_DIVIDE_ROWS, wide, 0},
-        {ND_KERNEL_UNBALANCE, wide, 0},    {ND_KERNEL_COLUMN_SUMS, wide, 0},
-        {ND_KERNEL_FIX_SIGNS, wide, 0}};
+        {ND_KERNEL_COPY_WORDS, ND_F64, 0}, {ND_KERNEL_BALANCE, wide, 0},
+        {ND_KERNEL_DIVIDE_ROWS, wide, 0},  {ND_KERNEL_UNBALANCE, wide, 0},
+        {ND_KERNEL_COLUMN_SUMS, wide, 0},  {ND_KERNEL_FIX_SIGNS, wide, 0}};
     for (size_t i = 0; i < ND_COUNT(names); i++)
         ND_TRY(nd_launcher_prepare(launcher, preparation->device, names[i]));
     nd_operand square = nd_view_packed(NULL, wide, n, n);

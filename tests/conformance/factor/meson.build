@@ -1,1 +1,4 @@
-conformance_groups += {'batched_panels': files('panels.c'), 'simd_factors': []}
+conformance_groups += {
+  'batched_panels': files('panels.c', 'checks.c'),
+  'batched_blocked': files('blocked.c'),
+}
