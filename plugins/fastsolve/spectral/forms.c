@@ -65,12 +65,13 @@ static nd_kernel_form back_transform(int order, int bytes) {
     return form;
 }
 
-static nd_kernel_form grid_reduction(int variant) {
-    enum { SHARED_BYTES = 227 << 10 };
+static nd_kernel_form grid_reduction(nd_kernel_name name) {
     return (nd_kernel_form){.threads = ND_GRID_THREADS,
                             .least_blocks = 1,
-                            .shared_bytes = SHARED_BYTES,
-                            .constants = {{"PACKETS", 1 << variant}}};
+                            .shared_bytes = ND_GRID_SHARED_BYTES,
+                            .constants = {{"PACKETS", nd_grid_packets(name.variant)},
+                                          {"TRIANGLE", name.variant >= ND_GRID_TRIANGLE},
+                                          {"ROOM_BYTES", nd_grid_room_bytes(name.dtype)}}};
 }
 
 nd_kernel_form nd_spectral_form(nd_kernel_name name) {
@@ -82,7 +83,7 @@ nd_kernel_form nd_spectral_form(nd_kernel_name name) {
     case ND_KERNEL_SVD_MERGE: return merge(order, bytes, true);
     case ND_KERNEL_EIGH_STRIPS: return strips(order, bytes, false);
     case ND_KERNEL_SVD_STRIPS: return strips(order, bytes, true);
-    case ND_KERNEL_GRID_REDUCTION: return grid_reduction(name.variant);
+    case ND_KERNEL_GRID_REDUCTION: return grid_reduction(name);
     case ND_KERNEL_GRID_MERGE:
     case ND_KERNEL_GRID_STEP:
         return (nd_kernel_form){.threads = ND_GRID_STEP_THREADS, .constants = {{"SVD", false}}};

@@ -64,12 +64,55 @@ static int64_t pitch_of(const problem *p) {
     return round_up(p->n, ND_LINE_BYTES / nd_spectral_bytes(p->dtype));
 }
 
+/* Of a block's columns, from which on they fit in its shared memory. */
+static int64_t first_resident(const problem *p, int64_t order, int64_t blocks, bool is_triangle) {
+    int64_t bytes = nd_spectral_bytes(p->dtype), packet = ND_PACKET_BYTES / bytes;
+    int64_t room = (ND_GRID_SHARED_BYTES - nd_grid_room_bytes(p->dtype)) / bytes;
+    int64_t slant = is_triangle ? blocks / packet * packet : 0,
+            first = nd_blocks_for(order, blocks);
+    for (int64_t kept = 0; first > 0 && kept < p->sizes.most_resident; kept++, first--) {
+        room -= round_up(order, packet) - (first - 1) * slant;
+        if (room < 0) break;
+    }
+    return first;
+}
+
+/* The launch for what is left of the matrix, but for its operands. It ends where another launch
+ * would have fewer threads, fewer blocks or more columns on chip. Launches on a triangle all have
+ * the same blocks, as their exchange needs. */
+static nd_kernel_launch reduction_for(const problem *p, int64_t order) {
+    const nd_grid_sizes *sizes = &p->sizes;
+    int64_t packets = nd_blocks_for(order * nd_spectral_bytes(p->dtype), ND_PACKET_BYTES);
+    int64_t all = nd_walk_device(p->walk)->multiprocessors;
+    int64_t blocks = smaller(nd_blocks_for(order, sizes->least_owned), all);
+    bool is_triangle = order > knob("ETRI", 9999) ||
+                       packets > (int64_t)ND_GRID_THREADS * nd_grid_packets(ND_GRID_TRIANGLE - 1) ||
+                       first_resident(p, order, blocks, false) > 0;
+    if (is_triangle) blocks = all;
+    int variant = is_triangle ? ND_GRID_TRIANGLE : 0;
+    variant += packets > knob("ETHREADS", sizes->most_threads) * nd_grid_packets(variant);
+    int64_t threads =
+        larger(nd_blocks_for(packets, nd_grid_packets(variant)), nd_blocks_for(order, blocks));
+    int64_t steps = is_triangle                   ? sizes->step_unit
+                    : order <= sizes->last_launch ? order
+                                                  : round_up(order / 4, sizes->step_unit);
+    return (nd_kernel_launch){{ND_KERNEL_GRID_REDUCTION, p->dtype, variant},
+                              .grid = {(unsigned)blocks},
+                              .threads = (unsigned)round_up(threads, WARP_LANES),
+                              .team = ND_TEAM_GRID,
+                              .integers = {[ND_GRID_STEPS] = (int)steps,
+                                           [ND_GRID_FIRST_RESIDENT] =
+                                               (int)first_resident(p, order, blocks, is_triangle)}};
+}
+
 static void lay_out(problem *p) {
     bool vectors = p->with_vectors;
     int64_t pitch = pitch_of(p), padded = p->panels * p->panel;
     size_t start = p->walk->used_bytes;
     p->band = take(p, true, p->real, p->places, ND_BAND_COLUMNS);
-    p->exchange = take(p, true, p->dtype, pitch, ND_EXCHANGE_COLUMNS);
+    nd_kernel_launch first = reduction_for(p, p->n);
+    int64_t shares = first.name.variant >= ND_GRID_TRIANGLE ? first.grid[0] + 1 : 0;
+    p->exchange = take(p, true, p->dtype, pitch, ND_EXCHANGE_COLUMNS + shares);
     p->tree_values = take(p, true, p->real, p->places, 1);
     p->leaf_vectors = take(p, true, p->real, round_up(p->leaf, ND_STRIP_ROWS), p->places);
     p->gains = take(p, vectors, p->dtype, padded, 1);
@@ -105,7 +148,7 @@ static problem problem_of(nd_walk *walk) {
     p.sizes.most_panel = knob("EPANEL", p.sizes.most_panel);
     p.sizes.least_owned = knob("EOWN", p.sizes.least_owned);
     p.sizes.last_launch = knob("ELAST", p.sizes.last_launch);
-    p.sizes.steps_off_chip = knob("EOFF", p.sizes.steps_off_chip);
+    p.sizes.step_unit = knob("EOFF", p.sizes.step_unit);
     int64_t leaves = 2;
     while (leaves * p.sizes.most_leaf < p.n) leaves *= 2;
     p.leaf = round_up(nd_blocks_for(p.n, leaves), ORDER_UNIT);
@@ -139,40 +182,20 @@ static nd_status load(const problem *p, nd_operand copy) {
                                         .operands = {p->a, p->largest, copy, p->band, p->info}});
 }
 
-/* The launch for what is left of the matrix, but for its operands. It ends where another launch
- * would have fewer threads, fewer blocks or more columns on chip. */
-static nd_kernel_launch reduction_for(const problem *p, int64_t order) {
-    const nd_grid_sizes *sizes = &p->sizes;
-    int64_t bytes = nd_spectral_bytes(p->dtype);
-    int64_t packets = nd_blocks_for(order * bytes, ND_PACKET_BYTES);
-    nd_kernel_name name = {ND_KERNEL_GRID_REDUCTION, p->dtype, 0};
-    while (name.variant + 1 < ND_GRID_REDUCTION_VARIANTS &&
-           packets > knob("ETHREADS", sizes->most_threads) << name.variant)
-        name.variant++;
-    int64_t blocks =
-        smaller(nd_blocks_for(order, sizes->least_owned), nd_walk_device(p->walk)->multiprocessors);
-    blocks =
-        larger(smaller(blocks, knob("EBLOCKS", 999)), nd_blocks_for(order, ND_MOST_OWNED_COLUMNS));
-    int64_t owned = nd_blocks_for(order, blocks);
-    int64_t room = nd_kernel_form_of(name).shared_bytes - ND_GRID_ROOM_SCALARS * bytes;
-    int64_t resident = smaller(room / (packets * ND_PACKET_BYTES), sizes->most_resident);
-    int64_t steps = order <= sizes->last_launch ? order
-                    : resident < owned          ? sizes->steps_off_chip
-                                                : round_up(order / 4, sizes->steps_off_chip);
-    int64_t threads = larger(nd_blocks_for(packets, INT64_C(1) << name.variant), owned);
-    return (nd_kernel_launch){name, .grid = {(unsigned)blocks},
-                              .threads = (unsigned)round_up(threads, WARP_LANES),
-                              .team = ND_TEAM_GRID,
-                              .integers = {[ND_GRID_STEPS] = (int)steps,
-                                           [ND_GRID_RESIDENT_COLUMNS] = (int)resident,
-                                           [ND_GRID_PAUSE] = (int)knob("EPAUSE", 0)}};
-}
-
 static nd_status reduce(const problem *p) {
     nd_operand copy = nd_view_packed(p->squares[0], p->dtype, pitch_of(p), p->n);
     ND_TRY(load(p, copy));
+    bool was_triangle = false;
     for (int64_t k = 0; k < p->n;) {
         nd_kernel_launch kernel = reduction_for(p, p->n - k);
+        bool is_triangle = kernel.name.variant >= ND_GRID_TRIANGLE;
+        unsigned tiles = nd_blocks_for(p->n - k, TILE_SIDE);
+        nd_operand rest = nd_view_block(copy, k, k, p->n - k, p->n - k);
+        if (was_triangle && !is_triangle)
+            ND_TRY(launch(p, (nd_kernel_launch){{ND_KERNEL_GRID_STEP, p->dtype, 0},
+                                                .grid = {tiles, tiles},
+                                                .integers = {ND_MIRROR},
+                                                .operands = {rest}}));
         kernel.operands[ND_GRID_MATRIX] = nd_view_from(copy, k, k);
         kernel.operands[ND_GRID_REFLECTORS] = nd_view_from(p->reflectors, k, k);
         kernel.operands[ND_GRID_GAINS] = nd_view_from(p->gains, k, 0);
@@ -180,6 +203,7 @@ static nd_status reduce(const problem *p) {
         kernel.operands[ND_GRID_EXCHANGE] = nd_view_from(p->exchange, k, 0);
         ND_TRY(launch(p, kernel));
         k += kernel.integers[ND_GRID_STEPS];
+        was_triangle = is_triangle;
     }
     return ND_OK;
 }
@@ -320,7 +344,7 @@ nd_status nd_grid_eigh_plan(const nd_launcher *launcher, int device, const nd_ca
     const nd_device_info *info = &launcher->devices[device].info;
     const nd_operand *a = &call->operands[ND_EIGH_A];
     if (!nd_launcher_can_address(call) ||
-        a->rows > nd_crossover_on(&nd_most_grid_eigh_order, info, a->dtype) ||
+        a->rows > knob("EMOST", nd_crossover_on(&nd_most_grid_eigh_order, info, a->dtype)) ||
         a->rows > (int64_t)info->multiprocessors * ND_MOST_OWNED_COLUMNS)
         return ND_DECLINED;
     ND_TRY(nd_walk_measure(solve_each, launcher, device, call, plan));

@@ -3,17 +3,16 @@
 #define ND_FASTSOLVE_GRID_STAGES_H
 
 enum {
-    ND_GRID_THREADS = 512,       /* the most in a block of the reduction */
-    ND_GRID_STEP_THREADS = 256,  /* in a block of the other kernels */
-    ND_MOST_OWNED_COLUMNS = 48,  /* by a block of the reduction */
-    ND_GRID_ROOM_SCALARS = 1024, /* of shared memory, before the columns */
-    ND_GRID_HEADROOM = 16,       /* the working copy is scaled to about 2^-this */
-    ND_EXCHANGE_COLUMNS = 4,
+    ND_GRID_THREADS = 512,      /* the most in a block of the reduction */
+    ND_GRID_STEP_THREADS = 256, /* in a block of the other kernels */
+    ND_MOST_OWNED_COLUMNS = 48, /* by a block of the reduction */
+    ND_GRID_HEADROOM = 16,      /* the working copy is scaled to about 2^-this */
+    ND_EXCHANGE_COLUMNS = 4,    /* and for a triangle one more than there are blocks */
     ND_MERGE_SCRATCH_REALS = 24 /* for each place */
 };
 
 /* The reduction's integers and operands. All operands begin at the launch's first step. */
-enum { ND_GRID_STEPS, ND_GRID_RESIDENT_COLUMNS, ND_GRID_PAUSE };
+enum { ND_GRID_STEPS, ND_GRID_FIRST_RESIDENT };
 enum { ND_GRID_MATRIX, ND_GRID_REFLECTORS, ND_GRID_GAINS, ND_GRID_BAND, ND_GRID_EXCHANGE };
 
 /* The other two kernels each do one of several phases, which their first integer names. */
@@ -29,6 +28,6 @@ enum {
     ND_TREE_RANKS
 };
 
-enum { ND_SURVEY, ND_LOAD, ND_GATHER_VECTORS, ND_CLOSE_TRIANGLES };
+enum { ND_SURVEY, ND_LOAD, ND_MIRROR, ND_GATHER_VECTORS, ND_CLOSE_TRIANGLES };
 
 #endif

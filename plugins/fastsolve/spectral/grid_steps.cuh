@@ -56,6 +56,14 @@ ND_INLINE void load(const operand &a, const operand &largest, const operand &cop
     at<int>(info, 0, 0) = !finite;
 }
 
+/* Fills in the upper triangle, with a block for each tile. */
+ND_INLINE void mirror(const operand &a) {
+    int top = blockIdx.x * WARP_LANES, left = blockIdx.y * WARP_LANES;
+    for_tile(a, top, left, [&](int i, int j) {
+        if (top + i < left + j) at(a, top + i, left + j) = conjugate(at(a, left + j, top + i));
+    });
+}
+
 /* Puts the band's real vectors in order, with a block for each. */
 ND_INLINE void gather_vectors(const operand &source, const operand &ranks, const operand &target,
                               const operand &info) {
@@ -84,6 +92,7 @@ ND_INLINE void grid_step(const parameters &p) {
     switch (p.integers[ND_PHASE]) {
     case ND_SURVEY: return survey(x[0], x[1], x[2]);
     case ND_LOAD: return load(x[0], x[1], x[2], x[3], x[4]);
+    case ND_MIRROR: return mirror(x[0]);
     case ND_GATHER_VECTORS: return gather_vectors(x[0], x[1], x[2], x[3]);
     default: return close_triangles(x[0], x[1], x[2]);
     }

@@ -26,11 +26,11 @@ static const nd_crossover nd_most_grid_eigh_order = {.sm_90 = {4608, 4096, 4096,
 
 typedef struct nd_grid_sizes {
     /* The reduction. */
-    int64_t most_threads;   /* in a block, unless they have all the rows that they can hold */
-    int64_t least_owned;    /* columns for each block; at least 2 */
-    int64_t most_resident;  /* of those, in shared memory */
-    int64_t steps_off_chip; /* in a launch; all launches' steps are multiples of this, and of 4 */
-    int64_t last_launch;    /* the order that one launch finishes; at least twice the above */
+    int64_t most_threads;  /* in a block, unless they have all the rows that they can hold */
+    int64_t least_owned;   /* columns for each block; at least 2 */
+    int64_t most_resident; /* of those, in shared memory */
+    int64_t step_unit;     /* a multiple of 4, of which a launch's steps are a multiple */
+    int64_t last_launch;   /* the order that one launch finishes; at least twice the above */
 
     int64_t most_leaf;  /* which one block solves; at most 64 */
     int64_t most_panel; /* of reflectors in the back-transformation */

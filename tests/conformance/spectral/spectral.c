@@ -231,6 +231,7 @@ static void the_whole_device_takes_every_kind(void **state) {
                                     {ND_F64, 35, 35, ALL_KINDS, false},
                                     {ND_C64, 34, 34, ALL_KINDS, false},
                                     {ND_C128, 41, 41, FEW_KINDS | 1 << GLUED, false},
+                                    {ND_F64, 101, 101, 1 << FLAVOUR_RANDOM, false},
                                     {ND_F32, 64, 64, FEW_KINDS, false}};
     nd_runtime *rt = open_runtime("fastsolve.thresholds=lowered");
     for (size_t i = 0; i < COUNT(batches); i++) {
