@@ -13,8 +13,11 @@ constexpr int TAG = 1 << 30; /* of the high word */
 
 template <class T> ND_INLINE void store_for_all(T *at, T x) { *at = x; }
 template <class T> ND_INLINE packet_of<T> load_from_any(const packet_of<T> *at) { return *at; }
+ND_INLINE void let_others_run() { __nanosleep(0); }
 
 #else
+
+ND_INLINE void let_others_run() {}
 
 ND_INLINE void store_for_all(float *at, float x) {
     asm volatile("st.relaxed.gpu.global.f32 [%0], %1;" ::"l"(at), "f"(x) : "memory");
@@ -106,7 +109,7 @@ struct packet_place {
 template <int COUNT, class F>
 ND_INLINE void await(packet (&found)[COUNT], int begin, int end, F place) {
     packet_of<real> words[COUNT] = {};
-    for (;; __nanosleep(0)) {
+    for (;; let_others_run()) {
 #pragma unroll
         for (int j = 0; j < COUNT; j++) {
             packet_place at = place(j);

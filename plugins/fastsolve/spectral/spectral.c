@@ -8,6 +8,7 @@
 #include "views.h"
 
 #include <nd/plugin/solvers.h>
+#include <stdlib.h>
 
 /* A chunk's matrices are one extent of a grid, and its workspace a share of the device's memory. */
 enum { MOST_CHUNK_MATRICES = 65535, MEMORY_SHARE = 32 };
@@ -97,6 +98,7 @@ static bool is_faster(const nd_device_info *device, const nd_call *call) {
     bool svd = call->routine == ND_LAPACK_SVD;
     int64_t lone =
         nd_crossover_on(svd ? &nd_most_lone_svd_order : &nd_most_lone_eigh_order, device, a->dtype);
+    if (getenv("ELONE")) lone = atoi(getenv("ELONE"));
     double order = (double)(call->batch * lone);
     return (double)(a->rows * a->columns) <= order * order &&
            (svd || a->rows <= nd_crossover_on(&nd_most_eigh_order, device, a->dtype));
