@@ -323,9 +323,20 @@ static void a_replay_solves_the_new_matrix(void **state) {
     close_runtime(rt);
 }
 
-static const struct CMUnitTest grid_tests[] = {runtime_test(the_whole_device_takes_every_kind),
-                                               runtime_test(large_matrices_are_as_accurate),
-                                               runtime_test(a_replay_solves_the_new_matrix)};
+/* The matrix and its vectors fit, but the four squares of workspace do not. */
+static void the_next_provider_takes_over_when_memory_is_short(void **state) {
+    if (!emulates_fastsolve(*state)) skip();
+    nd_runtime *rt = open_runtime("fastsolve.thresholds=lowered memory.device_limit=512KiB");
+    check_batch(rt, &(batch){ND_F64, 100, 100, 1 << FLAVOUR_RANDOM, false}, HERMITIAN);
+    assert_int_equal(calls_taken(rt, ":lapacke"), 1);
+    assert_int_equal(calls_taken(rt, ":fastsolve"), 1); /* the values alone need one square */
+    close_runtime(rt);
+}
+
+static const struct CMUnitTest grid_tests[] = {
+    runtime_test(the_whole_device_takes_every_kind), runtime_test(large_matrices_are_as_accurate),
+    runtime_test(a_replay_solves_the_new_matrix),
+    runtime_test(the_next_provider_takes_over_when_memory_is_short)};
 static const struct CMUnitTest eigh_tests[] = {
     runtime_test(eigenvectors_are_orthogonal_for_every_kind)};
 static const struct CMUnitTest svd_tests[] = {
