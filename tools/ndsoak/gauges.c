@@ -1,8 +1,8 @@
 #include "gauges.h"
 
+#include "heap_use.h"
 #include "task.h"
 
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,17 +37,10 @@ void gauges_prepare(void) {
 #endif
 }
 
-/* Before 2.33, glibc counts the heap modulo 4 GiB. musl does not count it. */
 static inline int64_t trim_and_measure_heap(void) {
 #ifdef __GLIBC__
     malloc_trim(0); /* or free memory that malloc keeps would hide a leak's first megabytes */
-#if __GLIBC_PREREQ(2, 33)
-    struct mallinfo2 heap = mallinfo2();
-    return (int64_t)(heap.uordblks + heap.hblkhd);
-#else
-    struct mallinfo heap = mallinfo();
-    return (int64_t)(unsigned)heap.uordblks + (unsigned)heap.hblkhd;
-#endif
+    return heap_bytes_in_use();
 #else
     return UNKNOWN;
 #endif

@@ -1,5 +1,5 @@
 /* Long programs stay bounded in stack, memory and kernels compiled. */
-#include "heap.h"
+#include "heap_use.h"
 #include "measures.h"
 
 #include <glob.h>

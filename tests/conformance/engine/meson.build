@@ -10,3 +10,4 @@ conformance_groups += {
   'finite': files('finite.c'),
   'large': files('large.c'),
 }
+conformance_deps += cli_dep.partial_dependency(includes: true)

@@ -1,11 +1,11 @@
-/* How much of the heap is in use, for tests of leaks. */
-#ifndef ND_TEST_HEAP_H
-#define ND_TEST_HEAP_H
+/* How much of the heap is in use, for finding leaks. */
+#ifndef ND_TOOLS_HEAP_USE_H
+#define ND_TOOLS_HEAP_USE_H
 
 #include <malloc.h>
 #include <stdint.h>
 
-/* 0 where the C library does not say. */
+/* 0 where the C library does not say, as musl. Before 2.33, glibc counts modulo 4 GiB. */
 static inline int64_t heap_bytes_in_use(void) {
 #ifndef __GLIBC__
     return 0;
