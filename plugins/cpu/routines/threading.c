@@ -118,7 +118,7 @@ nd_threading nd_threading_choose(const nd_host_library *library, const nd_call *
     if (call->batch == 1 || bytes > MOST_SPREAD_BYTES) return in_turn;
 
     int64_t most = library->batch_threads;
-    if (library->vendor->locks_buffers) most = nd_smaller(most, MOST_LOCKING_THREADS);
+    if (library->vendor->kind == ND_VENDOR_OPENBLAS) most = nd_smaller(most, MOST_LOCKING_THREADS);
     int deserved = nd_thread_pool_deserved(library->pool, nanoseconds * (double)call->batch);
     nd_threading spread = {(int16_t)nd_smaller(nd_smaller(deserved, most), call->batch), 1, 1,
                            false};

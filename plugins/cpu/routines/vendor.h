@@ -22,7 +22,6 @@ typedef struct nd_vendor {
     const char *name, *kernels; /* the second may be NULL */
     void *handle;               /* of the private copy, if there is one */
     bool is_private, has_old_kernels;
-    bool locks_buffers;  /* nearly every call takes a lock that all threads share */
     int default_threads; /* where its own count is no guide; 0 leaves it to OpenMP */
     nd_host_function mark, get_threads, set_threads;
     int (*get_openmp_threads)(void); /* both NULL unless its threads are OpenMP's */

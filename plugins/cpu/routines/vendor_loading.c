@@ -1,6 +1,5 @@
 /* Loads a host library within the limits of the process, and on kernels that suit the processor. */
 #include "openblas.h"
-#include "openblas_buffers.h"
 #include "process_limits.h"
 #include "provider.h"
 #include "routines/routine_table.h"
@@ -115,8 +114,6 @@ static nd_status reserve_buffers(const request *asked, nd_vendor *vendor) {
         /* In case a limit comes later. */
         nd_openblas_reserve_buffers(vendor->handle,
                                     (int)nd_smaller(gate->capacity, nd_default_threads()));
-        if (gate->capacity > 1)
-            vendor->locks_buffers = !nd_openblas_cache_buffers(vendor->handle, gate->capacity);
         return ND_OK;
     }
     int64_t buffers = (int64_t)(room / ND_OPENBLAS_BUFFER_BYTES);
