@@ -126,14 +126,14 @@ static bool runs_right(const bench *b, mode chosen) {
         int mode;
     } parameters = {b->pinned, (int)chosen};
     nd_launch_pointer out = {0, sizeof(int), true, {RESULTS, 1, 1}, {1}};
-    nd_launch_call call = {sizeof call,
-                           b->function,
-                           {1, BLOCKS, 1},
-                           {8, THREADS / 8, 1},
-                           THREADS * sizeof(int),
-                           (void *[]){&parameters},
-                           &out,
-                           1};
+    nd_launch_call call = {.size = sizeof call,
+                           .function = b->function,
+                           .grid = {1, BLOCKS, 1},
+                           .block = {8, THREADS / 8, 1},
+                           .shared_bytes = THREADS * sizeof(int),
+                           .arguments = (void *[]){&parameters},
+                           .pointers = &out,
+                           .pointer_count = 1};
     run(b, &call);
     for (int i = 0; i < RESULTS; i++)
         if (parameters.out[i] != wanted(chosen, i % THREADS)) return false;
