@@ -55,4 +55,9 @@ static inline unsigned nd_blocks_for(int64_t count, int64_t each) {
     return (unsigned)((count + each - 1) / each);
 }
 
+/* The same for a cluster whose blocks send letters, which a lone block cannot do. */
+static inline unsigned nd_cluster_blocks_for(int64_t count, int64_t each) {
+    return count > each ? nd_blocks_for(count, each) : 2;
+}
+
 #endif

@@ -101,7 +101,7 @@ nd_status nd_panels_eliminate_block(nd_panels self, const nd_lu_operands *lu, in
     nd_operand a = for_update(nd_view_block(lu->factors, 0, 0, m, end));
     for (int64_t first = begin; first < end; first += form.columns) {
         int64_t rows = m - (first > begin ? first - form.columns : first), blocks = 1;
-        if (is_clustered) blocks = nd_smaller(nd_blocks_for(rows, each), most_blocks);
+        if (is_clustered) blocks = nd_smaller(nd_cluster_blocks_for(rows, each), most_blocks);
         nd_kernel_launch launch = {
             .name = name,
             .grid = {1, first > begin ? nd_blocks_for(end - first, form.columns) : 1,

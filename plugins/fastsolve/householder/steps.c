@@ -48,8 +48,8 @@ static nd_status factor_panels(const nd_walk *walk, nd_kernel_name name, nd_oper
     int *at = launch.integers;
     for (int64_t columns = begin ? 1 : to->factors.columns;; columns = stop - at[ND_PANEL_COLUMN]) {
         if (is_clustered)
-            launch.grid[2] =
-                nd_blocks_for(a.rows - at[ND_PANEL_DONE], nd_cluster_tile_rows(name.variant));
+            launch.grid[2] = nd_cluster_blocks_for(a.rows - at[ND_PANEL_DONE],
+                                                   nd_cluster_tile_rows(name.variant));
         ND_TRY(launch_over(walk, &launch, columns));
         at[ND_PANEL_DONE] = at[ND_PANEL_START];
         at[ND_PANEL_COLUMN] += (int)nd_tile_form(launch.name).columns;

@@ -55,7 +55,8 @@ ND_INLINE void sync_cluster() {
 
 /* Counts the letters that come to a block, in rounds from 0. It is in shared memory. No letter of a
  * round may be sent until every thread has stopped waiting for the round before, so two mailboxes
- * take turns. A block waits for all its letters before it ends. */
+ * take turns. A block waits for all its letters before it ends. The cluster has at least two
+ * blocks. */
 struct mailbox {
     unsigned long long state;
 
