@@ -133,7 +133,7 @@ template <int LIVE> ND_INLINE void send_offer(pivot_board<true> &board, int step
     if (lane > LIVE / packet::COUNT) return;
     letter own = ((const letter *)&board.best)[lane];
     letter *slot = (letter *)&board.offers[step % 2][blockIdx.z] + lane;
-    for (int rank = 0; rank < gridDim.z; rank++) board.boxes[step % 2].send(rank, slot, &own);
+    for (int rank = 0; rank < gridDim.z; rank++) board.boxes[step % 2].send(rank, slot, own);
 }
 
 /* Every warp finds the best of the blocks' offers for itself. */

@@ -10,21 +10,12 @@
 
 ND_INLINE scalar &along(scalar *start, int stride, int j) { return *element(start, stride, j); }
 
-template <class T> ND_INLINE T &pinned(T &shared) { return shared; }
-
 #else
 
 /* An element in global memory, at one instruction for its address. */
 ND_INLINE scalar &along(scalar *start, int stride, int j) {
     return *(scalar *)__cvta_global_to_generic(
         (size_t)element((scalar *)__cvta_generic_to_global(start), stride, j));
-}
-
-/* For a whole warp. Keeps a shared variable's address in a register: sm_90 would otherwise make it
- * anew from a slow special register, in each step of a loop that is all latency. */
-template <class T> ND_INLINE T &pinned(T &shared) {
-    unsigned address = unsigned(__cvta_generic_to_shared(&shared));
-    return *(T *)__cvta_shared_to_generic(__shfl_sync(WARP, address, 0));
 }
 
 #endif

@@ -39,7 +39,7 @@ nd_kernel_form nd_tile_form(nd_kernel_name name) {
     int runs = threads / smaller(lanes, WARP_THREADS);
     return (nd_kernel_form){
         .threads = (unsigned)threads,
-        .least_blocks = (unsigned)(THREADS_AT_ONCE / threads),
+        .least_blocks = is_clustered ? 1 : (unsigned)(THREADS_AT_ONCE / threads),
         .shared_bytes = is_clustered ? (unsigned)runs * RUN_MAIL_BYTES : 0,
         .matrices = 1,
         .columns = (unsigned)(threads / lanes * width),

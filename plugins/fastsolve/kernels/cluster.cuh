@@ -22,8 +22,8 @@ struct mailbox {
     ND_INLINE void open() { *this = {}; }
     ND_INLINE void expect(int letters) { is_counted = true, settle(letters); }
 
-    ND_INLINE void send(int rank, void *slot, const void *value) {
-        memcpy(nd_running->shared_in(nd_running, rank, slot), value, sizeof(letter));
+    ND_INLINE void send(int rank, letter *slot, letter own) {
+        memcpy(nd_running->shared_in(nd_running, rank, slot), &own, sizeof(letter));
         mailbox other, *at = (mailbox *)nd_running->shared_in(nd_running, rank, this);
         memcpy(&other, (void *)at, sizeof other);
         other.settle(-1);
@@ -77,9 +77,7 @@ struct mailbox {
     }
 
     /* To the block whose z is `rank`, where it has this mailbox and this shared slot. */
-    ND_INLINE void send(int rank, void *slot, const void *value) {
-        letter own;
-        memcpy(&own, __builtin_assume_aligned(value, sizeof own), sizeof own);
+    ND_INLINE void send(int rank, letter *slot, letter own) {
         ND_CLUSTER_ASM(
             "{ .reg .b32 slot, box;"
             "mapa.shared::cluster.u32 slot, %0, %2; mapa.shared::cluster.u32 box, %1, %2;"

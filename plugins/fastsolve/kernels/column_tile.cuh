@@ -62,48 +62,42 @@ ND_INLINE int rows_above() { return CLUSTERED ? blockIdx.z * TILE_ROWS : 0; }
 
 /* Each warp trades with the same warp of the other blocks, and needs no barrier for that. */
 struct cluster_reducer {
-    static constexpr int RUN = LANES < 32 ? LANES : 32, RUNS = THREADS / RUN;
-    static constexpr int MOST_LETTERS = 2;
+    static constexpr int RUN = LANES < 32 ? LANES : 32, MOST_LETTERS = 2;
     static_assert(!CLUSTERED || RUN >= MOST_CLUSTER_BLOCKS, "a lane serves each block");
-    int round = 0;
+    using slots = letter[2][MOST_LETTERS][MOST_CLUSTER_BLOCKS];
 
-    static ND_INLINE mailbox &box(int half) {
-        __shared__ mailbox boxes[THREADS / 32][2];
-        return boxes[threadIdx.x / 32][half];
-    }
+    mailbox *boxes;
+    slots *own_slots;
+    unsigned round, rank, own_rank;
 
-    /* For the whole cluster, once. */
-    static ND_INLINE void open() {
-        if (threadIdx.x % 32 < 2) box(threadIdx.x % 32).open();
+    /* For the whole cluster. */
+    ND_INLINE void open() {
+        __shared__ mailbox all[THREADS / 32][2];
+        boxes = pinned(all[threadIdx.x / 32]);
+        own_slots = &pinned(*dynamic_shared<slots>()) + threadIdx.x / RUN;
+        round = 0;
+        rank = threadIdx.x % RUN;
+        own_rank = from_lane(int(blockIdx.z), 0); /* which keeps it in a register */
+        if (threadIdx.x % 32 < 2) boxes[threadIdx.x % 32].open();
         sync_cluster();
     }
 
     /* Gives lane r of each run what that run has in block r, or zeros. */
     template <int FIRST, class T, int K> ND_INLINE void trade(T (&x)[K]) {
-        constexpr int LETTERS = (sizeof(T) * (K - FIRST) - 1) / sizeof(letter) + 1;
+        constexpr int BYTES = sizeof(T) * (K - FIRST), LETTERS = (BYTES - 1) / sizeof(letter) + 1;
         static_assert(LETTERS <= MOST_LETTERS);
-        struct __align__(16) {
-            T values[LETTERS * sizeof(letter) / sizeof(T)];
-        }
-        own = {};
-        auto slots = dynamic_shared<letter[MOST_LETTERS][MOST_CLUSTER_BLOCKS]>()[round % 2 * RUNS +
-                                                                                 threadIdx.x / RUN];
-        int rank = threadIdx.x % RUN;
-        mailbox &turn = box(round % 2);
-#pragma unroll
-        for (int j = FIRST; j < K; j++) own.values[j - FIRST] = x[j];
+        letter own[LETTERS] = {};
+        memcpy(own, x + FIRST, BYTES);
+        auto &slot = (*own_slots)[round % 2];
+        mailbox &box = boxes[round % 2];
 #pragma unroll
         for (int i = 0; i < LETTERS; i++)
-            if (rank < gridDim.z) turn.send(rank, &slots[i][blockIdx.z], (letter *)&own + i);
-        if (threadIdx.x % 32 == 0) turn.expect(32 / RUN * LETTERS * gridDim.z);
-        turn.wait(round++ / 2);
+            if (rank < gridDim.z) box.send(rank, &slot[i][own_rank], own[i]);
+        if (threadIdx.x % 32 == 0) box.expect(32 / RUN * LETTERS * gridDim.z);
+        box.wait(round++ / 2);
 #pragma unroll
-        for (int i = 0; i < LETTERS; i++) {
-            letter came = rank < gridDim.z ? slots[i][rank] : letter{};
-            memcpy((letter *)&own + i, &came, sizeof came);
-        }
-#pragma unroll
-        for (int j = FIRST; j < K; j++) x[j] = own.values[j - FIRST];
+        for (int i = 0; i < LETTERS; i++) own[i] = rank < gridDim.z ? slot[i][rank] : letter{};
+        memcpy((void *)(x + FIRST), own, BYTES);
     }
 };
 

@@ -22,6 +22,8 @@ ND_INLINE void follow_earlier_launch() {
 
 template <class T> ND_INLINE T *dynamic_shared() { return (T *)nd_running->dynamic_shared; }
 
+template <class T> ND_INLINE T &pinned(T &shared) { return shared; }
+
 template <class T> ND_INLINE T *element(T *start, int stride, int index) {
     return start + (long long)stride * index;
 }
@@ -46,6 +48,13 @@ ND_INLINE double estimate_reciprocal(double x) { return high_word_of(1 / high_wo
 template <class T> ND_INLINE T *dynamic_shared() {
     extern __shared__ __align__(16) unsigned char dynamic_bytes[];
     return (T *)dynamic_bytes;
+}
+
+/* For a whole warp. Keeps a shared variable's address in a register: sm_90 would otherwise make it
+ * anew from a slow special register, in each step of a loop that is all latency. */
+template <class T> ND_INLINE T &pinned(T &shared) {
+    unsigned address = unsigned(__cvta_generic_to_shared(&shared));
+    return *(T *)__cvta_shared_to_generic(__shfl_sync(WARP, address, 0));
 }
 
 /* One instruction, of which the compiler would make five. */

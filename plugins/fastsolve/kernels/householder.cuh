@@ -127,7 +127,6 @@ ND_INLINE void scale_and_measure(const parameters &p, group_reducer &group, tile
 /* After the update, the first tile's block reads it again from the row of its first reflector. */
 ND_INLINE void factor_panel(const parameters &p) {
     follow_earlier_launch();
-    if constexpr (CLUSTERED) cluster_reducer::open();
     operand factors = own_piece(p.operands[ND_PANEL_FACTORS]),
             tau = own_piece(p.operands[ND_PANEL_TAU]);
     int start = p.integers[ND_PANEL_START];
@@ -135,6 +134,7 @@ ND_INLINE void factor_panel(const parameters &p) {
     bool has_panel = blockIdx.x == 0 && start < tau.rows;
     __shared__ scalar gains[2];
     group_reducer group;
+    if constexpr (CLUSTERED) group.cluster.open();
 #pragma unroll 1
     for (int top = p.integers[ND_PANEL_DONE];; top = start) {
         operand a = own_piece(p.operands[ND_PANEL_A]),
