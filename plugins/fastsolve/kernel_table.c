@@ -229,6 +229,7 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
                                           .describe = square_tiles},
     [ND_KERNEL_CHOLESKY_STEP] = {"panel_cholesky", "cholesky_step", ANY, 1,
                                  .describe = square_tiles},
+    [ND_KERNEL_COPY_LOWER] = {"panel_cholesky", "copy_lower", ANY, 1, .describe = square_tiles},
     [ND_KERNEL_SUBSTITUTE_TINY] = {"panel_solve", "solve_tiny_triangles", ANY, 1,
                                    .describe = tiny_triangles},
     [ND_KERNEL_SUBSTITUTE_ONE] = {"panel_solve", "solve_panels", ANY, 2, row_panels, .width = 1},

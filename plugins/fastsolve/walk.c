@@ -1,5 +1,4 @@
 #include "walk.h"
-#include "tuning/blocked.h"
 
 #include <nd/plugin/blas.h>
 
@@ -20,7 +19,7 @@ nd_operand nd_walk_take_for(nd_walk *walk, int64_t count, nd_dtype dtype, int64_
 
 nd_operand nd_walk_take_aligned(nd_walk *walk, nd_dtype dtype, int64_t rows, int64_t columns) {
     enum { ROWS = 32 };
-    int64_t pitch = (int64_t)nd_blocks_for(rows, ROWS) * ROWS + nd_knob("K_PAD", 0);
+    int64_t pitch = (int64_t)nd_blocks_for(rows, ROWS) * ROWS;
     return nd_view_block(nd_walk_take_for(walk, 1, dtype, pitch, columns), 0, 0, rows, columns);
 }
 

@@ -6,6 +6,7 @@
 #include "provider.h"
 #include "route.h"
 #include "routines/routine_table.h"
+#include "tuning/blocked.h"
 #include "views.h"
 
 typedef struct nd_walk {
@@ -27,6 +28,14 @@ typedef nd_status nd_walk_steps(nd_walk *walk);
 static inline const nd_device_info *nd_walk_device(const nd_walk *walk) {
     return &walk->limits->devices[walk->device].info;
 }
+
+static inline int64_t nd_walk_size(const nd_walk *walk, const nd_blocked_size *size) {
+    return nd_blocked_size_for(walk->limits, walk->call, size);
+}
+
+/* Until it runs, a walk learns nothing from further launches of one kernel, and the device is idle
+ * meanwhile. */
+static inline bool nd_walk_skips_repeats(const nd_walk *walk) { return !walk->context; }
 
 void *nd_walk_take_bytes(nd_walk *walk, size_t bytes);
 

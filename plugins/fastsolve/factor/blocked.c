@@ -1,7 +1,6 @@
 /* LU and Cholesky of one large matrix. The kernels of panels.h factorise a block of its columns,
  * and the chosen BLAS brings the rest up to date. */
 #include "tuning/blocked.h"
-#include "householder/steps.h"
 #include "panels.h"
 
 #include <nd/plugin/blas.h>
@@ -20,16 +19,18 @@ static int64_t whole_blocks(int64_t count, int64_t each) {
 nd_status nd_panels_solve_triangle(nd_walk *walk, nd_operand a, nd_operand x, int sweep) {
     bool has_few_sides = x.columns <= MOST_SEPARATE_SIDES;
     int64_t n = a.rows;
-    int64_t most = nd_blocked_size_on(
-        walk->limits, has_few_sides ? nd_few_sides_triangle_block_order : nd_triangle_block_order);
+    int64_t most = nd_walk_size(walk, has_few_sides ? &nd_few_sides_triangle_block_order
+                                                    : &nd_triangle_block_order);
     if (n <= most)
         return nd_panels_substitute(
-            panels_of(walk), &(nd_substitution){.kernel = has_few_sides ? ND_KERNEL_SUBSTITUTE_ONE
-                                                                        : ND_KERNEL_SUBSTITUTE,
-                                                .lu.factors = a,
-                                                .b = x,
-                                                .x = x,
-                                                .sweeps = {sweep}});
+            panels_of(walk),
+            &(nd_substitution){.kernel =
+                                   has_few_sides ? ND_KERNEL_SUBSTITUTE_ONE : ND_KERNEL_SUBSTITUTE,
+                               .lu.factors = a,
+                               .b = x,
+                               .x = x,
+                               .sweeps = {sweep},
+                               .is_narrow = nd_knob(has_few_sides ? "K_NAR1" : "K_NAR", 0)});
     int64_t half = whole_blocks(n / 2, most), starts[2] = {0, half}, counts[2] = {half, n - half};
     int first = sweep & ND_SWEEP_UPPER ? 1 : 0, second = 1 - first;
     nd_operand squares[2], parts[2];
@@ -47,7 +48,7 @@ nd_status nd_panels_solve_triangle(nd_walk *walk, nd_operand a, nd_operand x, in
 /* Columns past the last pivot's become L^-1 P times what they were. */
 static nd_status eliminate(nd_walk *walk, const nd_lu_operands *lu, bool needs_l) {
     nd_operand a = lu->factors;
-    int64_t width = nd_blocked_size_on(walk->limits, nd_lu_block_columns);
+    int64_t width = nd_walk_size(walk, &nd_lu_block_columns);
     for (int64_t begin = 0, end = 0; begin < lu->pivots.rows; begin = end) {
         end = nd_smaller(begin + width, lu->pivots.rows);
         ND_TRY(nd_panels_eliminate_block(panels_of(walk), lu, begin, end, needs_l ? 0 : begin));
@@ -122,10 +123,10 @@ static nd_status subtract_square(nd_walk *walk, nd_operand c, nd_operand a) {
 }
 
 static nd_status factor_cholesky(nd_walk *walk, nd_operand l, nd_operand info) {
-    int64_t n = l.rows, width = nd_blocked_size_on(walk->limits, nd_cholesky_block_columns);
+    int64_t n = l.rows, width = nd_walk_size(walk, &nd_cholesky_block_columns);
     void *parking = nd_walk_take_bytes(walk, nd_panels_cholesky_bytes(&l));
     for (int64_t begin = 0, end = 0; begin < n; begin = end) {
-        end = n - begin <= nd_blocked_size_on(walk->limits, nd_last_cholesky_block_columns)
+        end = n - begin <= nd_walk_size(walk, &nd_last_cholesky_block_columns)
                   ? n
                   : nd_smaller(begin + width, n);
         ND_TRY(nd_panels_cholesky_block(panels_of(walk), l, l, info, 0, parking, begin, end));
@@ -137,9 +138,7 @@ static nd_status factor_cholesky(nd_walk *walk, nd_operand l, nd_operand info) {
 }
 
 static nd_status cholesky(nd_walk *walk, const nd_operand *x) {
-    nd_reflectors lower = {.factors = nd_view_transposed(x[ND_CHOLESKY_A])};
-    ND_TRY(nd_walk_copy(walk, &lower, ND_NO_OPERAND, nd_view_transposed(x[ND_CHOLESKY_L]),
-                        ND_COPY_UPPER));
+    ND_TRY(nd_panels_copy_lower(panels_of(walk), x[ND_CHOLESKY_A], x[ND_CHOLESKY_L]));
     return factor_cholesky(walk, x[ND_CHOLESKY_L], x[ND_CHOLESKY_INFO]);
 }
 
@@ -163,34 +162,39 @@ static nd_status walk_through(nd_walk *walk) {
 
 static const struct method {
     uint32_t routine, flags;
-    bool is_cholesky;
+    const nd_blocked_size *least_rows, *most_rows; /* without the second, what a cluster holds */
     int in_place; /* the operand that is factorised where it lies, or -1 */
-} methods[] = {{ND_LAPACK_SOLVE, 0, false, -1},
-               {ND_LAPACK_INV, 0, false, -1},
-               {ND_LAPACK_DET, 0, false, -1},
-               {ND_LAPACK_LU, 0, false, ND_LU_FACTORS},
-               {ND_LAPACK_GETRF, 0, false, ND_GETRF_A},
-               {ND_LAPACK_CHOLESKY, 0, true, ND_CHOLESKY_L},
-               {ND_LAPACK_POTRF, ND_LAPACK_UPPER, true, ND_POTRF_A}};
+} methods[] = {{ND_LAPACK_SOLVE, 0, &nd_least_blocked_lu_rows, NULL, -1},
+               {ND_LAPACK_INV, 0, &nd_least_blocked_inverse_order, NULL, -1},
+               {ND_LAPACK_DET, 0, &nd_least_blocked_lu_rows, NULL, -1},
+               {ND_LAPACK_LU, 0, &nd_least_blocked_lu_rows, NULL, ND_LU_FACTORS},
+               {ND_LAPACK_GETRF, 0, &nd_least_blocked_lu_rows, NULL, ND_GETRF_A},
+               {ND_LAPACK_CHOLESKY, 0, &nd_least_blocked_cholesky_order,
+                &nd_most_blocked_cholesky_order, ND_CHOLESKY_L},
+               {ND_LAPACK_POTRF, ND_LAPACK_UPPER, &nd_least_blocked_cholesky_order,
+                &nd_most_blocked_cholesky_order, ND_POTRF_A}};
+
+static const struct method *find_method(const nd_call *call) {
+    for (const struct method *method = methods; method < methods + ND_COUNT(methods); method++)
+        if (method->routine == call->routine && !(call->flags & ~method->flags)) return method;
+    return NULL;
+}
 
 static bool has_size(const nd_launcher *launcher, const struct method *method,
                      const nd_call *call) {
     const nd_operand *a = &call->operands[0];
-    nd_blocked_size least =
-        method->is_cholesky ? nd_least_blocked_cholesky_order : nd_least_blocked_lu_rows;
-    return a->rows >= nd_blocked_size_on(launcher, least) && a->rows <= ND_MOST_BLOCKED_ORDER &&
-           a->columns <= MOST_SIDES &&
+    return a->rows >= nd_blocked_size_for(launcher, call, method->least_rows) &&
+           (!method->most_rows ||
+            a->rows <= nd_blocked_size_for(launcher, call, method->most_rows)) &&
+           a->rows <= MOST_SIDES && a->columns <= MOST_SIDES &&
            (call->routine != ND_LAPACK_SOLVE || call->operands[ND_SOLVE_X].columns <= MOST_SIDES);
 }
 
 static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
                           nd_plan *plan) {
-    if (call->batch != 1) return ND_DECLINED;
-    const struct method *method = methods;
-    while (method < methods + ND_COUNT(methods) && method->routine != call->routine) method++;
-    if (method == methods + ND_COUNT(methods) || call->flags & ~method->flags ||
-        nd_kernel_dtype_index(call->operands[0].dtype) < 0 || !has_size(launcher, method, call) ||
-        !nd_suits_blocked_routes(launcher, device) || !nd_launcher_can_address(call))
+    const struct method *method = find_method(call);
+    if (!method || !nd_suits_blocked_routes(launcher, device, call) ||
+        !has_size(launcher, method, call) || !nd_launcher_can_address(call))
         return ND_DECLINED;
     ND_TRY(nd_walk_measure(walk_through, launcher, device, call, plan));
     if (method->in_place >= 0)

@@ -114,3 +114,16 @@ ND_INLINE void cholesky_step(const parameters &p) {
     if (flags & ND_PANELS_WRITE_NAN && __syncthreads_or(place == 0 && info != 0))
         for (int at = place; at < n * n; at += blockDim.x) set_nan(l(at % n, at / n));
 }
+
+/* Operands: A, L. L becomes A's lower triangle, with zeros above. A warp takes each square. */
+ND_INLINE void copy_lower(const parameters &p) {
+    follow_earlier_launch();
+    matrix a = matrix_of(p.operands[0]), l = matrix_of(p.operands[1]);
+    int row = blockIdx.y * THREADS + threadIdx.x, top = row & -32, tile = blockIdx.z * PANEL;
+    scalar x[PANEL] = {};
+    if (top >= tile) load_tile(x, a, top, tile);
+#pragma unroll
+    for (int j = 0; j < PANEL; j++)
+        if (tile + j > row) x[j] = 0;
+    store_row(l, row, tile, count_in(l, row, tile), x);
+}

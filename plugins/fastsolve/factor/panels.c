@@ -26,7 +26,7 @@ static nd_kernel_form form_of(nd_kernel_id id, const nd_operand *a) {
  * `threads`, as far as the kernel has them. */
 static nd_status submit_named(nd_panels self, int64_t threads, nd_kernel_launch *launch) {
     launch->batch = self.batch;
-    launch->starts_early = self.batch == 1 && nd_knob("K_EARLY", 1);
+    launch->starts_early = self.batch == 1;
     if (!launch->grid[0]) launch->grid[0] = (unsigned)self.batch;
     if (threads < nd_kernel_form_of(launch->name).threads)
         launch->threads = nd_blocks_for(threads, WARP) * WARP;
@@ -87,13 +87,10 @@ static nd_status exchange_rows(nd_panels self, const nd_lu_operands *lu, int64_t
 
 nd_status nd_panels_eliminate_block(nd_panels self, const nd_lu_operands *lu, int64_t begin,
                                     int64_t end, int64_t left) {
-    int64_t m = lu->factors.rows,
-            most_blocks =
-                nd_smaller(nd_walk_device(self.walk)->cluster_blocks, nd_knob("K_BLOCKS", 16));
-    int64_t each = nd_blocked_size_on(self.walk->limits, nd_lu_cluster_block_rows);
+    int64_t m = lu->factors.rows, most_blocks = nd_walk_device(self.walk)->cluster_blocks;
+    int64_t each = nd_walk_size(self.walk, &nd_lu_cluster_block_rows);
     nd_kernel_name name = {ND_KERNEL_LU_STEP, lu->factors.dtype, 0};
-    bool is_clustered =
-        m - begin > nd_blocked_size_on(self.walk->limits, nd_most_one_block_lu_rows);
+    bool is_clustered = m - begin > nd_walk_size(self.walk, &nd_most_one_block_lu_rows);
     if (is_clustered) name.id = ND_KERNEL_LU_CLUSTER_STEP;
     name.variant = m - begin > most_blocks * nd_kernel_form_of(name).threads;
     nd_kernel_form form = nd_kernel_form_of(name);
@@ -110,6 +107,7 @@ nd_status nd_panels_eliminate_block(nd_panels self, const nd_lu_operands *lu, in
             .integers = {(int)first, (int)begin},
             .operands = {a, for_update(lu->pivots)}};
         ND_TRY(submit_named(self, nd_blocks_for(rows, blocks), &launch));
+        if (nd_walk_skips_repeats(self.walk)) break;
     }
     return exchange_rows(self, lu, begin, end, form.columns, left);
 }
@@ -150,24 +148,35 @@ nd_status nd_panels_determinant(nd_panels self, const nd_lu_operands *lu,
 
 nd_status nd_panels_substitute(nd_panels self, const nd_substitution *solve) {
     const nd_lu_operands *lu = &solve->lu;
-    nd_kernel_form form = form_of(solve->kernel, &lu->factors);
-    nd_kernel_launch launch = {.numbers = {solve->number[0], solve->number[1]},
+    nd_kernel_name name = nd_panels_kernel(solve->kernel, &lu->factors);
+    if (solve->is_narrow) name.variant = 1;
+    nd_kernel_form form = nd_kernel_form_of(name);
+    nd_kernel_launch launch = {.name = name,
+                               .numbers = {solve->number[0], solve->number[1]},
                                .integers = {solve->sweeps[0], solve->sweeps[1], solve->flags},
                                .operands = {nd_view_read(lu->factors), nd_view_read(lu->pivots),
                                             nd_view_read(solve->b), for_update(solve->x),
                                             nd_view_read(lu->shifts), solve->info, solve->alpha}};
     if (solve->kernel == ND_KERNEL_SUBSTITUTE_TINY) {
         launch.grid[0] = nd_blocks_for(self.batch * solve->x.columns, form.threads);
-        return submit(self, solve->kernel, form.threads, &launch);
+        return submit_named(self, form.threads, &launch);
     }
     launch.grid[1] = nd_blocks_for(solve->x.columns, form.columns);
-    return submit(self, solve->kernel, solve->x.rows, &launch);
+    return submit_named(self, solve->x.rows, &launch);
 }
 
 size_t nd_panels_cholesky_bytes(const nd_operand *a) {
     nd_kernel_form form = form_of(ND_KERNEL_CHOLESKY_STEP, a);
     size_t elements = a->rows > form.threads ? PARKED_SQUARES * form.columns * form.columns : 0;
     return elements * nd_dtype_describe(a->dtype)->bytes;
+}
+
+nd_status nd_panels_copy_lower(nd_panels self, nd_operand a, nd_operand l) {
+    nd_kernel_form form = form_of(ND_KERNEL_COPY_LOWER, &l);
+    nd_kernel_launch launch = {
+        .grid = {0, nd_blocks_for(l.rows, form.threads), nd_blocks_for(l.columns, form.columns)},
+        .operands = {nd_view_read(a), for_update(l)}};
+    return submit(self, ND_KERNEL_COPY_LOWER, form.threads, &launch);
 }
 
 /* Where the diagonal square of the panel from `first` on waits for the next launch, if it must. */
@@ -193,6 +202,7 @@ nd_status nd_panels_cholesky_block(nd_panels self, nd_operand a, nd_operand l, n
             .operands = {nd_view_read(first > panel ? l : a), for_update(l), for_update(info),
                          square, nd_view_read(parked)}};
         ND_TRY(submit(self, ND_KERNEL_CHOLESKY_STEP, n - first, &launch));
+        if (nd_walk_skips_repeats(self.walk)) break;
     }
     return ND_OK;
 }

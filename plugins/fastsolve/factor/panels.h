@@ -59,6 +59,7 @@ typedef struct nd_substitution {
     nd_operand alpha;    /* optional, and else `number`, for the flag MULTIPLY */
     double number[2];
     int sweeps[2], flags;
+    bool is_narrow; /* takes the variant with narrower panels at any order */
 } nd_substitution;
 
 nd_status nd_panels_substitute(nd_panels self, const nd_substitution *solve);
@@ -71,6 +72,9 @@ nd_status nd_panels_solve_triangle(nd_walk *walk, nd_operand a, nd_operand x, in
 size_t nd_panels_cholesky_bytes(const nd_operand *a);
 
 enum { ND_CHOLESKY_PANEL = 32 };
+
+/* With zeros above the diagonal. */
+nd_status nd_panels_copy_lower(nd_panels self, nd_operand a, nd_operand l);
 
 /* Makes the columns from `begin` up to `end`, which are up to date, and start at a whole panel. The
  * last diagonal square may stay in the workspace until the next columns are made. `a` and `l` may

@@ -13,13 +13,13 @@ bool nd_goes_by_blocks(const nd_launcher *launcher, int device, const nd_call *c
     enum { MOST_COLUMNS = 1 << 15 };
     const nd_operand *a = &call->operands[0];
     bool fits = call->routine == ND_LAPACK_LSTSQ;
-    if (call->batch != 1 || !nd_suits_blocked_routes(launcher, device) ||
+    if (!nd_suits_blocked_routes(launcher, device, call) ||
         !(call->routine == ND_LAPACK_QR || call->routine == ND_LAPACK_GEQRF ||
           (fits && a->rows >= a->columns)))
         return false;
     int most_blocks = launcher->devices[device].info.cluster_blocks;
-    return a->rows >= nd_blocked_size_on(launcher, nd_least_blocked_qr_rows) &&
-           a->columns >= nd_blocked_size_on(launcher, nd_least_blocked_qr_columns) &&
+    return a->rows >= nd_blocked_size_for(launcher, call, &nd_least_blocked_qr_rows) &&
+           a->columns >= nd_blocked_size_for(launcher, call, &nd_least_blocked_qr_columns) &&
            a->columns + (fits ? call->operands[ND_LSTSQ_B].columns : 0) <= MOST_COLUMNS &&
            nd_cluster_tile_variant(a->rows, most_blocks) < ND_CLUSTER_TILE_SHAPES;
 }
@@ -76,8 +76,7 @@ static nd_status close_block(nd_walk *walk, const nd_reflectors *q, int64_t begi
 nd_status nd_walk_factor_blocks(nd_walk *walk, nd_operand a, nd_operand sides, nd_reflectors *q,
                                 int64_t q_columns) {
     int64_t k = q->tau.rows, columns = a.columns + sides.columns;
-    int64_t width = nd_blocked_size_on(walk->limits, nd_qr_block_columns),
-            most = nd_smaller(width, k);
+    int64_t width = nd_walk_size(walk, &nd_qr_block_columns), most = nd_smaller(width, k);
     q->factors = nd_walk_take_aligned(walk, a.dtype, a.rows, columns);
     q->covered = nd_walk_take(walk, a.dtype, most, most);
     q->inverses = nd_walk_take_aligned(walk, a.dtype, most, k);

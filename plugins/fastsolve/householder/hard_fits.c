@@ -84,7 +84,8 @@ nd_status nd_walk_settle_by_svd(nd_walk *walk, nd_kernel_launch *settle) {
     int32_t *marks = walk->workspace.host;
     settle->integers[ND_FIT_DEFERS] = true;
     settle->operands[ND_FIT_MARKS] = nd_view_packed(marks, ND_I32, 1, 1);
-    walk->host_bytes = nd_view_bytes(settle->operands[ND_FIT_MARKS], walk->call->batch);
+    size_t bytes = nd_view_bytes(settle->operands[ND_FIT_MARKS], walk->call->batch);
+    if (bytes > walk->host_bytes) walk->host_bytes = bytes;
     ND_TRY(nd_walk_launch(walk, settle));
     nd_operand list = {marks, ND_I32, ND_ACCESS_READ, 1, 1, 1, 1, 0};
     if (!walk->context) return walk->launcher ? solve_listed(walk, &fits, list) : ND_OK;

@@ -1,4 +1,4 @@
-/* A fit whose triangle T no tile holds. Substitution stands if the norms of T and of its inverse
+/* One fit with a large triangle T. Substitution stands if the norms of T and of its inverse
  * show that no singular value is near the cut-off. Any other matrix is handed back. */
 #include "factor/panels.h"
 #include "steps.h"
@@ -58,14 +58,15 @@ nd_status nd_walk_large_fit(nd_walk *walk, nd_operand factors, nd_operand expone
     int64_t k = x[ND_LSTSQ_X].rows, sides = x[ND_LSTSQ_X].columns;
     nd_operand triangle = nd_walk_take_aligned(walk, factors.dtype, k, k);
     nd_operand solved = nd_walk_take_aligned(walk, factors.dtype, k, k + sides);
+    nd_operand spare = nd_walk_take_aligned(walk, factors.dtype, k, k);
+    nd_operand shifts = nd_walk_take(walk, ND_I32, sides, 1);
     walk->host_bytes = 2 * (size_t)k * sizeof(double);
     factors.rows = k;
-    ND_TRY(take_step(walk, (nd_kernel_launch){.operands = {nd_view_read(factors), exponents,
-                                                           triangle, solved, x[ND_LSTSQ_INFO]}}));
+    ND_TRY(take_step(walk,
+                     (nd_kernel_launch){.operands = {nd_view_read(factors), nd_view_read(exponents),
+                                                     triangle, solved, x[ND_LSTSQ_INFO], shifts}}));
     ND_TRY(nd_panels_solve_triangle(walk, triangle, solved, ND_SWEEP_UPPER));
-    nd_reflectors solution = {.factors = nd_view_from(solved, 0, k),
-                              .exponents = nd_view_from(exponents, k, 0)};
+    nd_reflectors solution = {.factors = nd_view_from(solved, 0, k), .exponents = shifts};
     ND_TRY(nd_walk_copy(walk, &solution, ND_NO_OPERAND, x[ND_LSTSQ_X], ND_COPY_ALL));
-    return prove_rank(walk, (nd_operand[]){triangle, nd_view_block(solved, 0, 0, k, k)},
-                      nd_view_block(factors, 0, 0, k, k));
+    return prove_rank(walk, (nd_operand[]){triangle, nd_view_block(solved, 0, 0, k, k)}, spare);
 }

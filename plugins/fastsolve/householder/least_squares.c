@@ -57,9 +57,14 @@ nd_status nd_walk_least_squares(nd_walk *walk) {
         .integers = {[ND_FIT_WIDE] = wide, [ND_FIT_WEIGHS] = nd_fit_weighs_columns(walk->call)}};
     nd_levels q = {0};
     ND_TRY(reduce_to_triangle(walk, wide, fit.operands, &q));
-    if (nd_goes_by_blocks(walk->limits, walk->device, walk->call) &&
-        k > nd_blocked_size_on(walk->limits, nd_most_tiled_fit_order))
-        return nd_walk_large_fit(walk, q.last.factors, q.last.exponents);
+    if (!wide && nd_suits_blocked_routes(walk->limits, walk->device, walk->call) &&
+        k > nd_walk_size(walk, &nd_most_tiled_fit_order)) {
+        nd_status status = nd_walk_large_fit(walk, q.last.factors, q.last.exponents);
+        /* What it hands back goes on to the tiles, so the stages before the run see both ways. */
+        if (k > ND_MOST_FIT_ORDER || status > ND_OK || (status == ND_OK && walk->context))
+            return status;
+        if (status != ND_OK && !walk->context) return status;
+    }
     nd_operand solution = fit.operands[ND_FIT_SOLUTION] = nd_walk_take(walk, a->dtype, k, sides);
     ND_TRY(nd_walk_launch_tiles(walk, &fit, k, k + sides));
 

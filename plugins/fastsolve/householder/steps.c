@@ -36,7 +36,7 @@ static nd_status factor_panels(const nd_walk *walk, nd_kernel_name name, nd_oper
         .name = name,
         .grid = {[2] = (unsigned)to->pieces},
         .team = is_clustered ? ND_TEAM_CLUSTER : ND_TEAM_BLOCK,
-        .starts_early = walk->call->batch == 1 && nd_knob("K_EARLY", 1),
+        .starts_early = walk->call->batch == 1,
         .integers = {[ND_PANEL_DONE] = begin, [ND_PANEL_START] = begin, [ND_PANEL_COLUMN] = begin},
         .operands = {[ND_PANEL_A] = nd_view_read(a),
                      [ND_PANEL_SIDES] = nd_view_read(sides),
@@ -51,6 +51,7 @@ static nd_status factor_panels(const nd_walk *walk, nd_kernel_name name, nd_oper
             launch.grid[2] = nd_cluster_blocks_for(a.rows - at[ND_PANEL_DONE],
                                                    nd_cluster_tile_rows(name.variant));
         ND_TRY(launch_over(walk, &launch, columns));
+        if (is_clustered && nd_walk_skips_repeats(walk)) return ND_OK;
         at[ND_PANEL_DONE] = at[ND_PANEL_START];
         at[ND_PANEL_COLUMN] += (int)nd_tile_form(launch.name).columns;
         at[ND_PANEL_START] = at[ND_PANEL_COLUMN] < reflectors ? at[ND_PANEL_COLUMN] : reflectors;
@@ -70,9 +71,7 @@ nd_status nd_walk_factor(const nd_walk *walk, nd_operand a, nd_operand sides,
 
 nd_status nd_walk_factor_in_clusters(const nd_walk *walk, nd_operand a, nd_operand sides,
                                      const nd_reflectors *to, int64_t begin, int64_t stop) {
-    int variant = nd_cluster_tile_variant(
-        a.rows - begin,
-        (int)nd_smaller(nd_walk_device(walk)->cluster_blocks, nd_knob("K_BLOCKS", 16)));
+    int variant = nd_cluster_tile_variant(a.rows - begin, nd_walk_device(walk)->cluster_blocks);
     return factor_panels(walk, (nd_kernel_name){ND_KERNEL_FACTOR_CLUSTER_PANEL, a.dtype, variant},
                          a, sides, to, (int)begin, (int)stop);
 }

@@ -67,8 +67,8 @@ nd_status nd_walk_reflect_levels(nd_walk *walk, const nd_levels *q, nd_operand s
  * having done nothing, if that does not take their triangles. */
 nd_status nd_walk_settle_by_svd(nd_walk *walk, nd_kernel_launch *settle);
 
-/* Finishes the fit of one tall matrix from the factors of [A B] and their exponents, which it
- * overwrites. It waits, and declines unless A is seen to have full rank. */
+/* Finishes the fit of one tall matrix from the factors of [A B] and their exponents. It waits, and
+ * declines unless A is seen to have full rank. */
 nd_status nd_walk_large_fit(nd_walk *walk, nd_operand factors, nd_operand exponents);
 
 /* The walk of ND_LAPACK_LSTSQ. */

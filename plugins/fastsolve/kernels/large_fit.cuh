@@ -1,12 +1,13 @@
-/* The small steps of a fit whose triangle no tile holds. A warp takes each column. */
+/* The small steps of one fit with a large triangle. A warp takes each column. */
 #pragma once
 
 #include "scaled_columns.cuh"
 
 ND_INLINE int column_of_warp() { return (blockIdx.x * THREADS + threadIdx.x) / 32; }
 
-/* Operands: [R Q^H B] as it is scaled, its exponents, T, [I C], info. T is R and C is Q^H B, each
- * brought to about 1. The sides' exponents become those of T^-1 C. */
+/* Operands: [R Q^H B] as it is scaled, its exponents, T, [I C], info, the exponents of
+ * T^-1 C. T is R and C is Q^H B, each
+ * brought to about 1. */
 ND_INLINE void start_large_fit(const parameters &p) {
     const operand &factors = p.operands[0], &exponents = p.operands[1];
     int k = factors.rows, j = column_of_warp(), lane = threadIdx.x % 32;
@@ -18,7 +19,8 @@ ND_INLINE void start_large_fit(const parameters &p) {
         if (j < k) element_of<scalar>(p.operands[2], i, j) = x;
         element_of<scalar>(p.operands[3], i, j) = j < k ? scalar(real(i == j)) : x;
     }
-    if (lane == 0 && j >= k) element_of<int>(exponents, j) -= largest;
+    if (lane == 0 && j >= k)
+        element_of<int>(p.operands[5], j - k) = element_of<int>(exponents, j) - largest;
     if (lane == 0 && j == 0) element_of<int>(p.operands[4], 0) = 0;
 }
 

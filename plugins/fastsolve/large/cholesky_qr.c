@@ -1,7 +1,6 @@
 #include "cholesky_qr.h"
 
 #include "provider.h"
-#include "tuning/blocked.h"
 
 #include <math.h>
 #include <nd/plugin/blas.h>
@@ -25,7 +24,7 @@ typedef struct pass {
 
 /* x = a R^-1, where x may be a. */
 static nd_status divide(const nd_large_work *work, nd_operand x, nd_operand a, nd_operand r) {
-    if (r.rows > nd_knob("K_DIV", MOST_ONE_PASS_ORDER)) {
+    if (r.rows > MOST_ONE_PASS_ORDER) {
         ND_TRY(nd_work_copy(work, x, a));
         return nd_work_triangular(work, ND_BLAS_TRSM, ND_BLAS_A_ON_RIGHT, x, r);
     }
@@ -41,9 +40,7 @@ static nd_status factor_gram(const nd_large_work *work, pass *self, double shift
     ND_TRY(nd_work_balance(work, self->gram, shift, lower, self->inverse));
     ND_TRY(nd_work_cholesky(work, lower));
     /* From the right, since it is X R that must be close to I. */
-    ND_TRY(nd_knob("K_SMALLDIV", 1) ? divide(work, self->inverse, self->inverse, self->factor)
-                                    : nd_work_triangular(work, ND_BLAS_TRSM, ND_BLAS_A_ON_RIGHT,
-                                                         self->inverse, self->factor));
+    ND_TRY(divide(work, self->inverse, self->inverse, self->factor));
     ND_TRY(nd_work_list_diagonal(work, SQUARES, self->gram));
     ND_TRY(nd_work_list_sums(work, COLUMN_SUMS, self->inverse, false));
     ND_TRY(nd_work_list_sums(work, ROW_SUMS, nd_view_transposed(self->inverse), false));

@@ -1,8 +1,7 @@
-/* Where the blocked routes for one large matrix begin, and how they cut it. */
+/* Where the routes for one large matrix begin, and how they cut it. */
 #ifndef ND_FASTSOLVE_TUNING_BLOCKED_H
 #define ND_FASTSOLVE_TUNING_BLOCKED_H
 
-#include "crossover.h"
 #include "launcher.h"
 
 #include <stdlib.h>
@@ -13,45 +12,60 @@ static inline int64_t nd_knob(const char *name, int64_t usual) {
     return text ? atoll(text) : usual;
 }
 
-/* The second is for fastsolve.thresholds = lowered. */
 typedef struct nd_blocked_size {
-    int64_t measured, lowered;
+    int64_t measured[ND_KERNEL_DTYPES]; /* on sm_90, for f32, f64, c64 and c128 */
+    int64_t lowered;                    /* for fastsolve.thresholds = lowered */
     const char *knob;
 } nd_blocked_size;
 
-enum { ND_MOST_BLOCKED_ORDER = 1 << 14 };
+static const nd_blocked_size nd_least_blocked_lu_rows = {{1025, 1025, 1025, 1025}, 2, "K_LUFROM"};
 
-static const nd_blocked_size nd_least_blocked_lu_rows = {1025, 2, "K_LUFROM"};
-static const nd_blocked_size nd_least_blocked_cholesky_order = {1025, 2, "K_CHFROM"};
-static const nd_blocked_size nd_least_blocked_qr_rows = {1025, 2, "K_QRFROM"};
-static const nd_blocked_size nd_least_blocked_qr_columns = {64, 2, "K_QRCOLS"};
+/* An inverse gains sooner, since BLAS also takes most of its substitution. */
+static const nd_blocked_size nd_least_blocked_inverse_order = {
+    {1025, 896, 1025, 1025}, 2, "K_LUFROM"};
 
-/* Past this a fit solves with R through BLAS. No tile holds more. */
-static const nd_blocked_size nd_most_tiled_fit_order = {1024, 40, "K_FIT"};
+static const nd_blocked_size nd_least_blocked_cholesky_order = {
+    {1025, 1025, 1025, 1025}, 2, "K_CHFROM"};
+static const nd_blocked_size nd_most_blocked_cholesky_order = {
+    {16384, 5120, 16384, 0}, 16384, "K_CHTO"};
+
+static const nd_blocked_size nd_least_blocked_qr_rows = {{1025, 1025, 1025, 641}, 2, "K_QRFROM"};
+static const nd_blocked_size nd_least_blocked_qr_columns = {{64, 64, 64, 64}, 2, "K_QRCOLS"};
+
+/* Past this a lone fit first solves with R through BLAS. */
+static const nd_blocked_size nd_most_tiled_fit_order = {{256, 256, 256, 256}, 40, "K_FIT"};
 
 /* The columns between two updates by BLAS. LU takes a multiple of 8 up to 512, and the others one
  * of 32. */
-static const nd_blocked_size nd_lu_block_columns = {512, 40, "K_LU"};
-static const nd_blocked_size nd_cholesky_block_columns = {256, 32, "K_CH"};
-static const nd_blocked_size nd_qr_block_columns = {256, 32, "K_QR"};
-static const nd_blocked_size nd_last_cholesky_block_columns = {1024, 16, "K_CHLAST"};
+static const nd_blocked_size nd_lu_block_columns = {{512, 512, 512, 512}, 40, "K_LU"};
+static const nd_blocked_size nd_cholesky_block_columns = {{512, 512, 512, 512}, 32, "K_CH"};
+static const nd_blocked_size nd_last_cholesky_block_columns = {
+    {1024, 1024, 1024, 1024}, 16, "K_CHLAST"};
+static const nd_blocked_size nd_qr_block_columns = {{256, 256, 256, 256}, 32, "K_QR"};
 
 /* The largest triangle that one launch solves with, for many right-hand sides and for a few. */
-static const nd_blocked_size nd_triangle_block_order = {256, 24, "K_TRI"};
-static const nd_blocked_size nd_few_sides_triangle_block_order = {512, 24, "K_TRI1"};
+static const nd_blocked_size nd_triangle_block_order = {{256, 256, 256, 256}, 24, "K_TRI"};
+static const nd_blocked_size nd_few_sides_triangle_block_order = {
+    {512, 512, 512, 512}, 24, "K_TRI1"};
 
 /* An LU panel with more rows takes a cluster, with a block for each so many while they last. */
-static const nd_blocked_size nd_most_one_block_lu_rows = {512, 32, "K_ONE"};
-static const nd_blocked_size nd_lu_cluster_block_rows = {256, 32, "K_ROWS"};
+static const nd_blocked_size nd_most_one_block_lu_rows = {{512, 512, 512, 512}, 32, "K_ONE"};
+static const nd_blocked_size nd_lu_cluster_block_rows = {{256, 256, 256, 256}, 32, "K_ROWS"};
 
-static inline int64_t nd_blocked_size_on(const nd_launcher *launcher, nd_blocked_size size) {
-    return launcher->lowers_thresholds ? size.lowered : nd_knob(size.knob, size.measured);
+/* Chips other than the measured one are left to the vendor. */
+static inline bool nd_suits_blocked_routes(const nd_launcher *launcher, int device,
+                                           const nd_call *call) {
+    const nd_device_info *info = &launcher->devices[device].info;
+    return call->batch == 1 && nd_kernel_dtype_index(call->operands[0].dtype) >= 0 &&
+           info->cluster_blocks > 0 && (launcher->lowers_thresholds || info->architecture == 90);
 }
 
-/* The sizes were measured on sm_90, and other chips are left to the vendor. */
-static inline bool nd_suits_blocked_routes(const nd_launcher *launcher, int device) {
-    const nd_device_info *info = &launcher->devices[device].info;
-    return info->cluster_blocks > 0 && (launcher->lowers_thresholds || info->architecture == 90);
+/* For a call that suits them. */
+static inline int64_t nd_blocked_size_for(const nd_launcher *launcher, const nd_call *call,
+                                          const nd_blocked_size *size) {
+    int type = nd_kernel_dtype_index(call->operands[0].dtype);
+    return launcher->lowers_thresholds || type < 0 ? size->lowered
+                                                   : nd_knob(size->knob, size->measured[type]);
 }
 
 #endif
