@@ -76,6 +76,12 @@ template <class Value, class Fold> struct nd_interpreted {
                 nd_write(p.output_dtype, p.places[0].data, lane_offset(p, at, 0, lane),
                          nd_to_cell(values[lane]));
         }
+
+        template <class T, int Lanes>
+        static ND_DEVICE void store_in_pairs(const parameters &p, const point &at,
+                                             const T (&values)[Lanes]) {
+            store(p, at, values);
+        }
     };
 
     static ND_DEVICE int lanes_in(const parameters &p) { return p.lanes; }

@@ -70,6 +70,30 @@ template <class Layout, class T, int Access> struct nd_output {
             if (lane == 0 || lane < at.count)
                 data[Layout::lane_offset(p, at, 0, lane)] = values[lane];
     }
+
+    /* The same, for a whole warp at once. Memory takes half a sector as slowly as a whole one, so
+     * two lanes store the two words of one pack together, and then those of the other. */
+    template <int Lanes>
+    static ND_DEVICE void store_in_pairs(const typename Layout::parameters &p,
+                                         const typename Layout::point &at,
+                                         const T (&values)[Lanes]) {
+        if constexpr (Access == ND_ACCESS_PACKED && sizeof values == 2 * sizeof(uint4)) {
+            if (__all_sync(~0U, at.live && at.count == Lanes)) {
+                const bool is_odd = threadIdx.x % 2;
+                uint4 words[2];
+                memcpy(words, values, sizeof words);
+                uint4 kept = is_odd ? words[1] : words[0], given = is_odd ? words[0] : words[1];
+                uint4 got = {__shfl_xor_sync(~0U, given.x, 1), __shfl_xor_sync(~0U, given.y, 1),
+                             __shfl_xor_sync(~0U, given.z, 1), __shfl_xor_sync(~0U, given.w, 1)};
+                auto own = at.offsets[0], other = __shfl_xor_sync(~0U, own, 1);
+                T *data = (T *)p.places[0].data;
+                ((uint4 *)(data + (is_odd ? other : own)))[is_odd] = is_odd ? got : kept;
+                ((uint4 *)(data + (is_odd ? own : other)))[is_odd] = is_odd ? kept : got;
+                return;
+            }
+        }
+        store(p, at, values);
+    }
 };
 
 /* The packs that a thread works on at once. All their loads are issued before the first use. */

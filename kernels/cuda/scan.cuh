@@ -31,14 +31,13 @@ template <class P> struct nd_row_scan {
     }
 
     /* A step waits for its loads and then for its group, so the next one's are started early. */
-    ND_DEVICE void step(index pack, index end) {
+    ND_DEVICE void step(index pack, index next) {
         nd_batch<P> batch;
         const typename P::point &at = batch.points[0] = P::template locate<1>(p, row, pack);
         batch.load(p);
-        if (pack + group.size < end)
-            batch.inputs[0].each([&](auto &input) {
-                input.prefetch(p, P::template locate<1>(p, row, pack + group.size));
-            });
+        if (next != pack)
+            batch.inputs[0].each(
+                [&](auto &input) { input.prefetch(p, P::template locate<1>(p, row, next)); });
         value running[P::lanes];
         running[0] = batch.evaluate(p, 0, 0);
         ND_UNROLL_PACKS
@@ -51,7 +50,7 @@ template <class P> struct nd_row_scan {
         ND_UNROLL_PACKS
         for (int lane = 0; lane < P::lanes_in(p); lane++)
             if (pack > 0) running[lane] = fold::merge(before, running[lane]);
-        P::output::store(p, at, running);
+        P::output::store_in_pairs(p, at, running);
         if constexpr (fold::refolds) {
             ND_UNROLL_PACKS
             for (int lane = 0; lane < P::lanes_in(p); lane++)
@@ -105,9 +104,13 @@ template <class P> ND_DEVICE void nd_scan(const typename P::parameters &p) {
     if (!p.geometry.totals_only && blockIdx.y > 0) scan.carry_earlier_chunks();
     index begin = blockIdx.y * (index)p.geometry.chunk;
     index end = nd_least(begin + (index)p.geometry.chunk, (index)p.geometry.counts[1]);
+    /* The totals are taken backwards, which leaves in the L2 cache what the second launch reads
+     * first. */
+    const index size = scan.group.size, stride = p.geometry.totals_only ? -size : size;
+    index pack = (p.geometry.totals_only ? end - size : begin) + scan.group.member;
 #pragma unroll 1
-    for (index first = begin; first < end; first += scan.group.size)
-        scan.step(first + scan.group.member, end);
+    for (index first = begin; first < end; first += size, pack += stride)
+        scan.step(pack, first + size < end ? pack + stride : pack);
     if (p.geometry.totals_only) {
         auto total = scan.group.template scan<typename P::fold>(scan.carry.value).all;
         if (scan.group.member == 0 && scan.row.live) {
