@@ -118,6 +118,8 @@ static nd_kernel_form split_tiles(const kernel_row *row, nd_kernel_name name) {
     (void)row;
     if (name.id == ND_KERNEL_SPLIT_LINES)
         return (nd_kernel_form){.threads = ND_SPLITTING_THREADS, .least_blocks = 2};
+    if (name.id == ND_KERNEL_PLAIN_PRODUCT)
+        return (nd_kernel_form){.threads = ND_MULTIPLYING_THREADS, .least_blocks = 2};
     return (nd_kernel_form){.threads = ND_SPLIT_PRODUCT_THREADS,
                             .least_blocks = 1,
                             .shared_bytes = ND_SPLIT_SHARED_BYTES};
@@ -216,6 +218,8 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_UPDATE_VECTORS] = {"vectors", "update_vectors", ANY, 1, .describe = vectors},
     [ND_KERNEL_SPLIT_LINES] = {"splitting", "split_lines", SINGLE, 1, .describe = split_tiles},
     [ND_KERNEL_SPLIT_PRODUCT] = {"split_product", "split_product", SINGLE, 1,
+                                 .describe = split_tiles},
+    [ND_KERNEL_PLAIN_PRODUCT] = {"plain_product", "plain_product", SINGLE, 1,
                                  .describe = split_tiles},
     [ND_KERNEL_EXPONENTIAL] = {"exponential", "exponential", ANY, 1, .describe = patches},
     [ND_KERNEL_SURVEY_ROWS] = {"panel_lu", "survey_rows", ANY, 1, .describe = square_tiles},

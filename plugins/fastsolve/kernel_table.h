@@ -36,6 +36,7 @@ typedef enum nd_kernel_id {
     /* Products of f16 parts, for f32 and c64. */
     ND_KERNEL_SPLIT_LINES,
     ND_KERNEL_SPLIT_PRODUCT,
+    ND_KERNEL_PLAIN_PRODUCT,
 
     ND_KERNEL_EXPONENTIAL,
 

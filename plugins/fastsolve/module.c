@@ -114,6 +114,7 @@ static const nd_provider split_provider = {
     .vtable = &split_vtable,
     .open = open_provider,
     .close = free,
+    .launches_through_device = true,
 };
 
 static const nd_provider *const providers[] = {&provider, &blas_provider, &split_provider};

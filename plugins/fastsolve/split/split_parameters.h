@@ -22,17 +22,25 @@ enum {
     ND_SPLIT_SHARED_BYTES = ND_SPLIT_STAGES * 2 * ND_SPLIT_TILE_BYTES + ND_SPLIT_ALIGNMENT
 };
 
-/* Operands. The splitting reads A and the transpose of B, and the product has C and `PLAIN` in
- * their places. Each of the last three has A's share first. */
+/* Operands, besides the alpha and beta of nd/plugin/blas.h. A's lines come before B's. */
 enum {
     ND_SPLIT_A = 0,
-    ND_SPLIT_B = 1,
-    ND_SPLIT_C = 0,
-    ND_SPLIT_PLAIN = 1, /* the alpha and beta of the plain product that follows */
-    ND_SPLIT_TILES = 2, /* a column each, along the terms first */
-    ND_SPLIT_UNITS = 5, /* for each line, the factor that undoes its scaling */
-    ND_SPLIT_COUNTS = 6 /* for each splitting block, the fewest large terms in one of its lines */
+    ND_SPLIT_B = 1, /* transposed */
+    ND_SPLIT_C = 2,
+    ND_SPLIT_TILES = 5, /* a column each, along the terms first */
+    ND_SPLIT_FACTS = 6  /* the nd_line_facts of each line, and then the nd_tile_verdicts */
 };
+
+typedef struct nd_line_facts {
+    float unit;    /* undoes its scaling */
+    float squares; /* the sum of its scaled terms' */
+    int large;     /* how many of those are large */
+} nd_line_facts;
+
+/* For each warp's rows of a tile of C, whether they are left to the plain product. */
+typedef struct nd_tile_verdict {
+    int is_plain[ND_MULTIPLYING_THREADS / 32];
+} nd_tile_verdict;
 
 /* Integers, after the options of product_parameters.h. The last three count tiles. */
 enum { ND_SPLIT_INNER = 1, ND_SPLIT_STEPS, ND_SPLIT_ROW_TILES, ND_SPLIT_COLUMN_TILES };

@@ -1,102 +1,87 @@
-/* C = alpha A B + beta C from the split lines of A and B, if those hold the product as well as f32
- * would. It tells the plain product that follows whether anything is left to do. */
+/* C = alpha A B + beta C from the split lines of A and B, wherever that is as accurate as f32. It
+ * leaves the rest of C to the plain product. */
 #pragma once
 
 #include "tensor_pipeline.cuh"
 
-/* Neighbouring blocks take tiles from a band of this many rows of them, and so share the L2 cache.
- */
-constexpr int BAND = 16;
-
-/* Whether every row and column are both large in an eighth of their terms. Then |A||B| is far above
- * what the small terms lose, and no element of C rests on a few products, which f32 might have got
- * exactly. Every thread of the block must call this. */
-ND_INLINE bool is_held_by_split(const parameters &p) {
-    __shared__ int fewest[2];
-    const operand &counts = p.operands[ND_SPLIT_COUNTS];
+/* Whether every row and column of the tile are both large in an eighth of their terms. Then |A||B|
+ * is far above what the small terms lose, and no element rests on a few products, which f32 might
+ * have got exactly. Every lane of the warp must call this. */
+ND_INLINE bool has_many_large_terms(const parameters &p, const c_tile &tile) {
     const int inner = p.integers[ND_SPLIT_INNER];
-    const int of_a = p.integers[ND_SPLIT_ROW_TILES] * (ND_SPLIT_LINES / ND_SPLITTING_LINES);
-    if (threadIdx.x < 2) fewest[threadIdx.x] = inner;
-    __syncthreads();
-    for (int i = threadIdx.x; i < counts.rows; i += THREADS)
-        atomicMin(&fewest[i >= of_a], ((const int *)counts.data)[i]);
-    __syncthreads();
-    return fewest[0] - (inner - fewest[1]) > inner / 8;
+    int small_in_a = 0, small_in_b = 0;
+#pragma unroll
+    for (int line = threadIdx.x % 32; line < ND_SPLIT_LINES; line += 32) {
+        small_in_a = max(small_in_a, inner - facts_of(p, tile.a * ND_SPLIT_LINES + line)->large);
+        small_in_b = max(small_in_b, inner - facts_of(p, tile.b * ND_SPLIT_LINES + line)->large);
+    }
+    return inner - largest_in_warp(small_in_a) - largest_in_warp(small_in_b) > inner / 8;
 }
 
-/* Calls visit(tile of A's lines, tile of B's) for the block's tiles of C. */
-template <class Visit> ND_INLINE void for_each_tile(const parameters &p, Visit visit) {
-    const int rows = p.integers[ND_SPLIT_ROW_TILES], columns = p.integers[ND_SPLIT_COLUMN_TILES];
+/* Where neighbouring terms cancel, the running sums of f32 stay small and so round very little.
+ * That shows in a sample of the steps' sums, whose squares fall far short of those of unrelated
+ * terms. */
+constexpr int SAMPLE_STEP = 21, SHORTFALL = 4;
+
+/* Every lane of the warp must call this. */
+ND_INLINE bool neighbours_cancel(const parameters &p, const c_tile &tile, float squares) {
+    float unrelated = 0;
+#pragma unroll
+    for (int i = 0; i < SUMS; i += SAMPLE_STEP)
+        unrelated += facts_of(p, tile.a * ND_SPLIT_LINES + row_of_sum(i))->squares *
+                     facts_of(p, tile.b * ND_SPLIT_LINES + column_of_sum(i))->squares;
+    float excess = SHORTFALL * squares - unrelated / float(p.integers[ND_SPLIT_INNER]);
+#pragma unroll
+    for (int step = 16; step > 0; step /= 2) excess += from_partner(excess, step);
+    return excess < 0;
+}
+
+/* Returns false if the warp has left its rows of the tile as they were. */
+ND_INLINE bool compute_tile(const parameters &p, const c_tile &tile, tile_pipeline &pipeline) {
+    tile_sums totals = {}, sums = {};
+    float squares = 0;
 #pragma unroll 1
-    for (int tile = blockIdx.x; tile < rows * columns; tile += gridDim.x) {
-        int first = tile / (BAND * columns) * BAND, height = min(BAND, rows - first);
-        int within = tile - first * columns;
-        visit(first + within % height, rows + within / height);
+    for (int step = 0; step < p.integers[ND_SPLIT_STEPS]; step++) {
+        pipeline.multiply(sums, tile_at(p, tile.a, step), tile_at(p, tile.b, step));
+#pragma unroll
+        for (int i = 0; i < SUMS; i++) {
+            totals[i] += sums[i];
+            if (i % SAMPLE_STEP == 0) squares = add_square(squares, sums[i]);
+        }
     }
+    if (neighbours_cancel(p, tile, squares)) return false;
+#pragma unroll
+    for (int i = 0; i < SUMS; i++)
+        totals[i] = totals[i] * facts_of(p, tile.a * ND_SPLIT_LINES + row_of_sum(i))->unit *
+                    facts_of(p, tile.b * ND_SPLIT_LINES + column_of_sum(i))->unit;
+    tile.finish(
+        p, totals, [](int i) { return row_of_sum(i); }, [](int i) { return column_of_sum(i); });
+    return true;
 }
 
-/* All of C's old elements are read before any is written, so that the reads overlap. */
-ND_INLINE void finish_tile(const parameters &p, const tile_sums &totals, int a_tile, int b_tile) {
-    const operand &c = p.operands[ND_SPLIT_C];
-    const float *units = (const float *)p.operands[ND_SPLIT_UNITS].data;
-    const float *row_units = units + a_tile * ND_SPLIT_LINES;
-    const float *column_units = units + b_tile * ND_SPLIT_LINES;
-    const scalar alpha = read_factor(p, ALPHA), beta = read_factor(p, BETA);
-    const int first_row = a_tile * ND_SPLIT_LINES;
-    const int first_column = (b_tile - p.integers[ND_SPLIT_ROW_TILES]) * (ND_SPLIT_LINES / PARTS);
-    auto is_inside = [&](int i) {
-        return first_row + row_of_sum(i) < c.rows &&
-               first_column + column_of_sum(i) / PARTS < c.columns;
-    };
-    auto place_of = [&](int i) {
-        return (scalar *)c.data + (long long)(first_row + row_of_sum(i)) * c.row_stride +
-               (first_column + column_of_sum(i) / PARTS);
-    };
-    scalar results[SUMS / PARTS];
-#pragma unroll
-    for (int i = 0; i < SUMS; i += PARTS) {
-        scalar product;
-        set_parts(product, totals[i], totals[i + PARTS - 1]);
-        results[i / PARTS] = scaled(alpha, product * read_global(row_units + row_of_sum(i)) *
-                                               read_global(column_units + column_of_sum(i)));
+ND_INLINE void fetch_tile(const parameters &p, const c_tile &tile, tile_pipeline &pipeline) {
+    if (threadIdx.x % 32 == 0) {
+#pragma unroll 1
+        for (int step = 0; step < p.integers[ND_SPLIT_STEPS]; step++)
+            pipeline.fetch(tile_at(p, tile.a, step), tile_at(p, tile.b, step));
     }
-    if (!is_zero(beta)) {
-#pragma unroll
-        for (int i = 0; i < SUMS; i += PARTS)
-            results[i / PARTS] =
-                results[i / PARTS] + scaled(beta, is_inside(i) ? *place_of(i) : scalar(0));
-    }
-#pragma unroll
-    for (int i = 0; i < SUMS; i += PARTS)
-        if (is_inside(i)) write_global(place_of(i), results[i / PARTS]);
+    __syncwarp();
 }
 
 ND_INLINE void split_product(const parameters &p) {
     tile_pipeline pipeline;
-    const bool is_held = is_held_by_split(p);
-    if (blockIdx.x == 0 && threadIdx.x == 0) {
-        scalar *plain = (scalar *)p.operands[ND_SPLIT_PLAIN].data;
-        plain[0] = is_held ? scalar(0) : read_factor(p, ALPHA);
-        plain[1] = is_held ? scalar(1) : read_factor(p, BETA);
-    }
-    if (!is_held) return;
-    const int steps = p.integers[ND_SPLIT_STEPS];
-    if (threadIdx.x < ND_MULTIPLYING_THREADS) {
-        for_each_tile(p, [&](int a_tile, int b_tile) {
-            tile_sums totals = {}, sums = {};
+    __syncthreads();
+    const int tiles = p.integers[ND_SPLIT_ROW_TILES] * p.integers[ND_SPLIT_COLUMN_TILES];
+    const int warp = __shfl_sync(WARP, int(threadIdx.x / 32), 0);
 #pragma unroll 1
-            for (int step = 0; step < steps; step++) {
-                pipeline.multiply(sums, tile_at(p, a_tile, step), tile_at(p, b_tile, step));
-#pragma unroll
-                for (int i = 0; i < SUMS; i++) totals[i] += sums[i];
-            }
-            finish_tile(p, totals, a_tile, b_tile);
-        });
-    } else if (threadIdx.x == ND_MULTIPLYING_THREADS) {
-        for_each_tile(p, [&](int a_tile, int b_tile) {
-#pragma unroll 1
-            for (int step = 0; step < steps; step++)
-                pipeline.fetch(tile_at(p, a_tile, step), tile_at(p, b_tile, step));
-        });
+    for (int number = blockIdx.x; number < tiles; number += gridDim.x) {
+        const c_tile tile(p, number);
+        const bool is_split = has_many_large_terms(p, tile);
+        if (warp == ND_MULTIPLYING_THREADS / 32) {
+            if (is_split) fetch_tile(p, tile, pipeline);
+            continue;
+        }
+        const bool is_done = is_split && compute_tile(p, tile, pipeline);
+        if (threadIdx.x % 32 == 0) tile.verdict->is_plain[warp] = !is_done;
     }
 }

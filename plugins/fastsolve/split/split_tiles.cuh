@@ -1,11 +1,9 @@
 /* Tiles of f16 numbers, laid out as the tensor cores read them. */
 #pragma once
 
-#include "product_factors.cuh"
-#include "split_parameters.h"
+#include "real_product.cuh"
 
-constexpr int PARTS = COMPLEX ? 2 : 1, PART_BYTES = ND_SPLIT_TILE_BYTES / 2;
-constexpr int PACK_TERMS = 8, PACKS_IN_LINE = ND_SPLIT_TERMS / PACK_TERMS;
+constexpr int PART_BYTES = ND_SPLIT_TILE_BYTES / 2, PACKS_IN_LINE = ND_SPLIT_TERMS / PACK_TERMS;
 
 struct __align__(16) half_pack {
     unsigned short terms[PACK_TERMS];

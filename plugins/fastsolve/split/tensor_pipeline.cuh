@@ -7,13 +7,11 @@
 
 #include "split_tiles.cuh"
 
-constexpr int GROUP_THREADS = 128, GROUP_LINES = 64, SUMS = 64, TERMS_AT_ONCE = 16;
-
-using tile_sums = float[SUMS];
+constexpr int GROUP_THREADS = 128, GROUP_LINES = 64, TERMS_AT_ONCE = 16;
 
 /* Where in C's tile one of the thread's sums belongs. */
 ND_INLINE int row_of_sum(int i) {
-    return threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4 + i / 2 % 2 * 8;
+    return threadIdx.x / 32 * WARP_ROWS + threadIdx.x % 32 / 4 + i / 2 % 2 * 8;
 }
 ND_INLINE int column_of_sum(int i) { return i / 4 * 8 + threadIdx.x % 4 * 2 + i % 2; }
 

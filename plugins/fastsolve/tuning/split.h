@@ -5,9 +5,9 @@
 enum {
     /* In real terms. A shorter sum in f32 rounds so little that it can be the more accurate. */
     ND_LEAST_SPLIT_INNER = 512,
-    ND_LEAST_SPLIT_SIDE = 256,   /* of C; for a narrower one the splitting costs what it saves */
-    ND_MOST_IDLE_RATIO = 3,      /* multiprocessors for each tile of C */
-    ND_LEAST_SPLIT_STEPS = 2048, /* products of two tiles, which repay two more launches */
+    ND_LEAST_SPLIT_SIDE = 256,  /* of C; for a narrower one the splitting costs what it saves */
+    ND_LEAST_BUSY_PERCENT = 75, /* of the multiprocessors, with a tile of C each */
+    ND_LEAST_SPLIT_STEPS = 1024 /* products of two tiles, which repay two more launches */
 };
 
 #endif

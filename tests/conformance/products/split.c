@@ -56,12 +56,13 @@ static const runtimes *runtimes_of(void **state) {
 typedef enum data_kind {
     NORMAL,
     POSITIVE,
-    CANCELLING,   /* every term is followed by nearly its negative */
+    CANCELLING,   /* the second half of the terms are nearly the negatives of the first */
     SCALED_LINES, /* rows and columns from 2^-40 to 2^40 */
     FEW_TINY,     /* a quarter of the terms are far below the range of f16 */
     HALF_ZERO,
-    /* From here on, the parts cannot hold the operands. */
+    /* From here on, the plain product is the more accurate. */
     WHOLE_RANGE,
+    ALTERNATING, /* every term is followed by nearly its negative */
     SUBNORMAL,
     DOMINATED,
     DATA_KINDS
@@ -79,6 +80,11 @@ static nd_array *make_lines(nd_runtime *rt, data_kind kind, nd_dtype dtype, int6
     nd_array *unit = nd_uniform(rt, ND_F32, SHAPE(lines, k), 5), *zero = nd_scalar(rt, 0);
     switch (kind) {
     case CANCELLING:
+        require_ok(
+            nd_assign(nd_slice(x, 1, k / 2, k, 1),
+                      nd_mul(nd_slice(x, 1, 0, k / 2, 1), nd_scalar(rt, of_b ? -1.0001 : 1))));
+        return x;
+    case ALTERNATING:
         require_ok(nd_assign(nd_slice(x, 1, 1, k, 2),
                              nd_mul(nd_slice(x, 1, 0, k, 2), nd_scalar(rt, of_b ? -1.0001 : 1))));
         return x;
@@ -111,13 +117,18 @@ static errors errors_of(nd_runtime *rt, data_kind kind, nd_dtype dtype, int64_t 
     return found;
 }
 
-/* The host's BLAS adds in blocks, and is more accurate than a GPU's. So sim allows fixed errors. */
+/* The host's BLAS adds in blocks, and is more accurate than a GPU's, so sim allows fixed errors.
+ * Two plain products differ in the order of their sums, and so somewhat in their errors. */
 static void require_as_accurate(const runtimes *both, data_kind kind, nd_dtype dtype, int64_t m,
                                 int64_t n, int64_t k) {
     errors split = errors_of(both->split, kind, dtype, m, n, k);
     errors allowed = errors_of(both->plain, kind, dtype, m, n, k);
-    if (is_emulated() && kind < WHOLE_RANGE)
-        allowed = kind == POSITIVE ? (errors){8, 3} : (errors){2, 0.25};
+    if (kind >= WHOLE_RANGE) allowed = (errors){2 * allowed.largest, 2 * allowed.mean};
+    double walk = sqrt((double)k * (dtype == ND_C64 ? 2 : 1));
+    if (is_emulated())
+        allowed = kind >= WHOLE_RANGE ? (errors){2 * walk, walk / 4}
+                  : kind == POSITIVE  ? (errors){8, 3}
+                                      : (errors){2, 0.25};
     require_that(split.largest <= allowed.largest && split.mean <= allowed.mean,
                  "sample %d in %s, k = %d: errors of %g and %g, where %g and %g are allowed", kind,
                  nd_dtype_name(dtype), (int)k, split.largest, split.mean, allowed.largest,
@@ -154,6 +165,21 @@ static void what_is_exact_in_f32_stays_exact(void **state) {
                   nd_matmul(wide, nd_matrix_transpose(wide)));
 }
 
+/* Rows of the identity, of cancelling terms and of ordinary ones share tiles, and C is updated. */
+static void each_element_is_updated_once(void **state) {
+    nd_runtime *rt = runtimes_of(state)->split;
+    enum { ROWS = 200, COLUMNS = 10, INNER = 128 };
+    nd_array *a = nd_floor(nd_mul(nd_normal(rt, ND_F32, SHAPE(ROWS, INNER), 1), nd_scalar(rt, 20)));
+    nd_array *b = nd_ones(rt, ND_F32, SHAPE(INNER, COLUMNS)), *first = nd_slice(a, 0, 0, 40, 1);
+    require_ok(
+        nd_assign(nd_slice(first, 1, 1, INNER, 2), nd_negative(nd_slice(first, 1, 0, INNER, 2))));
+    require_ok(nd_assign(nd_select(a, 0, ROWS - 1), nd_select(nd_eye(rt, ND_F32, INNER), 0, 0)));
+    nd_array *c = nd_ones(rt, ND_F32, SHAPE(ROWS, COLUMNS));
+    require_ok(
+        nd_blas_gemm(ND_BLAS_PLAIN, ND_BLAS_PLAIN, nd_scalar(rt, 1), a, b, nd_scalar(rt, 3), c));
+    require_equal(c, nd_add(nd_sum_ex(a, 1, (int[]){1}, true), nd_scalar(rt, 3)));
+}
+
 static void tiny_imaginary_parts_keep_their_digits(void **state) {
     const runtimes *both = runtimes_of(state);
     nd_runtime *rt = both->split;
@@ -188,10 +214,9 @@ static void any_layout_factor_and_edge_is_taken(void **state) {
         trial t = trial_random(GEMM, i % 2 ? ND_C64 : ND_F32, &seed);
         const int64_t *shape = shapes[i / 8];
         t.batch = shape[0], t.m = shape[1], t.n = shape[2], t.k = shape[3];
-        t.on_device[0] = t.on_device[1] = false;
         trial_run(rt, t);
     }
-    require(calls_taken(rt, PROVIDER) > 6 * (int64_t)COUNT(shapes));
+    assert_int_equal(calls_taken(rt, PROVIDER), 1 + 8 * COUNT(shapes));
 }
 
 static void it_declines_when_memory_is_short_or_it_is_off(void **state) {
@@ -215,6 +240,7 @@ static const struct CMUnitTest tests[] = {
     split_test(no_sample_is_less_accurate),
     split_test(long_sums_are_finished_outside_the_tensor_cores),
     split_test(what_is_exact_in_f32_stays_exact),
+    split_test(each_element_is_updated_once),
     split_test(tiny_imaginary_parts_keep_their_digits),
     split_test(what_is_not_finite_stays_in_its_row_and_matrix),
     split_test(any_layout_factor_and_edge_is_taken),
