@@ -6,7 +6,7 @@
 #include <nd/plugin/blas.h>
 #include <nd/plugin/solvers.h>
 
-enum { MOST_SIDES = 1 << 18, MOST_SEPARATE_SIDES = 4 };
+enum { MOST_EXTENT = 1 << 18, MOST_SEPARATE_SIDES = 4 };
 
 static nd_panels panels_of(const nd_walk *walk) { return (nd_panels){walk, 1}; }
 
@@ -138,8 +138,11 @@ static nd_status factor_cholesky(nd_walk *walk, nd_operand l, nd_operand info) {
 }
 
 static nd_status cholesky(nd_walk *walk, const nd_operand *x) {
-    ND_TRY(nd_panels_copy_lower(panels_of(walk), x[ND_CHOLESKY_A], x[ND_CHOLESKY_L]));
-    return factor_cholesky(walk, x[ND_CHOLESKY_L], x[ND_CHOLESKY_INFO]);
+    nd_operand l = x[ND_CHOLESKY_L], info = x[ND_CHOLESKY_INFO];
+    ND_TRY(nd_panels_fill_cholesky(panels_of(walk), l, x[ND_CHOLESKY_A], ND_NO_OPERAND));
+    ND_TRY(factor_cholesky(walk, l, info));
+    if (!nd_panels_nan_flag(walk->call)) return ND_OK;
+    return nd_panels_fill_cholesky(panels_of(walk), l, ND_NO_OPERAND, info);
 }
 
 static nd_status walk_through(nd_walk *walk) {
@@ -186,8 +189,8 @@ static bool has_size(const nd_launcher *launcher, const struct method *method,
     return a->rows >= nd_blocked_size_for(launcher, call, method->least_rows) &&
            (!method->most_rows ||
             a->rows <= nd_blocked_size_for(launcher, call, method->most_rows)) &&
-           a->rows <= MOST_SIDES && a->columns <= MOST_SIDES &&
-           (call->routine != ND_LAPACK_SOLVE || call->operands[ND_SOLVE_X].columns <= MOST_SIDES);
+           a->rows <= MOST_EXTENT && a->columns <= MOST_EXTENT &&
+           (call->routine != ND_LAPACK_SOLVE || call->operands[ND_SOLVE_X].columns <= MOST_EXTENT);
 }
 
 static nd_status supports(const nd_launcher *launcher, int device, const nd_call *call,
@@ -199,7 +202,8 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     ND_TRY(nd_walk_measure(walk_through, launcher, device, call, plan));
     if (method->in_place >= 0)
         plan->layouts[method->in_place] = call->flags ? ND_LAYOUT_ROWS : ND_LAYOUT_COLUMNS;
-    plan->writes_nan = call->routine == ND_LAPACK_SOLVE || call->routine == ND_LAPACK_INV;
+    plan->writes_nan = call->routine == ND_LAPACK_SOLVE || call->routine == ND_LAPACK_INV ||
+                       call->routine == ND_LAPACK_CHOLESKY;
     return ND_OK;
 }
 

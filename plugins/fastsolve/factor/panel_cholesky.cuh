@@ -79,6 +79,7 @@ ND_INLINE void cholesky_step(const parameters &p) {
     int place = threadIdx.x, offset = place < 32 ? 0 : (place & -32) + blockIdx.y * (THREADS - 32);
     int tile = first + blockIdx.z * PANEL;
     if (blockIdx.y > 0 && tile + 32 + blockIdx.y * (THREADS - 32) >= n) return;
+    if (blockIdx.z > 0 && p.integers[3]) __nanosleep(p.integers[3]);
     bool owns = place >= 32 || blockIdx.y == 0;
     if (p.operands[4].data && blockIdx.y == 0 && blockIdx.z + 1 == gridDim.z)
         for (int j = place / 32; j <= place % 32; j += THREADS / 32)
@@ -115,11 +116,17 @@ ND_INLINE void cholesky_step(const parameters &p) {
         for (int at = place; at < n * n; at += blockDim.x) set_nan(l(at % n, at / n));
 }
 
-/* Operands: A, L. L becomes A's lower triangle, with zeros above. A warp takes each square. */
-ND_INLINE void copy_lower(const parameters &p) {
+/* Operands: L, and A or info. With A, L becomes its lower triangle, with zeros above. With an info
+ * that is not 0, L becomes all NaN. A warp takes each square. */
+ND_INLINE void fill_cholesky(const parameters &p) {
     follow_earlier_launch();
-    matrix a = matrix_of(p.operands[0]), l = matrix_of(p.operands[1]);
+    matrix l = matrix_of(p.operands[0]), a = matrix_of(p.operands[1]);
     int row = blockIdx.y * THREADS + threadIdx.x, top = row & -32, tile = blockIdx.z * PANEL;
+    if (!a.data) {
+        if (entry_of<int>(p.operands[2], 0) == 0) return;
+        for (int j = blockIdx.z; j < l.columns && row < l.rows; j += gridDim.z) set_nan(l(row, j));
+        return;
+    }
     scalar x[PANEL] = {};
     if (top >= tile) load_tile(x, a, top, tile);
 #pragma unroll

@@ -171,12 +171,14 @@ size_t nd_panels_cholesky_bytes(const nd_operand *a) {
     return elements * nd_dtype_describe(a->dtype)->bytes;
 }
 
-nd_status nd_panels_copy_lower(nd_panels self, nd_operand a, nd_operand l) {
-    nd_kernel_form form = form_of(ND_KERNEL_COPY_LOWER, &l);
+nd_status nd_panels_fill_cholesky(nd_panels self, nd_operand l, nd_operand a, nd_operand info) {
+    enum { NAN_BLOCKS_ACROSS = 8 };
+    nd_kernel_form form = form_of(ND_KERNEL_FILL_CHOLESKY, &l);
     nd_kernel_launch launch = {
-        .grid = {0, nd_blocks_for(l.rows, form.threads), nd_blocks_for(l.columns, form.columns)},
-        .operands = {nd_view_read(a), for_update(l)}};
-    return submit(self, ND_KERNEL_COPY_LOWER, form.threads, &launch);
+        .grid = {0, nd_blocks_for(l.rows, form.threads),
+                 a.dtype ? nd_blocks_for(l.columns, form.columns) : NAN_BLOCKS_ACROSS},
+        .operands = {for_update(l), nd_view_read(a), nd_view_read(info)}};
+    return submit(self, ND_KERNEL_FILL_CHOLESKY, form.threads, &launch);
 }
 
 /* Where the diagonal square of the panel from `first` on waits for the next launch, if it must. */
@@ -198,7 +200,7 @@ nd_status nd_panels_cholesky_block(nd_panels self, nd_operand a, nd_operand l, n
         nd_kernel_launch launch = {
             .grid[1] = square.dtype ? nd_blocks_for(n - first - panel, threads - panel) : 1,
             .grid[2] = first > begin ? nd_blocks_for(end - first, panel) : 1,
-            .integers = {(int)first, flags, (int)begin},
+            .integers = {(int)first, flags, (int)begin, (int)nd_knob("K_NAP", 0)},
             .operands = {nd_view_read(first > panel ? l : a), for_update(l), for_update(info),
                          square, nd_view_read(parked)}};
         ND_TRY(submit(self, ND_KERNEL_CHOLESKY_STEP, n - first, &launch));

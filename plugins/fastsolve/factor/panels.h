@@ -73,8 +73,8 @@ size_t nd_panels_cholesky_bytes(const nd_operand *a);
 
 enum { ND_CHOLESKY_PANEL = 32 };
 
-/* With zeros above the diagonal. */
-nd_status nd_panels_copy_lower(nd_panels self, nd_operand a, nd_operand l);
+/* With `a`, l becomes its lower triangle. With `info` instead, all NaN unless that is 0. */
+nd_status nd_panels_fill_cholesky(nd_panels self, nd_operand l, nd_operand a, nd_operand info);
 
 /* Makes the columns from `begin` up to `end`, which are up to date, and start at a whole panel. The
  * last diagonal square may stay in the workspace until the next columns are made. `a` and `l` may
