@@ -174,6 +174,27 @@ static void a_replay_factorises_new_matrices(void **state) {
     close_runtime(rt);
 }
 
+static nd_status factor_first(void *user) {
+    nd_array **arrays = user;
+    return nd_lu_factor(arrays[0], &arrays[1], &arrays[2]);
+}
+
+/* One block of columns needs no BLAS, so its graph may be built node by node. */
+static void a_replay_keeps_its_clusters(void **state) {
+    nd_runtime *rt = open_lowered(state, "");
+    nd_array *recorded[3] = {nd_normal(rt, ND_F32, SHAPE(100, 36), 1)};
+    nd_array *direct[3] = {nd_normal(rt, ND_F32, SHAPE(100, 36), 2)};
+    require_ok(nd_eval(recorded[0]));
+    require_ok(factor_first(direct));
+    nd_recording *recording = nd_record(rt, factor_first, recorded);
+    require_made(recording);
+    require_ok(nd_assign(recorded[0], direct[0]));
+    require_ok(nd_replay(recording));
+    require(norm_of(nd_sub(recorded[1], direct[1])) == 0);
+    nd_recording_release(recording);
+    close_runtime(rt);
+}
+
 /* There is room for A, but not for a copy, which cuSOLVER would want too. */
 static void geqrf_declines_when_memory_is_short(void **state) {
     if (!is_emulated()) skip();
@@ -217,6 +238,7 @@ static const struct CMUnitTest tests[] = {
     runtime_test(qr_is_orthogonal_at_any_scale_and_rank),
     runtime_test(fits_stand_only_at_full_rank),
     runtime_test(a_replay_factorises_new_matrices),
+    runtime_test(a_replay_keeps_its_clusters),
     runtime_test(geqrf_declines_when_memory_is_short),
     runtime_test(large_matrices_have_small_residuals),
 };

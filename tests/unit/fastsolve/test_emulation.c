@@ -38,6 +38,7 @@ static const char kernel_text[] =
     "    if (mode == 4) return read_first(id);\n"
     "    if (mode == 5) return halves(id);\n"
     "    if (mode == 6) return __ballot_sync(~0u, id % 40 == 0) + __syncthreads_count(id < 50);\n"
+    "    while (mode == 8) __nanosleep(0);\n"
     "    if (id == 7) __syncthreads(); else __syncwarp();\n"
     "    return 0;\n"
     "}\n"
@@ -54,7 +55,8 @@ typedef enum mode {
     READ_FIRST,
     HALVES,
     VOTES,
-    SPLIT_BARRIER
+    SPLIT_BARRIER,
+    ENDLESS_WAIT
 } mode;
 
 static int wanted(mode chosen, int id) {
@@ -164,6 +166,13 @@ static void a_barrier_that_some_lanes_miss_is_reported(void **state) {
     end(&b, "at another barrier");
 }
 
+static void a_wait_that_never_ends_is_reported(void **state) {
+    (void)state;
+    bench b = begin_with_kernel("sim.compiler=c++");
+    require(!runs_right(&b, ENDLESS_WAIT) && runs_right(&b, VOTES));
+    end(&b, "never comes");
+}
+
 static void a_failed_build_says_why(void **state) {
     (void)state;
     bench b = begin("sim.compiler=ndrt-has-no-such-compiler", 8);
@@ -220,6 +229,7 @@ int main(void) {
         cmocka_unit_test(right_kernels_pass_and_missing_barriers_fail),
         cmocka_unit_test(one_order_alone_would_hide_them),
         cmocka_unit_test(a_barrier_that_some_lanes_miss_is_reported),
+        cmocka_unit_test(a_wait_that_never_ends_is_reported),
         cmocka_unit_test(a_failed_build_says_why),
         cmocka_unit_test(cholesky_fails_without_its_barriers),
     };
