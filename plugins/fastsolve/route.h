@@ -37,6 +37,7 @@ extern const nd_route nd_spectral_route;
 /* As its supports, for an EIGH or SVD whose caller has no faster way. */
 nd_status nd_spectral_plan(const nd_launcher *launcher, int device, const nd_call *call,
                            nd_plan *plan);
+bool nd_spectral_beats_vendor(const nd_device_info *device, const nd_call *call);
 
 /* Eigh of one large matrix, or of a few in turn, on the whole device. */
 extern const nd_route nd_grid_eigh_route;

@@ -26,7 +26,7 @@ static inline int nd_spectral_bytes(nd_dtype dtype) {
 
 /* What that reduction keeps in shared memory beside the columns. */
 static inline int nd_grid_room_bytes(nd_dtype dtype) {
-    return 4096 + 1024 * nd_spectral_bytes(dtype);
+    return 4096 + 1408 * nd_spectral_bytes(dtype);
 }
 
 /* Of divide and conquer on so many places. */

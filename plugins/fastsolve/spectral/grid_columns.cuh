@@ -9,7 +9,8 @@
 #include "grid_stages.h"
 #include "packets.cuh"
 
-constexpr int WARPS = THREADS / 32, COLUMNS_AT_ONCE = 8 / PACKETS;
+constexpr int WARPS = THREADS / 32,
+              COLUMNS_AT_ONCE = TRIANGLE && (PACKETS == 4 || PACKET == 4) ? 4 : 8;
 
 /* The blocks' sums for so many packets of rows are added up together. */
 constexpr int CHUNK_PACKETS = 16;
@@ -40,7 +41,7 @@ struct __align__(ND_PACKET_BYTES) update_factors {
 struct __align__(ND_PACKET_BYTES) grid_room {
     scalar chunk_sums[WARPS][CHUNK_PACKETS * PACKET];
     scalar products[WARPS][ND_MOST_OWNED_COLUMNS];
-    update_factors factors[ND_MOST_OWNED_COLUMNS];
+    update_factors factors[ND_MOST_OWNED_COLUMNS + COLUMNS_AT_ONCE];
     warp_shares<real> tail_square, correction;
     scalar head, first_w;
 };
@@ -52,9 +53,19 @@ struct row_state {
     scalar v, w, x;
 };
 
+/* Left alone, the compiler reads a slow special register for nearly every access. */
+ND_INLINE grid_room &room_in_register() {
+#ifdef ND_EMULATED
+    return *dynamic_shared<grid_room>();
+#else
+    unsigned address = __cvta_generic_to_shared(dynamic_shared<grid_room>());
+    return *(grid_room *)__cvta_shared_to_generic(from_lane(address, 0));
+#endif
+}
+
 struct grid_columns {
     const parameters &p;
-    grid_room &room = *dynamic_shared<grid_room>();
+    grid_room &room = room_in_register();
     const operand &matrix = p.operands[ND_GRID_MATRIX];
     const int n = matrix.columns, blocks = gridDim.x, pitch = (n + PACKET - 1) & -PACKET;
     const int owned = (n - 1 - int(blockIdx.x)) / blocks + 1;
@@ -98,37 +109,44 @@ struct grid_columns {
                         (packet &)column<!INWARDS>(c)[top_of(s)];
     }
 
-    /* Takes the first few columns from `c` to `end`. */
+    /* Takes the first few columns from `c` to `end`. A branch for each would keep them from
+     * overlapping, so all are worked on, and only those that exist are stored. */
     template <bool ON_CHIP>
     ND_INLINE void update_columns(int c, int end, int from, packet (&row_sums)[PACKETS]) const {
-        packet held[COLUMNS_AT_ONCE][PACKETS];
+        const int stride = ON_CHIP ? pitch - c * slant : blocks * matrix.column_stride;
         scalar products[COLUMNS_AT_ONCE] = {};
-        auto has = [&](int j, int s) {
-            return c + j < end && reaches(s, TRIANGLE ? column_of(c + j) : from);
-        };
-#pragma unroll
-        for (int j = 0; j < COLUMNS_AT_ONCE; j++)
-#pragma unroll
-            for (int s = 0; s < PACKETS; s++)
-                if (has(j, s)) held[j][s] = (packet &)column<ON_CHIP>(c + j)[top_of(s)];
 #pragma unroll
         for (int s = 0; s < PACKETS; s++) {
-            if (!has(0, s)) continue;
+            if (!reaches(s, TRIANGLE ? column_of(c) : from)) continue;
+            scalar *start = column<ON_CHIP>(c) + top_of(s);
+            const int below = top_of(s) - column_of(c);
+            auto has = [&](int j) {
+                return (j < end - c) & (!TRIANGLE | (below + PACKET > j * blocks));
+            };
+            auto place = [&](int j) {
+                return (packet *)(start + (j * stride - (ON_CHIP ? j * (j + 1) / 2 * slant : 0)));
+            };
+            packet held[COLUMNS_AT_ONCE] = {};
+#pragma unroll
+            for (int j = 0; j < COLUMNS_AT_ONCE; j++)
+                if (has(j)) held[j] = *place(j);
 #pragma unroll
             for (int j = 0; j < COLUMNS_AT_ONCE; j++) {
-                if (!has(j, s)) continue;
                 update_factors factors = room.factors[c + j];
-                scalar x = top_of(s) > column_of(c + j) ? factors.x : scalar(0);
+                scalar x = has(j) & (below > j * blocks) ? factors.x : scalar(0), sum = products[j];
 #pragma unroll
                 for (int r = 0; r < PACKET; r++) {
                     const row_state &row = rows[s][r];
-                    scalar &a = held[j][s].at[r];
+                    scalar &a = held[j].at[r];
                     a = fma(row.v, factors.for_v, fma(row.w, factors.for_w, a));
-                    products[j] = fma(conjugate(a), row.x, products[j]);
+                    sum = fma(conjugate(a), row.x, sum);
                     if (TRIANGLE) row_sums[s].at[r] = fma(a, x, row_sums[s].at[r]);
                 }
-                (packet &)column<ON_CHIP>(c + j)[top_of(s)] = held[j][s];
+                products[j] = !TRIANGLE || has(j) ? sum : products[j];
             }
+#pragma unroll
+            for (int j = 0; j < COLUMNS_AT_ONCE; j++)
+                if (has(j)) *place(j) = held[j];
         }
         c += fold_across_lanes<1, 32>(products);
         if (threadIdx.x % 32 < COLUMNS_AT_ONCE && c < end)

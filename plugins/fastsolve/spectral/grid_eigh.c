@@ -60,6 +60,15 @@ static nd_status multiply_batch(const problem *p, int64_t batch, nd_operand c, n
                                            .operands = {a, b, c}});
 }
 
+static const nd_grid_sizes *sizes_for(const nd_launcher *launcher) {
+    return launcher->lowers_thresholds ? &nd_lowered_grid_sizes : &nd_measured_grid_sizes;
+}
+
+static int64_t most_blocks(const nd_launcher *launcher, int device) {
+    return smaller(launcher->devices[device].info.multiprocessors,
+                   sizes_for(launcher)->most_blocks);
+}
+
 static int64_t pitch_of(const problem *p) {
     return round_up(p->n, ND_LINE_BYTES / nd_spectral_bytes(p->dtype));
 }
@@ -83,7 +92,7 @@ static int64_t first_resident(const problem *p, int64_t order, int64_t blocks, b
 static nd_kernel_launch reduction_for(const problem *p, int64_t order) {
     const nd_grid_sizes *sizes = &p->sizes;
     int64_t packets = nd_blocks_for(order * nd_spectral_bytes(p->dtype), ND_PACKET_BYTES);
-    int64_t all = nd_walk_device(p->walk)->multiprocessors;
+    int64_t all = most_blocks(p->walk->limits, p->walk->device);
     int64_t blocks = smaller(nd_blocks_for(order, sizes->least_owned), all);
     bool is_triangle = order > knob("ETRI", 9999) ||
                        packets > (int64_t)ND_GRID_THREADS * nd_grid_packets(ND_GRID_TRIANGLE - 1) ||
@@ -138,8 +147,7 @@ static void lay_out(problem *p) {
 static problem problem_of(nd_walk *walk) {
     const nd_operand *x = walk->call->operands;
     problem p = {.walk = walk,
-                 .sizes = walk->limits->lowers_thresholds ? nd_lowered_grid_sizes
-                                                          : nd_measured_grid_sizes,
+                 .sizes = *sizes_for(walk->limits),
                  .dtype = x[ND_EIGH_A].dtype,
                  .real = x[ND_EIGH_VALUES].dtype,
                  .n = x[ND_EIGH_A].rows,
@@ -345,7 +353,7 @@ nd_status nd_grid_eigh_plan(const nd_launcher *launcher, int device, const nd_ca
     const nd_operand *a = &call->operands[ND_EIGH_A];
     if (!nd_launcher_can_address(call) ||
         a->rows > knob("EMOST", nd_crossover_on(&nd_most_grid_eigh_order, info, a->dtype)) ||
-        a->rows > (int64_t)info->multiprocessors * ND_MOST_OWNED_COLUMNS)
+        a->rows > most_blocks(launcher, device) * ND_MOST_OWNED_COLUMNS)
         return ND_DECLINED;
     ND_TRY(nd_walk_measure(solve_each, launcher, device, call, plan));
     plan->writes_nan = plan->fixes_signs = true;
@@ -358,10 +366,12 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     const nd_device_info *info = &launcher->devices[device].info;
     const nd_operand *a = &call->operands[ND_EIGH_A];
     int64_t least = knob("ELEAST", nd_crossover_on(&nd_least_grid_eigh_order, info, a->dtype));
-    bool suits_batched_kernels = !launcher->lowers_thresholds &&
-                                 a->rows <= nd_crossover_on(&nd_most_eigh_order, info, a->dtype) &&
-                                 a->rows * a->rows < call->batch * least * least;
-    return suits_batched_kernels ? ND_DECLINED : nd_grid_eigh_plan(launcher, device, call, plan);
+    int64_t unit = knob("ELEAST", nd_crossover_on(&nd_grid_eigh_batch_order, info, a->dtype));
+    bool is_faster =
+        call->batch == 1 ? a->rows >= least : a->rows * a->rows / call->batch >= unit * unit;
+    return is_faster || launcher->lowers_thresholds
+               ? nd_grid_eigh_plan(launcher, device, call, plan)
+               : ND_DECLINED;
 }
 
 static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,

@@ -197,10 +197,12 @@ struct grid_reduction : grid_columns {
 
     /* Returns whether the block has more to do. */
     ND_INLINE bool step(bool keeps) {
-        share(room.tail_square, cut_tail(keeps));
+        real square = cut_tail(keeps);
         if (k == n - 1) return false;
         scalar product = 0, element = 0;
         multiply(product, element);
+        share(room.tail_square, square); /* while the numbers are on their way */
+        __syncthreads();
         if (TRIANGLE) add_up_shares();
         householder h;
         h.aim(room.head, room.tail_square.total());

@@ -5,7 +5,7 @@
 enum {
     ND_GRID_THREADS = 512,      /* the most in a block of the reduction */
     ND_GRID_STEP_THREADS = 256, /* in a block of the other kernels */
-    ND_MOST_OWNED_COLUMNS = 48, /* by a block of the reduction */
+    ND_MOST_OWNED_COLUMNS = 64, /* by a block of the reduction */
     ND_GRID_HEADROOM = 16,      /* the working copy is scaled to about 2^-this */
     ND_EXCHANGE_COLUMNS = 4,    /* and for a triangle one more than there are blocks */
     ND_MERGE_SCRATCH_REALS = 24 /* for each place */

@@ -2,6 +2,7 @@
  * a matrix before they write its eigenvectors, so these may take its place. */
 #include "provider.h"
 #include "route.h"
+#include "tuning/spectral.h"
 #include "views.h"
 
 #include <nd/plugin/solvers.h>
@@ -71,13 +72,21 @@ static bool is_known(const nd_call *call) {
            !(call->flags & ~(uint32_t)(ND_LAPACK_UPPER | ND_LAPACK_VALUES_ONLY));
 }
 
-/* A lone matrix has one route at all orders, since the Gram route prepares for one order but goes
- * on to smaller ones. */
+/* A lone SYEVD has one route at all orders, since the Gram route prepares for one order but goes on
+ * to smaller ones. A lone GESVD is taken where it may be one that the Gram route has handed back.
+ */
 static nd_status route_supports(const nd_route *route, const nd_launcher *launcher, int device,
                                 const nd_call *whole, nd_plan *plan) {
-    if (whole->batch > 1) return route->supports(launcher, device, whole, plan);
-    return route == &nd_grid_eigh_route && whole->routine == ND_LAPACK_EIGH
-               ? nd_grid_eigh_plan(launcher, device, whole, plan)
+    const nd_device_info *info = &launcher->devices[device].info;
+    const nd_operand *a = &whole->operands[0];
+    if (whole->batch == 1 && whole->routine == ND_LAPACK_EIGH)
+        return route == &nd_grid_eigh_route ? nd_grid_eigh_plan(launcher, device, whole, plan)
+                                            : ND_DECLINED;
+    if (whole->batch == 1 && a->rows <= nd_crossover_on(&nd_least_gram_svd_order, info, a->dtype))
+        return ND_DECLINED;
+    if (route != &nd_spectral_route) return route->supports(launcher, device, whole, plan);
+    return nd_launcher_can_address(whole) && nd_spectral_beats_vendor(info, whole)
+               ? nd_spectral_plan(launcher, device, whole, plan)
                : ND_DECLINED;
 }
 

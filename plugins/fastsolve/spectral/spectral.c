@@ -93,15 +93,25 @@ static size_t lay_out(const problem *p, int64_t matrices, char *base, nd_operand
     return used;
 }
 
-static bool is_faster(const nd_device_info *device, const nd_call *call) {
+/* Whether the matrices are within a limit for a lone one, times the length of the batch. */
+static bool is_within(const nd_crossover *limit, const nd_device_info *device,
+                      const nd_call *call) {
     const nd_operand *a = &call->operands[0];
-    bool svd = call->routine == ND_LAPACK_SVD;
-    int64_t lone =
-        nd_crossover_on(svd ? &nd_most_lone_svd_order : &nd_most_lone_eigh_order, device, a->dtype);
-    if (getenv("ELONE")) lone = atoi(getenv("ELONE"));
-    double order = (double)(call->batch * lone);
-    return (double)(a->rows * a->columns) <= order * order &&
-           (svd || a->rows <= nd_crossover_on(&nd_most_eigh_order, device, a->dtype));
+    double order = (double)(call->batch * nd_crossover_on(limit, device, a->dtype));
+    if (getenv("ELONE")) order = (double)call->batch * atoi(getenv("ELONE"));
+    return (double)(a->rows * a->columns) <= order * order;
+}
+
+bool nd_spectral_beats_vendor(const nd_device_info *device, const nd_call *call) {
+    const nd_operand *a = &call->operands[0];
+    if (call->routine == ND_LAPACK_SVD) return is_within(&nd_most_lone_svd_order, device, call);
+    return is_within(&nd_most_lone_eigh_order, device, call) &&
+           a->rows <= nd_crossover_on(&nd_most_eigh_order, device, a->dtype);
+}
+
+static bool is_left_to_gram_route(const nd_launcher *launcher, int device, const nd_call *call) {
+    return !is_within(&nd_least_gram_svd_order, &launcher->devices[device].info, call) &&
+           nd_large_route.supports(launcher, device, call, &(nd_plan){0}) == ND_OK;
 }
 
 nd_status nd_spectral_plan(const nd_launcher *launcher, int device, const nd_call *call,
@@ -125,7 +135,8 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
                           nd_plan *plan) {
     if ((call->routine != ND_LAPACK_EIGH && call->routine != ND_LAPACK_SVD) || call->flags != 0 ||
         !nd_launcher_can_address(call) || nd_is_lowered_spectral_call(launcher, call) ||
-        !is_faster(&launcher->devices[device].info, call))
+        !nd_spectral_beats_vendor(&launcher->devices[device].info, call) ||
+        is_left_to_gram_route(launcher, device, call))
         return ND_DECLINED;
     return nd_spectral_plan(launcher, device, call, plan);
 }

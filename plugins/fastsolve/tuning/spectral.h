@@ -19,13 +19,21 @@ static const nd_crossover nd_most_eigh_order = {.sm_90 = {1024, 1024, 1024, 512}
                                                 .fast_f64 = {256, 256, 256, 128},
                                                 .slow_f64 = {256, 128, 256, 64}};
 
-/* The whole device takes a lone matrix from the first order up to the second, and k times the first
- * in a batch of up to k^2. */
-static const nd_crossover nd_least_grid_eigh_order = {.sm_90 = {160, 128, 128, 96}};
-static const nd_crossover nd_most_grid_eigh_order = {.sm_90 = {4608, 4096, 4096, 2048}};
+/* From this order on the Gram route is faster for a lone SVD, by the same rule. */
+static const nd_crossover nd_least_gram_svd_order = {.sm_90 = {176, 144, 160, 128},
+                                                     .fast_f64 = {1024, 1024, 1024, 1024},
+                                                     .slow_f64 = {1024, 1024, 1024, 1024}};
 
+/* The whole device takes a lone eigenproblem from the first order up to the second, and a batch of
+ * up to k^2 from k times the third. Other chips have not been measured, and take none. */
+static const nd_crossover nd_least_grid_eigh_order = {.sm_90 = {112, 88, 96, 88}};
+static const nd_crossover nd_most_grid_eigh_order = {.sm_90 = {8192, 4096, 4096, 2048}};
+static const nd_crossover nd_grid_eigh_batch_order = {.sm_90 = {270, 210, 220, 170}};
+
+/* A launch of the reduction that does not finish the matrix has to leave more columns than it has
+ * blocks, which these sizes see to. */
 typedef struct nd_grid_sizes {
-    /* The reduction. */
+    int64_t most_blocks;
     int64_t most_threads;  /* in a block, unless they have all the rows that they can hold */
     int64_t least_owned;   /* columns for each block; at least 2 */
     int64_t most_resident; /* of those, in shared memory */
@@ -36,8 +44,8 @@ typedef struct nd_grid_sizes {
     int64_t most_panel; /* of reflectors in the back-transformation */
 } nd_grid_sizes;
 
-static const nd_grid_sizes nd_measured_grid_sizes = {512, 8, 64, 128, 256, 32, 256};
-static const nd_grid_sizes nd_lowered_grid_sizes = {8, 2, 9, 8, 16, 8, 16};
+static const nd_grid_sizes nd_measured_grid_sizes = {256, 512, 4, 64, 128, 256, 32, 256};
+static const nd_grid_sizes nd_lowered_grid_sizes = {3, 8, 2, 9, 8, 16, 8, 16};
 
 /* The Gram route takes matrices in turn. So it leaves longer batches of tall ones, with up to so
  * many columns, to the core, which takes the SVD of their Rs. */
