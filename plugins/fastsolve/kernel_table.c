@@ -162,10 +162,10 @@ static nd_kernel_form patches(const kernel_row *row, nd_kernel_name name) {
 /* A warp keeps a square. */
 static nd_kernel_form square_tiles(const kernel_row *row, nd_kernel_name name) {
     (void)row;
-    return (nd_kernel_form){.threads = 128,
-                            .least_blocks = name.dtype == ND_C128 ? 2 : 4,
-                            .columns = 32,
-                            .constants = {{"PANEL", 32}}};
+    unsigned blocks = name.dtype == ND_C128 ? 2 : 4;
+    if (name.id == ND_KERNEL_LONE_CHOLESKY_STEP && name.dtype == ND_F64) blocks = 3;
+    return (nd_kernel_form){
+        .threads = 128, .least_blocks = blocks, .columns = 32, .constants = {{"PANEL", 32}}};
 }
 
 static nd_kernel_form tall_step(const kernel_row *row, nd_kernel_name name) {
@@ -231,8 +231,10 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
     [ND_KERNEL_LU_FINISH] = {"panel_lu", "lu_finish", ANY, 2, .describe = row_panels},
     [ND_KERNEL_DETERMINANT_OF_FACTORS] = {"panel_lu", "determinant_of_factors", ANY, 1,
                                           .describe = square_tiles},
-    [ND_KERNEL_CHOLESKY_STEP] = {"panel_cholesky", "cholesky_step", ANY, 1,
+    [ND_KERNEL_CHOLESKY_STEP] = {"panel_cholesky", "cholesky_step<false>", ANY, 1,
                                  .describe = square_tiles},
+    [ND_KERNEL_LONE_CHOLESKY_STEP] = {"panel_cholesky", "cholesky_step<true>", REAL, 1,
+                                      .describe = square_tiles},
     [ND_KERNEL_FILL_CHOLESKY] = {"panel_cholesky", "fill_cholesky", ANY, 1,
                                  .describe = square_tiles},
     [ND_KERNEL_SUBSTITUTE_TINY] = {"panel_solve", "solve_tiny_triangles", ANY, 1,

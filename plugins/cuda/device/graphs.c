@@ -69,19 +69,19 @@ static CUresult launch_now(CUstream stream, const nd_launch_call *launch) {
     return nd_cu.cuLaunchKernelEx(&config, launch->function, launch->arguments, NULL);
 }
 
-nd_status nd_gpu_launch(void *state, void *stream, const nd_launch_call *given) {
+nd_status nd_gpu_launch(void *state, void *stream, const nd_launch_call *launch) {
     const nd_services *services = ((nd_gpus *)state)->services;
-    nd_launch_call launch = {.team = ND_TEAM_BLOCK};
-    memcpy(&launch, given, given->size < sizeof launch ? given->size : sizeof launch);
-    if (launch.team == ND_TEAM_CLUSTER && launch.grid[2] > PORTABLE_CLUSTER_BLOCKS)
-        ND_TRY(nd_cu_check(
-            services,
-            nd_cu.cuFuncSetAttribute(launch.function,
-                                     CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
-            "allowing a kernel large clusters"));
+    nd_launch_call own = {.team = ND_TEAM_BLOCK};
+    memcpy(&own, launch, launch->size < sizeof own ? launch->size : sizeof own);
+    if (own.team == ND_TEAM_CLUSTER && own.grid[2] > PORTABLE_CLUSTER_BLOCKS)
+        ND_TRY(
+            nd_cu_check(services,
+                        nd_cu.cuFuncSetAttribute(
+                            own.function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+                        "allowing a kernel large clusters"));
     if (building.graph && building.stream == stream)
-        return nd_cu_check(services, add_node(&launch), "cuGraphAddKernelNode");
-    CUresult result = launch_now(stream, &launch);
+        return nd_cu_check(services, add_node(&own), "cuGraphAddKernelNode");
+    CUresult result = launch_now(stream, &own);
     if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) return ND_DECLINED;
     return nd_cu_check(services, result, "cuLaunchKernel");
 }

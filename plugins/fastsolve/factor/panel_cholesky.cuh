@@ -68,8 +68,9 @@ ND_INLINE void clear_mirror(const matrix &l, int top, int tile) {
  *
  * Each tile from that column on takes the update of the panel before it, and the first is then
  * factorised. Where several groups read its diagonal square, that cannot be overwritten until the
- * next launch, and is parked. ALL_AT_ONCE instead goes through the tiles from left to right. */
-ND_INLINE void cholesky_step(const parameters &p) {
+ * next launch, and is parked. ALL_AT_ONCE instead goes through the tiles from left to right.
+ * A LONE matrix leaves registers to spare, which hasten its updates. */
+template <bool LONE> ND_INLINE void cholesky_step(const parameters &p) {
     __shared__ square_block known;
     follow_earlier_launch();
     matrix a = matrix_of(p.operands[0]), l = matrix_of(p.operands[1]);
@@ -95,11 +96,12 @@ ND_INLINE void cholesky_step(const parameters &p) {
 #pragma unroll 1
         for (int panel = earliest; panel < first; panel += PANEL) {
             __syncthreads();
-            multipliers own;
-            if (takes_part && row < n) own.open(l, row, panel);
+            multipliers_with<LONE ? 64 : 32> own;
+            if (takes_part && (LONE ? top : row) < n)
+                own.open(l, LONE ? min(row, n - 1) : row, panel);
             known.fill<false>(l, tile, panel);
             __syncthreads();
-            own.subtract_product(x, known);
+            LONE ? own.subtract_in_pairs(x, known) : own.subtract_product(x, known);
         }
         if (tile != first) return store_row(l, row, tile, writes ? min(width, place + 1) : 0, x);
 

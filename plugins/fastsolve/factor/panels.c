@@ -193,6 +193,10 @@ nd_status nd_panels_cholesky_block(nd_panels self, nd_operand a, nd_operand l, n
                                    int flags, void *workspace, int64_t begin, int64_t end) {
     unsigned threads = form_of(ND_KERNEL_CHOLESKY_STEP, &l).threads;
     int64_t n = l.rows, panel = ND_CHOLESKY_PANEL;
+    nd_kernel_id id = ND_KERNEL_LONE_CHOLESKY_STEP;
+    if (!self.walk->call || !nd_knob("K_PAIR", 1) ||
+        !nd_kernel_exists((nd_kernel_name){id, l.dtype, 0}))
+        id = ND_KERNEL_CHOLESKY_STEP;
     if (flags & ND_PANELS_ALL_AT_ONCE) end = 1;
     for (int64_t first = begin; first < end; first += panel) {
         nd_operand square = parked_square(l, threads, workspace, self.batch, first);
@@ -203,7 +207,7 @@ nd_status nd_panels_cholesky_block(nd_panels self, nd_operand a, nd_operand l, n
             .integers = {(int)first, flags, (int)begin, (int)nd_knob("K_NAP", 0)},
             .operands = {nd_view_read(first > panel ? l : a), for_update(l), for_update(info),
                          square, nd_view_read(parked)}};
-        ND_TRY(submit(self, ND_KERNEL_CHOLESKY_STEP, n - first, &launch));
+        ND_TRY(submit(self, id, n - first, &launch));
         if (nd_walk_skips_repeats(self.walk)) break;
     }
     return ND_OK;

@@ -171,8 +171,8 @@ struct __align__(16) square_block {
 };
 
 /* A thread's row of a whole panel, which it reads a little ahead of its use. */
-struct multipliers {
-    static constexpr int AHEAD = 32 / sizeof(scalar);
+template <int AHEAD_BYTES> struct multipliers_with {
+    static constexpr int AHEAD = AHEAD_BYTES / sizeof(scalar);
     scalar *next = nullptr;
     int stride = 0;
     scalar ahead[AHEAD] = {};
@@ -184,22 +184,62 @@ struct multipliers {
         for (int i = 0; i < AHEAD; i++) ahead[i] = along(next, stride, i);
     }
 
-    /* x -= the row times `known`, if it was opened. */
-    ND_INLINE void subtract_product(scalar (&x)[PANEL], const square_block &known) {
-        if (!next) return;
+    template <class Use> ND_INLINE void for_each(Use use) {
 #pragma unroll 1
         for (int k = 0; k < PANEL; k += AHEAD) {
             /* The last turn reads its own elements again, which spares it a branch. */
             next = &along(next, stride, k + AHEAD < PANEL ? AHEAD : 0);
 #pragma unroll
             for (int i = 0; i < AHEAD; i++) {
-#pragma unroll
-                for (int j = 0; j < PANEL; j++) x[j] = fma(-ahead[i], known.at[k + i][j], x[j]);
+                use(k + i, ahead[i]);
                 ahead[i] = along(next, stride, i);
             }
         }
     }
+
+    /* x -= the row times `known`, if it was opened. */
+    ND_INLINE void subtract_product(scalar (&x)[PANEL], const square_block &known) {
+        if (!next) return;
+        for_each([&](int k, scalar own) {
+#pragma unroll
+            for (int j = 0; j < PANEL; j++) x[j] = fma(-own, known.at[k][j], x[j]);
+        });
+    }
+
+    /* The same for a whole warp, all opened or none. Real products wait for shared memory, so two
+     * lanes each take every other packet of both their rows, and read half as much. */
+    ND_INLINE void subtract_in_pairs(scalar (&x)[PANEL], const square_block &known) {
+        if (!next) return;
+        constexpr int COUNT = packet::COUNT;
+        bool is_odd = threadIdx.x % 2;
+        auto for_twins = [&](auto act) {
+#pragma unroll
+            for (int j = 0; j < PANEL; j++)
+                if (j / COUNT % 2 == 0) act(j, x[j], x[j + COUNT]);
+        };
+        for_twins([&](int, scalar &even, scalar &odd) {
+            scalar given = is_odd ? even : odd;
+            even = is_odd ? odd : even;
+            odd = from_partner(given, 1);
+        });
+        for_each([&](int k, scalar own) {
+            scalar other = from_partner(own, 1);
+            const packet *row = (const packet *)known.at[k] + is_odd;
+            for_twins([&](int j, scalar &kept, scalar &taken) {
+                scalar value = row[j / COUNT].values[j % COUNT];
+                kept = fma(-own, value, kept);
+                taken = fma(-other, value, taken);
+            });
+        });
+        for_twins([&](int, scalar &even, scalar &odd) {
+            scalar returned = from_partner(odd, 1);
+            odd = is_odd ? even : returned;
+            even = is_odd ? returned : even;
+        });
+    }
 };
+
+using multipliers = multipliers_with<32>;
 
 /* Solves with the triangle of the panel of `a` from column `first`. Its threads trade their rows of
  * the tile for columns, so that each solves a system without waiting for the others, and x is lost.

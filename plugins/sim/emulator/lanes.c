@@ -305,10 +305,9 @@ static void drop_team(nd_lanes *self) {
     }
 }
 
-static void run_teams(nd_lanes *self, const nd_grid *grid) {
+static void run_teams(nd_lanes *self, const nd_grid *grid, uint64_t count) {
     bool backwards = self->order == ND_LANES_REVERSE ||
                      (self->order != ND_LANES_FORWARD && self->grids_run++ % 2);
-    uint64_t count = volume(grid->blocks) / grid->team_blocks;
     for (uint64_t i = 0; i < count && !self->fault; i++) {
         uint64_t first = backwards ? count - 1 - i : i;
         for (unsigned rank = 0; rank < grid->team_blocks; rank++)
@@ -335,6 +334,7 @@ static bool equip_block(block **place, const nd_grid *grid) {
 }
 
 const char *nd_lanes_run(nd_lanes *lanes, const nd_grid *grid) {
+    uint64_t teams = volume(grid->blocks) / grid->team_blocks;
     lanes->fault = NULL;
     for (unsigned rank = 0; rank < grid->team_blocks && !lanes->fault; rank++)
         if (!equip_block(&lanes->team[rank], grid))
@@ -347,7 +347,7 @@ const char *nd_lanes_run(nd_lanes *lanes, const nd_grid *grid) {
     lanes->block = NULL;
     lanes->warps = ((unsigned)volume(grid->threads) + ND_WARP_LANES - 1) / ND_WARP_LANES;
     current = lanes;
-    run_teams(lanes, grid);
+    run_teams(lanes, grid, teams);
     current = NULL;
     if (lanes->fault) drop_team(lanes);
     return lanes->fault;
