@@ -45,13 +45,20 @@ nd_status nd_panels_solve_triangle(nd_walk *walk, nd_operand a, nd_operand x, in
     return nd_panels_solve_triangle(walk, squares[second], parts[second], sweep);
 }
 
-/* Columns past the last pivot's become L^-1 P times what they were. */
-static nd_status eliminate(nd_walk *walk, const nd_lu_operands *lu, bool needs_l) {
-    nd_operand a = lu->factors;
-    int64_t width = nd_walk_size(walk, &nd_lu_block_columns);
-    for (int64_t begin = 0, end = 0; begin < lu->pivots.rows; begin = end) {
-        end = nd_smaller(begin + width, lu->pivots.rows);
-        ND_TRY(nd_panels_eliminate_block(panels_of(walk), lu, begin, end, needs_l ? 0 : begin));
+/* The sides lie after the factors' columns, and become L^-1 P times what they were. Only a
+ * factorisation by itself needs L. */
+static nd_status eliminate(nd_walk *walk, const nd_system *system) {
+    nd_operand a = system->lu.factors, pivots = system->lu.pivots;
+    int64_t n = a.columns, width = nd_walk_size(walk, &nd_lu_block_columns);
+    bool needs_l = system->shifts.dtype == ND_DTYPE_NONE;
+    for (int64_t begin = 0, end = 0; begin < pivots.rows; begin = end) {
+        end = nd_smaller(begin + width, pivots.rows);
+        /* The inverse of L is a triangle, whose columns join in with their blocks. */
+        a.columns = n + (system->inverts ? begin : system->sides.columns);
+        ND_TRY(nd_panels_eliminate_block(panels_of(walk),
+                                         &(nd_lu_operands){.factors = a, .pivots = pivots}, begin,
+                                         end, needs_l ? 0 : begin));
+        if (system->inverts) a.columns = n + end;
         if (end == a.columns) break;
         int64_t count = end - begin;
         nd_operand u = nd_view_block(a, begin, end, count, a.columns - end);
@@ -69,7 +76,7 @@ static nd_status factor_lu(nd_walk *walk, nd_operand a, nd_operand factors, nd_o
     nd_system system = {.lu = {factors, pivots, nd_walk_take(walk, ND_I32, factors.rows, 1)}};
     ND_TRY(nd_panels_survey(panels_of(walk), a, &system.lu));
     ND_TRY(nd_panels_scale_system(panels_of(walk), &system, ND_NO_OPERAND));
-    ND_TRY(eliminate(walk, &system.lu, true));
+    ND_TRY(eliminate(walk, &system));
     return nd_panels_finish_system(panels_of(walk), &system, ND_NO_OPERAND, info, 0);
 }
 
@@ -81,10 +88,11 @@ static nd_status reduce_system(nd_walk *walk, nd_operand b, int64_t sides, nd_sy
     system->lu = (nd_lu_operands){nd_view_block(both, 0, 0, n, n), nd_walk_take(walk, ND_I64, n, 1),
                                   nd_walk_take(walk, ND_I32, n, 1)};
     system->sides = sides ? nd_view_from(both, 0, n) : ND_NO_OPERAND;
+    system->inverts = walk->call->routine == ND_LAPACK_INV;
     system->shifts = nd_walk_take(walk, ND_I32, n + sides, 1);
     ND_TRY(nd_panels_survey(panels_of(walk), a, &system->lu));
     ND_TRY(nd_panels_scale_system(panels_of(walk), system, b));
-    return eliminate(walk, &(nd_lu_operands){.factors = both, .pivots = system->lu.pivots}, false);
+    return eliminate(walk, system);
 }
 
 static nd_status solve(nd_walk *walk, nd_operand b, nd_operand x, nd_operand info) {

@@ -45,8 +45,8 @@ ND_INLINE void exchange_rows(const parameters &p) {
 /* Operands: A, the survey's exponents, the shifts (optional), B (optional), its copy (optional).
  *
  * An A with a NaN becomes all NaN. With shifts, this scales A's rows and B as the kernels for one
- * block do. They get the rows' shifts, and then what undoes that of each side. B is the identity if
- * it is absent. */
+ * block do. They get the rows' shifts, and then what undoes that of each side. Without a B, the
+ * copy becomes the identity. */
 ND_INLINE void scale_system(const parameters &p) {
     follow_earlier_launch();
     const operand &exponents = p.operands[1], &shifts = p.operands[2];
@@ -73,20 +73,35 @@ ND_INLINE void scale_system(const parameters &p) {
                 a(i, j) = wide_power(shift).times(a(i, j));
 
     for (int j = blockIdx.y; j < sides.columns; j += gridDim.y) {
-        auto given = [&](int i) { return b.data ? b(i, j) : scalar(real(i == j)); };
+        if (!b.data) {
+            for (int i = threadIdx.x; i < n; i += THREADS) sides(i, j) = real(i == j);
+            continue;
+        }
         int largest = -ROW_HAS_NAN;
         for (int i = threadIdx.x; i < n; i += THREADS)
-            if (scalar x = given(i); !is_zero(x))
+            if (scalar x = b(i, j); !is_zero(x))
                 largest = max(largest, exponent_in(magnitude(x)) + shift_of(i));
         int restoring = -shift_into(largest_in_block(largest));
         if (threadIdx.x == 0) entry_of<int>(shifts, n + j) = restoring;
         for (int i = threadIdx.x; i < n; i += THREADS)
-            sides(i, j) = wide_power(shift_of(i) - restoring).times(given(i));
+            sides(i, j) = wide_power(shift_of(i) - restoring).times(b(i, j));
     }
 }
 
-/* Operands: the factors, info, and optionally the solution of the scaled system, its shifts, and X.
- * Integers: the flags. */
+/* As source_row, for any number of exchanges. */
+ND_INLINE int first_place_of(const operand &pivots, int row) {
+    for (int first = (pivots.rows - 1) / THREADS * THREADS; first >= 0; first -= THREADS) {
+        int end = min(first + THREADS, pivots.rows);
+        const int *partners = list_partners(pivots, first, end, pivots.rows);
+        if (row < pivots.rows) row = trace_row(partners, first, end, row);
+        __syncthreads();
+    }
+    return row;
+}
+
+/* Operands: the factors, info, and optionally the solution of the scaled system, its shifts, X, and
+ * the pivots. Integers: the flags. With pivots the solution is the inverse of L U, whose columns
+ * have yet to be exchanged. A block then has no more columns than threads. */
 ND_INLINE void finish_system(const parameters &p) {
     follow_earlier_launch();
     matrix factors = matrix_of(p.operands[0]), solution = matrix_of(p.operands[2]);
@@ -98,13 +113,19 @@ ND_INLINE void finish_system(const parameters &p) {
     rest = largest_in_block(rest);
     if (blockIdx.y == 0 && threadIdx.x == 0)
         entry_of<int>(p.operands[1], 0) = rest ? order - rest + 1 : 0;
-    for (int j = blockIdx.y; j < x.columns; j += gridDim.y) {
-        wide_power restoring(entry_of<int>(p.operands[3], order + j));
+    __shared__ int targets[THREADS];
+    const operand &pivots = p.operands[5];
+    int own = blockIdx.y + threadIdx.x * gridDim.y;
+    if (pivots.data) targets[threadIdx.x] = first_place_of(pivots, own);
+    __syncthreads();
+    for (int j = blockIdx.y, turn = 0; j < x.columns; j += gridDim.y, turn++) {
+        int target = pivots.data ? targets[turn] : j;
+        wide_power restoring(entry_of<int>(p.operands[3], pivots.data ? target : order + j));
 #pragma unroll 4
         for (int i = threadIdx.x; i < order; i += THREADS) {
             scalar value = restoring.times(solution(i, j));
             if (rest && p.integers[0] & ND_PANELS_WRITE_NAN) set_nan(value);
-            x(i, j) = value;
+            x(i, target) = value;
         }
     }
 }

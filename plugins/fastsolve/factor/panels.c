@@ -122,11 +122,16 @@ nd_status nd_panels_scale_system(nd_panels self, const nd_system *system, nd_ope
 
 nd_status nd_panels_finish_system(nd_panels self, const nd_system *system, nd_operand x,
                                   nd_operand info, int flags) {
-    nd_kernel_launch launch = {.grid[1] = blocks_for_turns(self, x.columns, 2),
-                               .integers = {flags},
-                               .operands = {nd_view_read(system->lu.factors), info,
-                                            nd_view_read(system->sides),
-                                            nd_view_read(system->shifts), x}};
+    const nd_lu_operands *lu = &system->lu;
+    unsigned blocks = blocks_for_turns(self, x.columns, 2);
+    unsigned least =
+        nd_blocks_for(x.columns, form_of(ND_KERNEL_FINISH_SYSTEM, &lu->factors).threads);
+    nd_kernel_launch launch = {
+        .grid[1] = blocks > least ? blocks : least,
+        .integers = {flags},
+        .operands = {nd_view_read(lu->factors), info, nd_view_read(system->sides),
+                     nd_view_read(system->shifts), x,
+                     system->inverts ? nd_view_read(lu->pivots) : ND_NO_OPERAND}};
     return submit(self, ND_KERNEL_FINISH_SYSTEM, INT32_MAX, &launch);
 }
 

@@ -37,6 +37,7 @@ nd_status nd_panels_eliminate_block(nd_panels self, const nd_lu_operands *lu, in
 typedef struct nd_system {
     nd_lu_operands lu;
     nd_operand sides, shifts;
+    bool inverts; /* the sides start as the identity, as it is after the exchanges */
 } nd_system;
 
 /* These two are the kernels of large_system.cuh. */

@@ -108,6 +108,8 @@ void check_scaled_rows(trial *t) {
     }
     nd_array *x = nd_solve(trial_upload(t, extreme_a), trial_upload(t, extreme_b));
     judge_solution(t, "solve", a, x, b);
+    judge_solution(t, "inv", a,
+                   nd_matmul(nd_inv(trial_upload(t, extreme_a)), trial_upload(t, extreme_b)), b);
 
     nd_array *sign, *logs[2];
     require_ok(nd_slogdet(trial_upload(t, a), &sign, &logs[0]));
