@@ -3,6 +3,8 @@
 import concurrent.futures
 import itertools
 import os
+import subprocess
+import sys
 import threading
 import warnings
 from collections.abc import Callable
@@ -322,6 +324,40 @@ def test_matrices_that_are_not_finite_raise_pytorchs_errors():
     assert_same_error(partial(linalg.lstsq, driver="gels"), with_bad_matrix("cpu"), a[..., :1])
 
 
+@pytest.mark.parametrize("value", [0, torch.inf, torch.nan])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b: linalg.solve_ex(a, b).result,
+        lambda a, b: linalg.solve_triangular(a, b, upper=False),
+        lambda a, b: linalg.lu_solve(a, torch.arange(1, 41).int().repeat(20, 1), b),
+        lambda a, b: torch.cholesky_solve(b, a),
+        lambda a, b: linalg.det(a),
+    ],
+)
+def test_an_odd_diagonal_spoils_no_more_than_in_pytorch(function, value):
+    make = Maker("cpu", torch.float64, (20,), n=40)
+    a, b = make.matrices().tril(), make.sides()
+    a[7, 2, 2] = value
+    with ndrt.torch.enable(always=True):
+        got = function(a, b)
+    torch.testing.assert_close(got, function(a, b), equal_nan=True)
+
+
+def test_memory_that_ndrt_refuses_is_left_to_pytorch():
+    a = Maker("cpu", torch.float64).matrices()
+    memory = bytearray(1) + a.numpy().tobytes()
+    unaligned = torch.frombuffer(memory, dtype=a.dtype, offset=1).view(a.shape)
+    with ndrt.torch.enable(always=True), pytest.warns(RuntimeWarning, match="not aligned"):
+        assert_close([linalg.inv(unaligned)], [linalg.inv(a)])
+
+
+def test_a_device_that_ndrt_cannot_use_gives_a_warning(monkeypatch):
+    monkeypatch.setattr(ndrt._core, "torch_solver_into", lambda *arguments: False)
+    with ndrt.torch.enable(always=True), pytest.warns(RuntimeWarning, match="ndprobe"):
+        assert linalg.inv(torch.eye(2) * 2)[0, 0] == 0.5
+
+
 @pytest.mark.parametrize("function", [linalg.inv_ex, linalg.cholesky_ex])
 def test_info_names_the_bad_matrix(device, function):
     a, good = with_bad_matrix(device), [0, 1, 2, 4]
@@ -506,6 +542,48 @@ def test_nothing_is_offered_while_disabled():
     with ndrt.torch.enable(always=True), ndrt.torch.disable(), ndrt.torch.watch() as calls:
         linalg.inv(torch.eye(2))
     assert calls == []
+
+
+REMOVAL = """
+import threading, torch, ndrt.torch
+
+def table():
+    return torch._C._dispatch_dump_table("aten::linalg_inv_ex")
+
+def invert(calls):
+    for _ in range(calls):
+        assert torch.linalg.inv(torch.eye(2) * 2)[0, 0] == 0.5
+
+plain = table()
+with ndrt.torch.enable(always=True):
+    with ndrt.torch.disable():
+        invert(100)
+        assert table() == plain
+    with ndrt.torch.watch() as calls:
+        invert(1)
+    assert calls[0].taken
+
+done = threading.Event()
+thread = threading.Thread(target=done.wait, daemon=True)
+thread.start()
+invert(100)
+assert table() != plain
+done.set()
+thread.join()
+invert(100)
+assert table() == plain
+"""
+
+
+def test_disabled_kernels_go_once_no_other_thread_can_be_in_them():
+    """In a process of its own, where no other test has left a thread."""
+    subprocess.run([sys.executable, "-c", REMOVAL], check=True)
+
+
+def test_an_old_pytorch_is_refused(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.9.1+cu128"))
+    with pytest.raises(RuntimeError, match=r"2\.11 or later"):
+        ndrt.torch.enable()
 
 
 def test_settings_nest_and_repeat():

@@ -6,8 +6,10 @@
 ...     ...
 """
 
-from ndrt.torch._dispatch import Call, install, watch
-from ndrt.torch._switch import Mode, Setting, switch
+import torch
+
+from ndrt.torch._dispatch import Call, Mode, get_mode, watch
+from ndrt.torch._switch import Setting, switch
 
 __all__ = ["Call", "Setting", "disable", "enable", "is_enabled", "watch"]
 
@@ -18,7 +20,8 @@ def enable(*, always: bool = False) -> Setting:
     Calling it again changes nothing. In a `with` statement, the setting ends with the block.
     With `always`, ndrt takes every call that it can compute, whether or not it is faster.
     """
-    install()
+    if torch.__version__ < "2.11.dev":
+        raise RuntimeError(f"ndrt.torch needs PyTorch 2.11 or later, and not {torch.__version__}")
     return switch.set(Mode.ALWAYS if always else Mode.WHERE_FASTER)
 
 
@@ -29,4 +32,4 @@ def disable() -> Setting:
 
 def is_enabled() -> bool:
     """Whether the latest setting that is still in force came from `enable`."""
-    return switch.mode is not Mode.OFF
+    return get_mode() is not Mode.OFF

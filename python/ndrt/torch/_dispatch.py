@@ -2,14 +2,13 @@
 
 That is beneath autograd, vmap and tracing, and replaces nothing. A declined call is dispatched on,
 without the GIL, which a saved kernel from torch.library.get_kernel would hold while it ran.
-
-The kernels stay once registered, and `disable` only makes them pass calls on: the dispatcher frees
-a kernel that is removed, even while another thread is running it.
 """
 
 from __future__ import annotations
 
 import contextlib
+import enum
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -20,10 +19,20 @@ from torch import DispatchKey, Tensor
 
 from ndrt.torch import _kernels, _ranges
 from ndrt.torch._solver import DTYPES, MOST_AXES, UNSUPPORTED, Declined
-from ndrt.torch._switch import Mode, switch
 
+KEY = "BackendSelect"
 SLOWER = "PyTorch is as fast at this size"
 CAPTURING = "a CUDA graph is being captured"
+
+# So many calls pass through disabled kernels in the time that it takes to remove and register them.
+# Removing them no sooner keeps a `with` statement in a loop cheap.
+IDLE_CALLS = 32
+
+
+class Mode(enum.Enum):
+    OFF = enum.auto()
+    WHERE_FASTER = enum.auto()
+    ALWAYS = enum.auto()
 
 
 class Call(NamedTuple):
@@ -45,8 +54,10 @@ class _Thread(threading.local):
         self.ready_gpus: set[int] = set()
 
 
-_lock = threading.Lock()
-_libraries: list[torch.library.Library] = []
+_mode = Mode.OFF
+_library: Any = None  # the kernels stay registered while it lives
+_removed_kernels: list[object] = []  # alive, since one of them may still be running
+_idle_callers: list[int] = []
 _logs: dict[int, list[Call]] = {}
 _thread = _Thread()
 
@@ -104,7 +115,7 @@ def _attempt(kernel: _kernels.Kernel, a: Tensor, args: Any, kwargs: Any) -> Any:
         declined = str(refusal)
     except (MemoryError, torch.OutOfMemoryError):
         declined = "ndrt is out of memory"
-    except RuntimeError as error:
+    except (RuntimeError, ValueError, OSError) as error:
         declined = str(error)
         warnings.warn(f"ndrt leaves {kernel.name} to PyTorch: {error}", RuntimeWarning, 1)
     if _logs:
@@ -142,10 +153,11 @@ def _in_front_of_back_ends(kernel: _kernels.Kernel) -> Callable[..., Any]:
 
     def run(keys: Any, *args: Any, **kwargs: Any) -> Any:
         rest, is_faster = routes.get(keys.raw_repr()) or find_route(keys)
-        mode = switch.mode
-        if is_faster and mode is not off:
+        if _mode is off:
+            _count_idle_call()
+        elif is_faster:
             a = args[place]
-            if mode is always or is_faster(a, args):
+            if _mode is always or is_faster(a, args):
                 results = _attempt(kernel, a, args, kwargs)
                 if results is not None:
                     return results
@@ -156,12 +168,40 @@ def _in_front_of_back_ends(kernel: _kernels.Kernel) -> Callable[..., Any]:
     return _hide_from_dynamo(run)
 
 
-def install() -> None:
-    """Registers the kernels, the first time."""
-    with _lock:
-        if _libraries:
-            return
-        library = cast("Any", torch.library).Library("aten", "IMPL", "BackendSelect")
+def remove_kernels() -> bool:
+    """Leaves PyTorch as it was, unless another thread may be calling it: the dispatcher has no lock
+    for its readers. Registering is safe beside them, since it fills an entry before using it."""
+    global _library
+    in_backward_pass = torch._C._current_graph_task_id() != -1  # which has threads of its own
+    if _library and len(sys._current_frames()) == 1 and not in_backward_pass:
+        get_kernel = torch.library.get_kernel
+        _removed_kernels[:] = [
+            get_kernel(f"aten::{kernel.operator}", KEY) for kernel in _kernels.KERNELS
+        ]
+        _library = None
+    return not _library
+
+
+def _count_idle_call() -> None:
+    """A thread that runs no Python of its own shows itself only here."""
+    _idle_callers.append(threading.get_ident())
+    if len(_idle_callers) >= IDLE_CALLS:
+        if len(set(_idle_callers)) == 1:
+            remove_kernels()
+        _idle_callers.clear()
+
+
+def get_mode() -> Mode:
+    return _mode
+
+
+def set_mode(mode: Mode) -> None:
+    """For one thread at a time."""
+    global _library, _mode
+    if mode is not Mode.OFF and not _library:
+        library = cast("Any", torch.library).Library("aten", "IMPL", KEY)
         for kernel in _kernels.KERNELS:
             library.impl(kernel.operator, _in_front_of_back_ends(kernel), with_keyset=True)
-        _libraries.append(library)
+        _library = library
+    _idle_callers.clear()
+    _mode = mode

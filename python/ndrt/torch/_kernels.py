@@ -8,7 +8,6 @@ autograd. It resolves lazy conjugation and negation first, except for triangular
 
 from __future__ import annotations
 
-import cmath
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -24,6 +23,7 @@ from ndrt.torch._solver import (
     new_info,
     new_matrices,
     require,
+    require_finite,
     require_good,
     resolved,
     solve_adjoint_in_place,
@@ -43,9 +43,16 @@ def _upper_flag(upper: bool) -> int:
     return _core.SOLVER_UPPER if upper else 0
 
 
-def _settle(info: Tensor, check_errors: bool = False) -> None:
+def _settle(info: Tensor, check_errors: bool) -> None:
     if check_errors or info.is_cpu:
         require_good(info)
+
+
+def _settled(x: Tensor) -> Tensor:
+    """A zero pivot or an infinity may spoil less of PyTorch's result than of ndrt's."""
+    if x.is_cpu:
+        require_finite(x)
+    return x
 
 
 def _factor_lu(a: Tensor) -> Triple:
@@ -94,7 +101,7 @@ def solve(a: Tensor, b: Tensor, *, left: bool = True, check_errors: bool = False
         if x.dim() >= 2:  # PyTorch lays a batch of vectors out as if it were matrices
             x = new_matrices(x, tuple(x.shape)).copy_(x)
     _settle(info, check_errors)
-    return x, lu, pivots.int(), info
+    return _settled(x), lu, pivots.int(), info
 
 
 def lu_solve(
@@ -105,7 +112,7 @@ def lu_solve(
     if pivots.is_cpu:
         least, most = pivots.aminmax()
         require(1 <= int(least) and int(most) <= lu.size(-1))
-    return _substitute_lu(lu, pivots.long(), b, left, adjoint)
+    return _settled(_substitute_lu(lu, pivots.long(), b, left, adjoint))
 
 
 def inv(a: Tensor, *, check_errors: bool = False) -> Pair:
@@ -132,7 +139,7 @@ def _signed_pivots(a: Tensor) -> Triple:
     lu, pivots, _ = _factor_lu(a.mT if transposes else a)
     unmoved = pivots == torch.arange(1, a.size(-1) + 1, device=a.device)
     diagonal = lu.diagonal(0, -2, -1)
-    return torch.where(unmoved, diagonal, -diagonal), lu, pivots.int()
+    return _settled(torch.where(unmoved, diagonal, -diagonal)), lu, pivots.int()
 
 
 def det(a: Tensor) -> Triple:
@@ -158,8 +165,7 @@ def cholesky_solve(b: Tensor, factor: Tensor, upper: bool) -> Tensor:
     shape = _solution_shape(factor, b)
     x, info = new_matrices(b, shape), new_info(b, shape[:-2])
     solve_into(_core.SOLVER_CHOLESKY_SOLVE, (factor, b), (x, info), _upper_flag(upper))
-    _settle(info)
-    return x
+    return _settled(x)
 
 
 def solve_triangular(
@@ -175,10 +181,8 @@ def solve_triangular(
         flags |= _core.SOLVER_UNIT_DIAGONAL
         solve_into(_core.SOLVER_SOLVE_TRIANGULAR, inputs, (output,), flags)
     else:
-        info = new_info(b, shape[:-2])
-        solve_into(_core.SOLVER_SOLVE_TRIANGULAR, inputs, (output, info), flags)
-        _settle(info)
-    return x
+        solve_into(_core.SOLVER_SOLVE_TRIANGULAR, inputs, (output, new_info(b, shape[:-2])), flags)
+    return _settled(x)
 
 
 def qr(a: Tensor, mode: str = "reduced") -> Pair:
@@ -206,8 +210,7 @@ def _fit_by_qr(a: Tensor, b: Tensor, batch: Shape) -> Pair:
     outputs = (x, new_info(a, batch))
     solve_into(_core.SOLVER_SOLVE_TRIANGULAR, (triangle, projected), outputs, _core.SOLVER_UPPER)
     residuals = (rest * rest.conj()).real.sum(-2).contiguous()
-    if not cmath.isfinite(x.sum().item()):
-        raise Declined(BAD_MATRIX)
+    require_finite(x)
     return x, residuals
 
 
@@ -220,7 +223,7 @@ def _fit_by_svd(a: Tensor, b: Tensor, batch: Shape, rcond: float) -> Quadruple:
     )
     info = new_info(a, batch)
     solve_into(_core.SOLVER_LSTSQ_EX, (a, b), (x, residuals, rank, values, info), rcond=rcond)
-    require_good(info)
+    require_finite(x)
     return x, residuals, rank, values
 
 

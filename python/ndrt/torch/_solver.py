@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import functools
 import math
 
@@ -17,7 +18,7 @@ MOST_AXES = 12
 
 UNSUPPORTED = "ndrt does not take these arguments"
 BAD_MATRIX = "a matrix is singular, indefinite or not finite"
-UNREACHABLE = "ndrt cannot use this device or stream"
+UNREACHABLE = "ndrt cannot use this device or stream; `ndprobe` tells if it can use a GPU"
 
 
 class Declined(Exception):
@@ -32,6 +33,12 @@ def require(condition: bool) -> None:
 def require_good(info: Tensor) -> None:
     """Waits for the device."""
     if info.count_nonzero() if info.is_cpu else info.any():  # whichever is quicker there
+        raise Declined(BAD_MATRIX)
+
+
+def require_finite(x: Tensor) -> None:
+    """Waits for the device. It covers `require_good`, since the results of a bad matrix are NaN."""
+    if not cmath.isfinite(x.sum().item()):
         raise Declined(BAD_MATRIX)
 
 
@@ -85,9 +92,9 @@ def solve_into(
 ) -> None:
     """nd_solver_into, on the current stream. The inputs have no lazy conjugation or negation."""
     if not _core.torch_solver_into(kind, flags, rcond, inputs, outputs):
-        raise Declined(UNREACHABLE)
+        raise RuntimeError(UNREACHABLE)
 
 
 def solve_adjoint_in_place(lu: Tensor, pivots: Tensor, b: Tensor) -> None:
     if not _core.torch_getrs_adjoint((lu, pivots), (b,)):
-        raise Declined(UNREACHABLE)
+        raise RuntimeError(UNREACHABLE)

@@ -3,16 +3,11 @@ PyTorch's own."""
 
 from __future__ import annotations
 
-import enum
 import os
 import threading
 import weakref
 
-
-class Mode(enum.Enum):
-    OFF = enum.auto()
-    WHERE_FASTER = enum.auto()
-    ALWAYS = enum.auto()
+from ndrt.torch._dispatch import Mode, set_mode
 
 
 class Setting:
@@ -32,24 +27,24 @@ class Switch:
         self.reset()
 
     def reset(self) -> None:
-        self.mode = Mode.OFF
+        set_mode(Mode.OFF)
         self._lock = threading.Lock()
         self._settings: list[tuple[weakref.ref[Setting], Mode]] = []
 
     def set(self, mode: Mode) -> Setting:
         setting = Setting()
         with self._lock:
+            set_mode(mode)
             # A setting that nobody holds cannot be taken back, so those before it are history.
             lasting = [i for i, (held, _) in enumerate(self._settings) if held() is None]
             del self._settings[: max(lasting, default=0)]
             self._settings.append((weakref.ref(setting), mode))
-            self.mode = mode
         return setting
 
     def withdraw(self, setting: Setting) -> None:
         with self._lock:
             self._settings = [entry for entry in self._settings if entry[0]() is not setting]
-            self.mode = self._settings[-1][1] if self._settings else Mode.OFF
+            set_mode(self._settings[-1][1] if self._settings else Mode.OFF)
 
 
 switch = Switch()
