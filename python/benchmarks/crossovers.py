@@ -30,9 +30,8 @@ def entry(name: str, dtype: str, shape: str, device: str, seconds: float) -> str
     with ndrt.torch.enable(), ndrt.torch.watch() as calls:
         work()
     times = []
-    for setting in (ndrt.torch.disable, lambda: ndrt.torch.enable(always=True)):
+    for setting in (problems.plain_pytorch, lambda: ndrt.torch.enable(always=True)):
         with setting():
-            work()
             times.append(problems.measure(work, device, seconds)[0])
     return f"{times[0] / times[1]:.2f}{'*' if calls[0].taken else ' '}"
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import ndrt.torch
 import torch
+from ndrt.torch._dispatch import remove_kernels
 from torch import Tensor, linalg
 
 Work = Callable[[], Any]
@@ -34,19 +37,27 @@ def wait(device: str) -> None:
         torch.cuda.synchronize()
 
 
+@contextlib.contextmanager
+def plain_pytorch() -> Iterator[None]:
+    """A baseline must not pay for passing through ndrt's disabled kernels."""
+    with ndrt.torch.disable():
+        if not remove_kernels():
+            raise RuntimeError("another thread keeps ndrt's kernels registered")
+        yield
+
+
 def measure(work: Work, device: str, seconds: float) -> tuple[float, Any]:
-    """The median time of a call that is waited for, and its result. The first call counts only if
-    it is so slow that it is the only one."""
+    """The median time of a call that is waited for, and its result. The first call, which may load
+    libraries and kernels, does not count."""
     times: list[float] = []
+    result = work()
     wait(device)
-    while not times or (len(times) < MOST_SAMPLES and sum(times[1:]) < seconds):
+    while len(times) < MOST_SAMPLES and sum(times) < seconds:
         start = time.perf_counter()
         result = work()
         wait(device)
         times.append(time.perf_counter() - start)
-        if times[0] > 10 * seconds:
-            break
-    return statistics.median(times[1:] or times), result
+    return statistics.median(times), result
 
 
 def solver(name: str, dtype: str, n: int, batch: int, device: str) -> Work:

@@ -41,7 +41,8 @@ MODELS = {
     "shampoo": (problems.shampoo, [(32, 1024), (128, 32)]),
     "gaussian-process": (problems.gaussian_process, [(16, 8192), (64, 512), (256, 32)]),
 }
-MOST_DIFFERENCE = 1e-3
+# Of the matrices compared. A few of the random ones are ill-conditioned; a wrong result is 1 away.
+COMPARED, MOST_MEDIAN_DIFFERENCE, MOST_DIFFERENCE = 32, 1e-3, 0.2
 CALLS_IN_A_ROW, ROUNDS = 200, 50
 
 
@@ -53,48 +54,57 @@ class Cell(NamedTuple):
     batch: int
 
     def run(self, device: str, seconds: float) -> tuple[float, torch.Tensor]:
-        """The time, and a result that has no choice of signs, for some of the batch."""
-        self.make(self.dtype, self.n, 2, device)()  # loads libraries and kernels
+        """The time, and a result that has no choice of signs, from all over the batch."""
         taken, results = measure(self.make(self.dtype, self.n, self.batch, device), device, seconds)
-        result = results[self.case.startswith("svd")] if isinstance(results, tuple) else results
-        return taken, result[:32].flatten(1).cpu()
+        some = slice(None, None, max(1, self.batch // COMPARED))
+        if self.case.startswith("eigh"):
+            values, vectors = (x[some] for x in results)
+            result = (vectors * values.abs().unsqueeze(-2)) @ vectors.mH
+        elif self.case.startswith("svd"):
+            u, values, vh = (x[some] for x in results)
+            result = (u * values.square().unsqueeze(-2)) @ vh
+        else:
+            result = (results[0] if isinstance(results, tuple) else results)[some]
+        return taken, result.flatten(1).cpu()
 
 
 def cells(parts: list[str], quick: bool) -> Iterator[Cell]:
     dtypes = ["f32"] if quick else ["f32", "f64", "c64"]
-    for name, dtype, band in itertools.product(SOLVERS * ("solvers" in parts), dtypes, BANDS):
-        for n, batch in BANDS[band]:
-            if not quick or n in QUICK_ORDERS:
-                case = f"{name}/{dtype}/{band}/{n}x{batch}"
-                yield Cell(case, partial(problems.solver, name), dtype, n, batch)
     for name, dtype in itertools.product(MODELS if "models" in parts else [], dtypes[:2]):
         make, shapes = MODELS[name]
         for n, batch in shapes:
             yield Cell(f"{name}/{dtype}/{n}x{batch}", make, dtype, n, batch)
+    for dtype, name, band in itertools.product(dtypes, SOLVERS * ("solvers" in parts), BANDS):
+        for n, batch in BANDS[band]:
+            if not quick or n in QUICK_ORDERS:
+                case = f"{name}/{dtype}/{band}/{n}x{batch}"
+                yield Cell(case, partial(problems.solver, name), dtype, n, batch)
 
 
 def compare(chosen: list[Cell], device: str) -> bool:
-    """The baselines all come first, since even a disabled ndrt.torch costs some microseconds."""
     seconds = 0.02 if device == "cuda" else 0.04
-    baselines = [cell.run(device, seconds) for cell in chosen]
     ratios: dict[str, list[float]] = {}
-    is_right = True
-    with ndrt.torch.enable():
-        for cell, (baseline, wanted) in zip(chosen, baselines, strict=True):
+    all_right = True
+    for cell in chosen:
+        with problems.plain_pytorch():
+            baseline, wanted = cell.run(device, seconds)
+        with ndrt.torch.enable():
             with ndrt.torch.watch() as calls:
                 cell.make(cell.dtype, cell.n, cell.batch, device)()
             ours, got = cell.run(device, seconds)
-            difference = float(((got - wanted).norm(dim=1) / wanted.norm(dim=1)).median())
-            is_right &= difference < MOST_DIFFERENCE
-            name = cell.case.split("/")[0]
-            ratios.setdefault("solvers" if name in SOLVERS else name, []).append(baseline / ours)
-            figures = {"seconds": ours, "baseline": "PyTorch", "baseline_seconds": baseline}
-            taken = all(call.taken for call in calls)
-            report(cell.case, **figures, ratio=baseline / ours, difference=difference, taken=taken)
+        differences = (got - wanted).norm(dim=1) / wanted.norm(dim=1)
+        median, most = float(differences.median()), float(differences.max())
+        right = median < MOST_MEDIAN_DIFFERENCE and most < MOST_DIFFERENCE
+        all_right &= right
+        name = cell.case.split("/")[0]
+        ratios.setdefault("solvers" if name in SOLVERS else name, []).append(baseline / ours)
+        figures = {"seconds": ours, "baseline": "PyTorch", "baseline_seconds": baseline}
+        checks = {"taken": all(call.taken for call in calls), "difference": median, "right": right}
+        report(cell.case, **figures, ratio=baseline / ours, **checks)
     for group, each in ratios.items():
         mean, target = statistics.geometric_mean(each), 4 if group == "solvers" else 3
         report(group, device=device, cells=len(each), ratio=mean, least=min(each), target=target)
-    return is_right
+    return all_right
 
 
 def least_seconds_a_call(work: Work, wait: Callable[[], object]) -> float:
