@@ -112,6 +112,17 @@ class Repaired(Installed, unittest.TestCase):
         for name in "sleef", "inih", "jansson", "zip", "csv":
             self.assertTrue(any(name in path.name for path in used), name)
 
+    def test_it_has_the_licences_of_what_it_carries(self):
+        site = Path(value_of("ndrt.__path__[0]")).parent
+        (licences,) = site.glob("ndrt-*.dist-info/licenses")
+        listed = re.findall(
+            r"^(ndrt\.libs/\S+): (\S+)", (licences / "LIBRARIES").read_text(), re.MULTILINE
+        )
+        self.assertCountEqual([site / name for name, _ in listed], site.glob("ndrt.libs/*"))
+        self.assertTrue(all((licences / package / "copyright").exists() for _, package in listed))
+        texts = [path.read_text() for path in licences.glob("*csv*/*")]
+        self.assertTrue(any("GNU LESSER GENERAL PUBLIC LICENSE" in text for text in texts))
+
 
 if __name__ == "__main__":
     unittest.main(argv=sys.argv[:1], verbosity=2)
