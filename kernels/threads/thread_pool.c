@@ -31,6 +31,7 @@ struct nd_thread_pool {
     atomic_int permits; /* for helpers, that no run holds */
     atomic_int helpers;
     _Atomic int64_t shared;
+    cpu_set_t allowed; /* the opener's affinity mask; empty if unknown */
 };
 
 /* The stretch of a run's tasks that one slot starts on. */
@@ -179,18 +180,20 @@ static void *help(void *argument) {
     return NULL;
 }
 
-static bool start_helper(helper *self, const pthread_attr_t *attributes) {
+/* A helper would otherwise inherit the mask of its first caller, who may be pinned to one core. */
+static bool start_helper(helper *self, const pthread_attr_t *attributes, const cpu_set_t *allowed) {
     self->mailbox = NULL;
     self->rest = AWAKE;
     if (sem_init(&self->alarm, 0, 0) != 0 ||
         pthread_create(&self->thread, attributes, help, self) != 0)
         return false;
+    (void)pthread_setaffinity_np(self->thread, sizeof *allowed, allowed);
     pthread_setname_np(self->thread, "ndrt-pool");
     return true;
 }
 
 /* Helpers block every signal, so that the host's handlers run on the host's threads. */
-static bool start_helpers(int wanted) {
+static bool start_helpers(const nd_thread_pool *pool, int wanted) {
     pthread_attr_t attributes;
     size_t stack_bytes;
     if (pthread_attr_init(&attributes) != 0) return false;
@@ -201,7 +204,8 @@ static bool start_helpers(int wanted) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_mutex_lock(&lock);
-    while (started < wanted && start_helper(&helpers[started], &attributes)) started++;
+    while (started < wanted && start_helper(&helpers[started], &attributes, &pool->allowed))
+        started++;
     pthread_mutex_unlock(&lock);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
@@ -232,8 +236,9 @@ static void recruit(run *work) {
     int most = atomic_fetch_add(&work->pending, wanted) + wanted;
     bool must_wake = false;
     for (int i = 0; wanted > 0 && has_core(&helpers[i], work->cores); i++) {
-        if (i >= started && (work->lacks_threads || (work->lacks_threads = !start_helpers(i + 1))))
-            break;
+        if (i >= started && !work->lacks_threads)
+            work->lacks_threads = !start_helpers(work->pool, i + 1);
+        if (i >= started) break;
         while (work->shares[slot].helper) slot++;
         if (helpers[i].mailbox || !make_offer(&helpers[i], &work->shares[slot])) continue;
         wanted--, slot++;
@@ -353,6 +358,7 @@ nd_thread_pool *nd_thread_pool_open(int limit) {
     pthread_once(&once, watch_forks);
     nd_thread_pool *pool = watches_forks ? calloc(1, sizeof *pool) : NULL;
     if (!pool) return NULL;
+    (void)sched_getaffinity(0, sizeof pool->allowed, &pool->allowed);
     int cores = nd_usable_cores();
     pool->limit = limit > 0 ? least(limit, ND_MAX_THREADS) : nd_default_threads();
     pool->cores = cores > pool->limit ? cores : pool->limit;

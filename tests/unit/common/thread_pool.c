@@ -81,6 +81,36 @@ static void handles_share_their_threads(void **state) {
     nd_thread_pool_close(second);
 }
 
+typedef struct mask_check {
+    cpu_set_t wanted;
+    atomic_int arrived, mistakes;
+} mask_check;
+
+static void compare_mask(void *argument, int slot, int64_t index) {
+    mask_check *self = argument;
+    meet(&self->arrived, slot, index);
+    cpu_set_t own;
+    if (slot > 0)
+        self->mistakes +=
+            sched_getaffinity(0, sizeof own, &own) != 0 || !CPU_EQUAL(&own, &self->wanted);
+}
+
+static void helpers_do_not_share_the_core_of_a_pinned_caller(void **state) {
+    (void)state;
+    mask_check self = {0};
+    require(sched_getaffinity(0, sizeof self.wanted, &self.wanted) == 0);
+    nd_thread_pool *pool = nd_thread_pool_open(LIMIT);
+    require(pool);
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    require(sched_setaffinity(0, sizeof one, &one) == 0);
+    nd_thread_pool_run(pool, LIMIT, compare_mask, &self, LIMIT);
+    require(sched_setaffinity(0, sizeof self.wanted, &self.wanted) == 0);
+    nd_thread_pool_close(pool);
+    assert_int_equal(self.mistakes, 0);
+}
+
 static void omp_num_threads_only_lowers_the_default(void **state) {
     (void)state;
     static const char *const no_limit[] = {"", "0", "-3", "many", "99999999999999999999"};
@@ -196,6 +226,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_runs_once_while_handles_come_and_go),
         cmocka_unit_test(handles_share_their_threads),
+        cmocka_unit_test(helpers_do_not_share_the_core_of_a_pinned_caller),
         cmocka_unit_test(helpers_wake_and_take_what_a_slow_thread_leaves),
         cmocka_unit_test(reserved_cores_go_to_no_helper_and_no_other_library),
         cmocka_unit_test(the_least_limit_of_a_group_and_its_ancestors_holds),
