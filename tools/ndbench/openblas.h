@@ -4,8 +4,8 @@
 
 #include "bench.h"
 
-/* OpenBLAS's threads spin for a while after the baseline's turn. This waits until they sleep, so
- * that ndrt has the same idle machine that the baseline has, and returns the time. */
+/* Each side's threads spin for a while after its turn. This waits until they sleep, so that both
+ * sides start on an idle machine, and returns the time. */
 double start_clock_when_idle(void);
 
 /* Adds its threads to the report, and whether ndrt has used the same library and kernels. */

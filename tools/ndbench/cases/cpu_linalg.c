@@ -72,9 +72,11 @@ static void set_up_gemm(bench *b) {
 static void baseline_gemm(bench *b, int64_t calls) {
     problem *p = b->state;
     int n = (int)b->size;
+    double start = start_clock_when_idle();
     for (int64_t i = 0; i < calls; i++)
         cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, p->raw_a, n, p->raw_b, n,
                     0, p->raw_result, n);
+    b->own_seconds = seconds_now() - start;
 }
 
 static void check_gemm(bench *b) { check(b, 1e-13); }
@@ -98,11 +100,13 @@ static void baseline_solve(bench *b, int64_t calls) {
     (void)calls;
     problem *p = b->state;
     int n = (int)b->size;
+    double start = start_clock_when_idle();
     lapack_int info = LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, n, n, p->factors, n, p->pivots);
     if (info == 0)
         info = LAPACKE_dgetrs_work(LAPACK_COL_MAJOR, 'N', n, 1, p->factors, n, p->pivots,
                                    p->raw_result, n);
     if (info != 0) bench_fail("the baseline gave info %d", (int)info);
+    b->own_seconds = seconds_now() - start;
 }
 
 static void check_solve(bench *b) { check(b, 1e-8); }

@@ -141,10 +141,12 @@ static void ours(bench *b, int64_t calls) {
 }
 
 static void baseline(bench *b, int64_t calls) {
+    double start = start_clock_when_idle();
     for (int64_t call = 0; call < calls; call++) {
         lapack_int info = operation_of(b)->baseline(b->state);
         if (info != 0) bench_fail("the baseline gave info %d", (int)info);
     }
+    b->own_seconds = seconds_now() - start;
 }
 
 static void check(bench *b) {
