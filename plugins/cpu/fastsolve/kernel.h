@@ -16,7 +16,7 @@ typedef struct nd_group {
 typedef void nd_simd_kernel(const nd_call *call, nd_group group, void *scratch);
 
 /* From a kernel that has changed no input: once all groups are done, the call goes on to the next
- * provider. */
+ * provider. Its plan has to say `may_hand_back`, since a replay has no next provider. */
 void nd_simd_hand_back(const nd_call *call);
 
 typedef struct nd_simd_plan {
@@ -26,6 +26,7 @@ typedef struct nd_simd_plan {
     int64_t items;                /* what groups are cut from: at first, the batch */
     int group_size;               /* only a batch's last group has fewer matrices */
     bool writes_nan, fixes_signs; /* as in nd_plan */
+    bool may_hand_back;
 } nd_simd_plan;
 
 typedef struct nd_simd_row {

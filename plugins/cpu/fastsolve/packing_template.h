@@ -104,12 +104,10 @@ void unpack_reals(const nd_operand *to, nd_group group, const vreal *from) {
 }
 
 void unpack_integers(const nd_operand *to, nd_group group, const vreal *from) {
-
     if (!to->dtype) return;
     for (int64_t i = 0; i < to->rows; i++) {
         vint32 values = __builtin_convertvector(from[i], vint32);
         int64_t stride = to->batch_stride, at = group.first * stride + i * to->row_stride;
-
         for (int lane = 0; lane < group.count; lane++, at += stride) {
             if (to->dtype == ND_I32)
                 ((int32_t *)to->data)[at] = values[lane];

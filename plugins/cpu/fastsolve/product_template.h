@@ -3,8 +3,8 @@
 #include "tuning.h"
 
 enum {
-    GROUP_DEPTH =
-        ND_COMPLEX ? 4 : 8, /* the elements of a row of A that a group keeps in registers */
+    /* The elements of a row of A that a group keeps in registers. */
+    GROUP_DEPTH = ND_COMPLEX ? 4 : 8,
     STRIP_ROWS = TILE_VECTORS * LANES,
     CACHED_BYTES = 1 << 15 /* a strip of A that spans more than this is copied together */
 };

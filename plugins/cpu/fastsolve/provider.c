@@ -122,7 +122,7 @@ static nd_status supports(void *state, int device, const nd_call *call, nd_plan 
         plan->workspace_bytes =
             chosen.simd.scratch_bytes * (size_t)chosen.threads + VECTOR_ALIGNMENT;
     }
-    plan->recordable = true;
+    plan->recordable = !chosen.simd.may_hand_back;
     plan->writes_nan = chosen.simd.writes_nan;
     plan->fixes_signs = chosen.simd.fixes_signs;
     memcpy(plan->notes, &chosen, sizeof chosen);

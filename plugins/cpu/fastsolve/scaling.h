@@ -107,13 +107,18 @@ INLINE divisor divisor_for(vscalar pivot) {
     vreal scale = v_inverse_power(v_power_below(s_largest_part(pivot) * 4));
     pivot = s_scale(pivot, scale);
     vreal denominator = ND_COMPLEX ? s_square(pivot) : s_real(pivot);
-    return (divisor){pivot, scale, denominator, 1 / denominator};
+    /* A quotient by infinity is one of 0 by 1. */
+    vmask is_infinite = v_less(v_all(REAL_MAX), v_abs(denominator));
+    denominator = v_select(is_infinite, v_all(1), denominator);
+    return (divisor){s_select(is_infinite, s_one(), pivot), v_select(is_infinite, v_zero(), scale),
+                     denominator, 1 / denominator};
 }
 
 INLINE vreal refined_quotient(vreal x, const divisor *by) {
     if (!FUSES) return x / by->denominator;
     vreal rough = x * by->reciprocal;
-    return v_fma(v_fnma(rough, by->denominator, x), by->reciprocal, rough);
+    vreal refined = v_fma(v_fnma(rough, by->denominator, x), by->reciprocal, rough);
+    return v_select(v_is_finite(rough), refined, rough);
 }
 
 INLINE vscalar divide(vscalar x, const divisor *by) {

@@ -81,6 +81,7 @@ static bool plan_fit(const nd_call *call, nd_simd_plan *plan) {
     if (!fit_suits_lanes(call)) return false;
     arena counted = {0};
     take_fit_work(&counted, call, &(fit_work){0});
+    plan->may_hand_back = nd_fit_weighs_columns(call);
     double sides = (double)call->operands[ND_LSTSQ_B].columns;
     return accept(call, plan, fit_kernel, counted, 1 + 2 * sides / shorter_side(call),
                   is_wanted(&call->operands[ND_LSTSQ_S]));

@@ -136,7 +136,6 @@ OUT_OF_LINE void exchange_in_group(const view *group, int k, vreal other, int le
     bool by_lanes = x.rows - least > LANES;
     with.count = by_lanes ? LANES : x.rows - least;
     for (int i = 0; i < with.count; i++) {
-
         real row = by_lanes ? other[i] : (real)(least + i);
         with.offsets[i] = ((int)row - k) * x.row_step;
         with.lanes[i] =

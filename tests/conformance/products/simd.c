@@ -49,7 +49,7 @@ static void plain_products_are_exact(void **state) {
         check_exact(*state, (nd_dtype)(ND_F32 + i % 4), shapes[i / 16],
                     i % 16 < 4 ? 0 : (unsigned)random_bits(&seed) % 16, &seed);
     /* The baseline leaves the larger ones to the host. */
- require(calls_taken(*state, ":simd-products") > 4 * calls_taken(*state, ":cblas"));
+    require(calls_taken(*state, ":simd-products") > 4 * calls_taken(*state, ":cblas"));
 }
 
 static void any_layout_and_coefficients(void **state) {
