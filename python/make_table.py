@@ -17,6 +17,8 @@ SECTION = "# The build binds each function below"
 # An annotation's ndpy_kind, and the members of ndpy_argument that the C function takes.
 KINDS = {
     "_Operand": ("OPERAND", "array"),
+    "_Compared": ("COMPARED", "array"),
+    "_Floated": ("FLOATED", "array"),
     "Array": ("ARRAY", "array"),
     "Sequence[_Operand]": ("OPERANDS", "count arrays"),
     "bool": ("BOOL", "integer"),

@@ -15,6 +15,7 @@ binding_sources = files(
   'src/foreign.c',
   'src/indexing.c',
   'src/interrupt.c',
+  'src/keeper.c',
   'src/module.c',
   'src/operands.c',
   'src/operators.c',

@@ -182,10 +182,15 @@ nd_status nd_native_follow(nd_engine *engine, int device, void *follower, void *
     return status;
 }
 
+nd_status nd_native_is_captured(nd_engine *engine, int device, void *stream, bool *captured) {
+    *captured = false;
+    if (!engine->device->device.stream_is_captured) return ND_OK;
+    return DEVICE(engine, stream_is_captured, device, stream, captured);
+}
+
 nd_status nd_native_refuse_capture(nd_engine *engine, int device, void *stream) {
-    bool captured = false;
-    if (engine->device->device.stream_is_captured)
-        ND_TRY(DEVICE(engine, stream_is_captured, device, stream, &captured));
+    bool captured;
+    ND_TRY(nd_native_is_captured(engine, device, stream, &captured));
     if (!captured) return ND_OK;
     return nd_fail(ND_ERROR_UNSUPPORTED,
                    "the stream is being captured into a graph, which cannot hold ndrt's work");

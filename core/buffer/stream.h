@@ -29,6 +29,8 @@ nd_status nd_stream_follow(nd_stream *stream, nd_fence fence);
 /* Orders later work on one native stream of `device` after the work so far on another. */
 nd_status nd_native_follow(nd_engine *engine, int device, void *follower, void *leader);
 
+nd_status nd_native_is_captured(nd_engine *engine, int device, void *stream, bool *captured);
+
 /* Fails if the host is capturing its stream, which work or events from ndrt would spoil. */
 nd_status nd_native_refuse_capture(nd_engine *engine, int device, void *stream);
 

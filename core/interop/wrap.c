@@ -20,6 +20,15 @@ nd_status nd_handoff_refuse_capture(nd_engine *engine, int device, nd_handoff ha
     return uses_stream ? nd_native_refuse_capture(engine, device, stream) : ND_OK;
 }
 
+nd_status nd_stream_is_captured(nd_runtime *rt, int device, void *stream, bool *captured) {
+    static const char name[] = "stream_is_captured";
+    ND_TRY(nd_runtime_check(name, rt));
+    ND_TRY(nd_fail_in(name, nd_engine_check_device(&rt->engine, device)));
+    if (device == ND_HOST || !captured)
+        return nd_fail(ND_ERROR_ARGUMENT, "%s: it needs a device and a result pointer", name);
+    return nd_fail_in(name, nd_native_is_captured(&rt->engine, device, stream, captured));
+}
+
 /* Strides that lead to no second element stay as in C order, whatever the caller has there. */
 static nd_status apply_strides(const int64_t *strides, nd_geometry *geometry) {
     for (int i = 0; i < geometry->rank; i++)

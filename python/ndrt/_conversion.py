@@ -7,8 +7,8 @@ import numpy as np
 from ndrt import _core
 from ndrt._core import Array, Device, DType
 from ndrt._dlpack import from_dlpack
-from ndrt._dtypes import as_dtype, check_cast
-from ndrt._numpy import dtype_to_numpy, from_numpy
+from ndrt._dtypes import as_dtype
+from ndrt._numpy import as_typed, check_cast, from_numpy
 
 __all__ = ["asarray", "astype"]
 
@@ -70,6 +70,6 @@ def copied(obj: object, dtype: DType | None, device: Device | None) -> Array:
         return from_numpy(memoryview(obj), device)
     if hasattr(obj, "__dlpack__") and not isinstance(obj, np.ndarray):
         return from_dlpack(obj, device=device, copy=True)
-    # NumPy needs the dtype to refuse an integer that does not fit and to keep large ones exact.
-    known = None if dtype is None or dtype is _core.bfloat16 else dtype_to_numpy(dtype)
-    return from_numpy(np.asarray(obj, dtype=known), device)
+    if dtype is None or dtype is _core.bfloat16:  # by way of float32, it would be rounded twice
+        return from_numpy(obj, device)
+    return from_numpy(as_typed("asarray", obj, dtype), device)

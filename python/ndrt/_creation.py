@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
-
-import numpy as np
+from typing import Literal
 
 from ndrt import _core
 from ndrt._conversion import asarray
 from ndrt._core import ORDER_C, Array, Device, DType, float64
-from ndrt._dtypes import check_cast
 from ndrt._families import Operand, Shape
+from ndrt._libraries import as_number
+from ndrt._numpy import check_cast
 
 __all__ = [
     "arange",
@@ -109,11 +108,6 @@ def eye(
     return placed(_core.eye_ex(dtype or float64, n_rows, columns, offset(k)), device)
 
 
-def as_number(value: Any) -> Any:
-    """Python's own number for a NumPy scalar, or for an array of one element."""
-    return value.item() if isinstance(value, (Array, np.generic)) else value
-
-
 def arange(
     start: float,
     /,
@@ -132,7 +126,10 @@ def arange(
     dtype = dtype or _core.int64
     try:
         return placed(_core.arange_int(dtype, start, stop, step), device)
-    except OverflowError:  # An argument is past int64, but the elements may still fit the dtype.
+    except OverflowError as error:
+        if hasattr(error, "status"):
+            raise
+        # An argument is past int64, but the elements may still fit the dtype.
         return asarray(list(range(start, stop, step)), dtype=dtype, device=device)
 
 

@@ -1,6 +1,7 @@
 """Sharing memory with other libraries through DLPack."""
 
 import contextlib
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -35,6 +36,12 @@ def _handoff(stream: int | None, device_type: int, device_id: int) -> tuple[int,
     return (_STREAM, *lasting) if lasting else (_STREAM_ONCE, number, None)
 
 
+def _is_asked_by_pytorch() -> bool:
+    """It aborts the process on a negative stride, and DLPack does not say who the consumer is."""
+    consumer = sys._getframe(1).f_back
+    return consumer is not None and consumer.f_globals.get("__name__") == "torch.utils.dlpack"
+
+
 def to_dlpack(
     x: Array,
     /,
@@ -53,6 +60,8 @@ def to_dlpack(
     if moves and copy is False:
         raise BufferError("the array cannot go to the CPU without a copy")
     copied = bool(copy) or moves
+    if not copied and min(x.strides, default=0) < 0 and _is_asked_by_pytorch():
+        raise BufferError("PyTorch has no negative strides: pass it ndrt.asarray(x, copy=True)")
     versioned = max_version is not None and max_version[0] >= _VERSION[0]
     with _refusals_as_buffer_errors():
         source = _core.copy(x) if copied else x
@@ -67,9 +76,8 @@ def wrap(x: Any, library: Library, device: tuple[int, int], runtime: object) -> 
         capsule = x.__dlpack__(max_version=_VERSION, **asked)
     except TypeError:  # the producer is from before DLPack 1.0
         capsule = x.__dlpack__(**asked)
-    if stream:
-        return _core.from_dlpack(runtime, capsule, _STREAM, *stream)
-    return _core.from_dlpack(runtime, capsule, _BLOCKING, 0, None)
+    handover = (_STREAM, *stream) if stream else (_BLOCKING, 0, None)
+    return _core.from_dlpack(runtime, capsule, *handover, library.is_immutable)
 
 
 def _share(x: Any, copy: bool | None) -> Array:

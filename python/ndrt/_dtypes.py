@@ -51,16 +51,6 @@ def dtype_of(thing: DType | Array) -> DType:
     return thing.dtype if isinstance(thing, Array) else as_dtype(thing)
 
 
-def check_cast(name: str, value: Operand, dtype: DType) -> None:
-    """The C API drops imaginary parts in a cast, and the standard would have that refused."""
-    if isinstance(value, Array):
-        is_complex = value.dtype in PARTS
-    else:
-        is_complex = type(value) not in (int, float) and np.iscomplexobj(value)
-    if is_complex and not _core.isdtype(dtype, _core.DTYPES_COMPLEX | _core.DTYPES_BOOL):
-        raise TypeError(f"{name}: {dtype} cannot hold complex values; take real() or abs() first")
-
-
 def finfo(type: DType | Array, /) -> FloatLimits:
     """The limits of a float dtype, or of the parts of a complex one."""
     dtype = dtype_of(type)

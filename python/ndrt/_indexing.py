@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ndrt import _core
 from ndrt._core import Array
-from ndrt._numpy import dtype_to_numpy, from_numpy
+from ndrt._numpy import as_typed, check_cast, from_numpy
 
 _Item = int | slice | EllipsisType | None | Array | NDArray[Any]
 
@@ -129,10 +129,8 @@ def _as_value(x: Array, value: object) -> Array | int:
         return value
     if not isinstance(value, Array):
         typed = isinstance(value, np.ndarray)
-        value = from_numpy(value if typed else np.asarray(value, dtype_to_numpy(x.dtype)), x)
-    loses_parts = not _core.isdtype(x.dtype, _core.DTYPES_COMPLEX | _core.DTYPES_BOOL)
-    if loses_parts and _core.isdtype(value.dtype, _core.DTYPES_COMPLEX):
-        raise TypeError(f"an array of {x.dtype.name} cannot hold complex values")
+        value = from_numpy(value if typed else as_typed("assign", value, x.dtype), x)
+    check_cast("assign", value, x.dtype)
     return value
 
 

@@ -1,5 +1,6 @@
 """What ndrt needs to know of each array library. It imports none that the program has not."""
 
+import contextlib
 import functools
 import math
 import sys
@@ -9,9 +10,11 @@ import numpy as np
 
 from ndrt import _core
 from ndrt._core import Array
+from ndrt._numpy import as_plain
 
 # DLPack's device types.
 CPU, CUDA, CUDA_HOST, CUDA_MANAGED = 1, 2, 3, 13
+ON_HOST = (CPU, CUDA_HOST)
 ON_GPU = (CUDA, CUDA_MANAGED)
 
 _NUMPY_CODES = "?bBhHiIlLqQefdFD"
@@ -29,6 +32,8 @@ DEFAULT_STREAM = Stream(1)
 
 class Library:
     """A library of the array API standard, of which nothing more is known."""
+
+    is_immutable = False
 
     def __init__(self, module: Any, name: str) -> None:
         self.module = module
@@ -56,9 +61,7 @@ class Library:
 
 class NumPy(Library):
     def prepare(self, x: Any) -> Any:
-        if type(x) is not np.ndarray and np.ma.is_masked(x):
-            raise TypeError("ndrt has no masked arrays: fill the masked elements first")
-        x = np.asarray(x)
+        x = as_plain(x)
         if not self.needs_copy(x):
             return x
         if x.dtype.name == "bfloat16":
@@ -130,6 +133,10 @@ class PyTorch(Library):
             return DEFAULT_STREAM
         return Stream(cuda.current_stream(device_id).cuda_stream or 1)
 
+    def take(self, result: Array, like: Any) -> Any:
+        runs_backwards = min(result.strides, default=0) < 0
+        return super().take(_core.copy(result) if runs_backwards else result, like)
+
 
 class CuPy(Library):
     def current_stream(self, device_id: int) -> Stream:
@@ -138,6 +145,8 @@ class CuPy(Library):
 
 
 class JAX(Library):
+    is_immutable = True  # which its capsules do not say
+
     def prepare(self, x: Any) -> Any:
         if isinstance(x, self.module.core.Tracer):
             raise TypeError(
@@ -147,10 +156,11 @@ class JAX(Library):
         return x
 
     def take(self, result: Array, like: Any) -> Any:
-        """JAX computes on no other layout than C order."""
-        if not _is_in_c_order(result):
-            result = _core.copy_ex(result, result.dtype, _core.ORDER_C)
-        return self.module.numpy.from_dlpack(result)
+        """JAX computes on no other layout than C order, and takes no read-only view."""
+        if _is_in_c_order(result):
+            with contextlib.suppress(BufferError):
+                return self.module.numpy.from_dlpack(result)
+        return self.module.numpy.from_dlpack(_core.copy_ex(result, result.dtype, _core.ORDER_C))
 
 
 def _is_in_c_order(x: Array) -> bool:
@@ -189,6 +199,13 @@ def library_of(x: Any) -> Library:
     if hasattr(x, "__dlpack__") and hasattr(x, "__array_namespace__"):
         return _library(x.__array_namespace__())
     return NUMPY
+
+
+def as_number(value: Any) -> Any:
+    """Python's own number for a scalar or a one-element array of any library, or else the value."""
+    if isinstance(value, Array | np.generic):
+        return value.item()
+    return library_of(value).prepare(value).item() if hasattr(value, "item") else value
 
 
 def lasting_stream(number: int, device_id: int) -> Stream | None:

@@ -27,14 +27,29 @@ def dtype_to_numpy(dtype: DType) -> np.dtype[Any]:
     return _TO_NUMPY[_core.float32 if dtype is _core.bfloat16 else dtype]
 
 
+def check_cast(name: str, value: Any, dtype: DType) -> None:
+    """The C API drops imaginary parts in a cast, and the standard would have that refused."""
+    if isinstance(value, Array):
+        is_complex = _core.isdtype(value.dtype, _core.DTYPES_COMPLEX)
+    else:
+        is_complex = type(value) not in (int, float) and np.iscomplexobj(value)
+    if is_complex and not _core.isdtype(dtype, _core.DTYPES_COMPLEX | _core.DTYPES_BOOL):
+        raise TypeError(f"{name}: {dtype} cannot hold complex values; take real() or abs() first")
+
+
+def as_plain(data: object) -> NDArray[Any]:
+    """numpy.asarray, but that it does not uncover masked elements."""
+    if type(data) is not np.ndarray and isinstance(data, np.ndarray) and np.ma.is_masked(data):
+        raise TypeError("ndrt has no masked arrays: fill the masked elements first")
+    return np.asarray(data)
+
+
 def from_numpy(data: object, device: Device | Array | None = None) -> Array:
     """A copy of anything that numpy.asarray takes, with NumPy's dtype, and in F order if it is.
 
     An array for `device` stands for its own device and runtime.
     """
-    if isinstance(data, np.ma.MaskedArray) and data.mask.any():
-        raise TypeError("ndrt has no masked arrays: fill the masked elements first")
-    array = np.asarray(data)
+    array = as_plain(data)
     dtype = dtype_from_numpy(array.dtype)
     if dtype is _core.bool_:
         array = np.asarray(array.view(np.uint8) != 0)  # NumPy lets any byte be true
@@ -43,6 +58,23 @@ def from_numpy(data: object, device: Device | Array | None = None) -> Array:
     dense = np.asarray(array, native, order="F" if fortran else "C")
     order = _core.ORDER_F if fortran else _core.ORDER_C
     return _core.from_host(dense, dtype, dense.shape, order, device)
+
+
+def as_typed(name: str, data: object, dtype: DType) -> NDArray[Any]:
+    """Numbers or nested lists in NumPy's counterpart of the dtype, or the nearest that it has.
+
+    NumPy needs the dtype to refuse an integer that does not fit, and to keep large ones exact. But
+    given it, NumPy would also parse text, take None for NaN, and drop imaginary parts.
+    """
+    found = np.asarray(data)
+    wanted = dtype_to_numpy(dtype)
+    if found.dtype == wanted:
+        return found
+    for each in found.flat if found.dtype == object else (found,):
+        if each is None or np.asarray(each).dtype.kind in "SUT":
+            raise TypeError(f"{name}: expected numbers, not {'None' if each is None else 'text'}")
+        check_cast(name, each, dtype)
+    return np.asarray(found if found.dtype.kind in "fc" and wanted.kind in "fc" else data, wanted)
 
 
 def to_numpy(x: Array) -> NDArray[Any]:

@@ -6,11 +6,12 @@ import math
 import os
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 from ndrt import _core, _sharing
 from ndrt._core import Array, Device, Recording
 from ndrt._installation import share_cuda_libraries
+from ndrt._libraries import ON_GPU, ON_HOST
 
 __all__ = [
     "Recording",
@@ -41,6 +42,10 @@ _lock = threading.RLock()
 _open: list["Runtime"] = []
 _entered: list["Runtime"] = []
 _default: "Runtime | None" = None
+
+# Runtimes for other libraries' arrays that lie where the current one cannot work, by the innermost
+# entered runtime, with which they close, and by back end. None stands for one that would not open.
+_helpers: dict["Runtime | None", dict[str, "Runtime | None"]] = {}
 
 
 def _as_override(key: str, value: object) -> bytes:
@@ -103,11 +108,57 @@ class Runtime:
         except BaseException:
             _open.append(self)
             raise
+        for helper in filter(None, _helpers.pop(self, {}).values()):
+            helper._close(timeout)
+
+
+def _current() -> Runtime | None:
+    return _entered[-1] if _entered else _default
 
 
 def _update_current() -> None:
-    current = _entered[-1] if _entered else _default
+    current = _current()
     _core.use(current._capsule if current else None)
+
+
+def _current_helpers() -> dict[str, Runtime | None]:
+    return _helpers.setdefault(_entered[-1] if _entered else None, {})
+
+
+def _open_helper(backend: str) -> Runtime | None:
+    """It is configured as the current runtime is, and so traces and keeps to the same limits."""
+    options: dict[str, object] = dict(config()) if _current() in _open else {}
+    options["runtime.backend"] = backend
+    if backend == "cpu":
+        return Runtime(options)
+    try:
+        return Runtime(options | {"cuda.devices": "all", "cuda.memory": "mirrored"})
+    except RuntimeError:
+        return None
+
+
+def _serves(runtime: Runtime | None, device: tuple[int, int]) -> TypeGuard[Runtime]:
+    if runtime is None or runtime not in _open:
+        return False
+    return _core.dlpack_find_device(runtime._capsule, *device) is not None
+
+
+def runtime_for(device_type: int, device_id: int) -> object:
+    """The capsule of a runtime that works on a DLPack device's memory where it lies, or None.
+
+    The default runtime is opened only for a GPU, since opening it starts CUDA.
+    """
+    device = (device_type, device_id)
+    with _lock:
+        if device_type not in ON_HOST and not _current():
+            open_default()
+        runtime = _current()
+        if not _serves(runtime, device) and device_type in ON_HOST + ON_GPU:
+            helpers, backend = _current_helpers(), "cpu" if device_type in ON_HOST else "cuda"
+            if backend not in helpers or helpers[backend] not in (None, *_open):
+                helpers[backend] = _open_helper(backend)
+            runtime = helpers[backend]
+        return runtime._capsule if _serves(runtime, device) else None
 
 
 def open_default() -> object:
@@ -127,10 +178,8 @@ def _replace_default(runtime: Runtime) -> Runtime:
 def _finish_traces() -> None:
     """Other runtimes stay open, so that exit waits for no work and later handlers can use them."""
     with _lock, contextlib.suppress(TimeoutError):
-        for runtime in _open[::-1]:
-            _core.use(runtime._capsule)
-            options = config()
-            _update_current()
+        for runtime in _open[::-1]:  # a helper comes before the runtime that would close it
+            options = _config_of(runtime._capsule)
             if options["trace.file"] or options["trace.summary"]:
                 runtime._close(_EXIT_WAIT_SECONDS)
 
@@ -139,6 +188,7 @@ def _after_fork() -> None:
     global _lock
     _lock = threading.RLock()
     _open.clear()  # they are the parent's to close
+    _helpers.clear()
 
 
 os.register_at_fork(after_in_child=_after_fork)
@@ -163,9 +213,13 @@ def configure(
         _replace_default(Runtime(options, file=file, text=text))
 
 
+def _config_of(capsule: object) -> dict[str, bool | int | str]:
+    return {f"{section}.{name}": value for section, name, value in _core.options(capsule)}
+
+
 def config() -> dict[str, bool | int | str]:
     """The value in force of every option, by "section.key", in a form that `Runtime` takes."""
-    return {f"{section}.{name}": value for section, name, value in _core.options()}
+    return _config_of(None)
 
 
 def devices() -> tuple[Device, ...]:
@@ -176,7 +230,7 @@ def devices() -> tuple[Device, ...]:
 def properties() -> dict[str, Any]:
     """What `ndprobe --json` prints: the back end, its providers, the devices and their memory."""
     found: dict[str, Any] = {}
-    for group, index, key, value in _core.properties():
+    for group, index, key, value in _core.properties(None):
         if group is None:
             found[key] = value
         elif index < 0:
@@ -189,8 +243,13 @@ def properties() -> dict[str, Any]:
 
 
 def counters() -> dict[str, int]:
-    """Everything that the runtime has counted, such as "kernels.launched"."""
-    return {key: value for _, _, key, value in _core.counters()}
+    """Everything that has been counted, such as "kernels.launched", on any library's arrays."""
+    totals: dict[str, int] = {}
+    helpers = [each._capsule for each in [*_current_helpers().values()] if each and each in _open]
+    for capsule in helpers if helpers and _current() not in _open else [None, *helpers]:
+        for _, _, key, value in _core.counters(capsule):
+            totals[key] = totals.get(key, 0) + value
+    return totals
 
 
 def memory_counters(device: Device | None = None) -> dict[str, int]:
@@ -199,8 +258,13 @@ def memory_counters(device: Device | None = None) -> dict[str, int]:
 
 
 def trim() -> None:
-    """Waits for submitted work, then gives all cached memory back, on the host and every device."""
-    _core.memory_purge()
+    """Waits for submitted work, then gives back what any runtime caches, on the host or a device."""
+    for runtime in _open[:]:
+        try:
+            _core.trim(runtime._capsule)
+        except RuntimeError:
+            if runtime in _open:  # or else another thread has just closed it
+                raise
 
 
 def sync() -> None:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ndrt import _core
 from ndrt._core import Array, DType
-from ndrt._dtypes import check_cast
 from ndrt._families import Axes, reduction
+from ndrt._numpy import check_cast
 
 __all__ = [
     "all",

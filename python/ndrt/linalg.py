@@ -11,16 +11,17 @@ reading a result raises. With `check=False` nothing waits or raises, and a bad m
 >>> w, v = ndrt.linalg.eigh(a)
 """
 
+import itertools
 import math
 import operator
 import string
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar, cast, overload
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ndrt import _core, _products
+from ndrt import _core, _products, _statistics
 from ndrt._core import Array, DType, apply
 from ndrt._errors import LinAlgError
 from ndrt._numpy import dtype_from_numpy
@@ -435,11 +436,12 @@ def _hermitian_problem(
     """eigh or eigvalsh with a second matrix or a range, which the C API takes by lower triangles."""
     matrices = (a,) if b is None else (a, b)
     name += "_generalized" * (b is not None) + "_subset" * (subset is not None)
-    first_and_last = () if subset is None else (subset[0], subset[1])
+    if subset is not None and len(subset) != 2:
+        raise ValueError(f"subset_by_index is {subset}, not the first index and the last")
 
     def find(*arrays: Array) -> Any:
         lower = map(_core.adjoint, arrays) if upper else arrays
-        return getattr(_core, name)(*lower, *first_and_last)
+        return getattr(_core, name)(*lower, *(() if subset is None else subset))
 
     return apply(find, matrices, (), check)
 
@@ -580,6 +582,9 @@ def matmul(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
 
 
 def _multi_dot(*arrays: Array) -> Array:
+    for left, right in itertools.pairwise(arrays):
+        if left.shape[-1:] != right.shape[:1]:  # einsum would broadcast a length of 1
+            raise ValueError(f"multi_dot: shapes {left.shape} and {right.shape} do not match")
     letters = string.ascii_letters[: len(arrays) + 1]
     terms = [letters[i : i + 2] for i in range(len(arrays))]
     first = "" if arrays[0].ndim == 1 else letters[0]
@@ -592,11 +597,12 @@ def multi_dot(arrays: Sequence[ArrayT], *, out: Any = None) -> ArrayT:
     """The product of 2 to 32 matrices, cheapest pair first. The first and last may be vectors."""
     if not 2 <= len(arrays) <= 32:
         raise ValueError(f"multi_dot: it takes 2 to 32 arrays, not {len(arrays)}")
-    product: ArrayT = apply(_multi_dot, tuple(arrays), (), True)
+    product: Any = apply(_multi_dot, tuple(arrays), (), True)
     if out is not None:
+        if (out.shape, out.dtype) != (product.shape, product.dtype):
+            raise ValueError(f"multi_dot: `out` needs shape {product.shape} and {product.dtype}")
         out[...] = product
-        product = out
-    return product
+    return cast(ArrayT, product if out is None else out)
 
 
 def tensordot(
@@ -628,17 +634,20 @@ def cross(x1: ArrayT, x2: ArrayT, /, *, axis: int = -1) -> ArrayT:
 
 
 def matrix_transpose(x: ArrayT, /) -> ArrayT:
-    """x with its last two axes swapped. Of a PyTorch tensor it is a copy, and otherwise a view."""
+    """x with its last two axes swapped. It is a view, but a copy for PyTorch and JAX."""
     return apply(_core.matrix_transpose, (x,), (), True)
 
 
 def diagonal(x: ArrayT, /, *, offset: int = 0) -> ArrayT:
-    """A diagonal of each matrix; a positive offset is above the main one."""
+    """A diagonal of each matrix; a positive offset is above the main one.
+
+    It is a view or a copy, as in matrix_transpose.
+    """
     return apply(_core.diagonal, (x,), (offset,), True)
 
 
 def _trace(x: Array, offset: int, dtype: DType | None) -> Array:
-    return _core.sum_as(_core.diagonal(x, offset), -1, False, dtype)
+    return _statistics.sum(_core.diagonal(x, offset), axis=-1, dtype=dtype)
 
 
 def trace(x: ArrayT, /, *, offset: int = 0, dtype: Any = None) -> ArrayT:

@@ -28,8 +28,23 @@ static bool to_uint64(PyObject *object, uint64_t *value) {
     return !PyErr_Occurred();
 }
 
+/* Python would convert an array or a NumPy scalar, and drop a gradient or an imaginary part. */
+static PyObject *as_number(PyObject *object) {
+    if (PyFloat_Check(object) || PyLong_Check(object) || PyComplex_CheckExact(object))
+        return Py_NewRef(object);
+    return ndpy_call_python("ndrt._libraries", "as_number", "(O)", object);
+}
+
+static bool to_double(PyObject *object, double *value) {
+    PyObject *number = as_number(object);
+    if (!number) return false;
+    *value = PyFloat_AsDouble(number);
+    Py_DECREF(number);
+    return !PyErr_Occurred();
+}
+
 static bool to_complex(PyObject *object, double *parts) {
-    PyObject *number = PyObject_CallFunctionObjArgs((PyObject *)&PyComplex_Type, object, NULL);
+    PyObject *number = PyObject_CallFunction((PyObject *)&PyComplex_Type, "N", as_number(object));
     if (!number) return false;
     parts[0] = PyComplex_RealAsDouble(number);
     parts[1] = PyComplex_ImagAsDouble(number);
@@ -90,7 +105,7 @@ bool ndpy_parse(ndpy_kind kind, PyObject *object, ndpy_argument *argument) {
     case NDPY_INT: return to_int(object, &argument->small);
     case NDPY_INT64: return to_int64(object, &argument->integer);
     case NDPY_UINT64: return to_uint64(object, &argument->natural);
-    case NDPY_DOUBLE: argument->parts[0] = PyFloat_AsDouble(object); return !PyErr_Occurred();
+    case NDPY_DOUBLE: return to_double(object, argument->parts);
     case NDPY_COMPLEX: return to_complex(object, argument->parts);
     case NDPY_TEXT: return to_text(object, &argument->text);
     case NDPY_PATH:

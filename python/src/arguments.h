@@ -6,7 +6,9 @@
 
 /* make_table.py maps the stub's annotations to these. */
 typedef enum ndpy_kind {
-    NDPY_OPERAND, /* an Array or a Python number */
+    NDPY_OPERAND,  /* an Array or a Python number */
+    NDPY_COMPARED, /* an operand that is only compared with another */
+    NDPY_FLOATED,  /* an operand that is computed with as a float */
     NDPY_ARRAY,
     NDPY_OPERANDS,
     NDPY_BOOL,

@@ -7,6 +7,7 @@
 #include <structmember.h>
 
 PyTypeObject *ndpy_array_type;
+_Thread_local bool ndpy_is_in_scope;
 
 static ndpy_array live = {.previous = &live, .next = &live};
 
@@ -16,7 +17,15 @@ void ndpy_release(nd_array *handle) {
     ndpy_end_call(thread);
 }
 
+static nd_array *take_from_scope(nd_array *handle) {
+    nd_array *retained = nd_retain(handle);
+    nd_release(handle);
+    return retained;
+}
+
 PyObject *ndpy_wrap(nd_array *handle) {
+    bool is_retained = handle && ndpy_is_in_scope;
+    if (is_retained) handle = take_from_scope(handle);
     if (!handle) return ndpy_raise();
     ndpy_array *self = PyObject_New(ndpy_array, ndpy_array_type);
     if (!self) {
@@ -24,6 +33,7 @@ PyObject *ndpy_wrap(nd_array *handle) {
         return NULL;
     }
     self->handle = handle;
+    self->is_retained = is_retained;
     self->weak_references = NULL;
     self->previous = &live;
     self->next = live.next;
@@ -67,7 +77,10 @@ static void array_dealloc(PyObject *object) {
 void ndpy_retain_arrays(const nd_runtime *rt) {
     /* nd_close releases the old handles, so a thread that is about to use one learns why. */
     for (ndpy_array *array = live.next; array != &live; array = array->next)
-        if (nd_array_runtime(array->handle) == rt) array->handle = nd_retain(array->handle);
+        if (!array->is_retained && nd_array_runtime(array->handle) == rt) {
+            array->handle = nd_retain(array->handle);
+            array->is_retained = true;
+        }
 }
 
 PyObject *ndpy_tuple_of(int count, const int64_t *values) {
@@ -116,6 +129,11 @@ static PyObject *get_matrix_transpose(PyObject *self, void *Py_UNUSED(closure)) 
  * in-place operators stay in place. */
 static PyObject *get_priority(PyObject *Py_UNUSED(self), void *Py_UNUSED(closure)) {
     return PyFloat_FromDouble(-1);
+}
+
+/* So that numpy.result_type and its callers take an array. */
+static PyObject *get_numpy_dtype(PyObject *self, void *Py_UNUSED(closure)) {
+    return ndpy_call_python("ndrt._numpy", "dtype_to_numpy", "(N)", get_dtype(self, NULL));
 }
 
 static PyObject *forward(const char *module, const char *name, PyObject *self, PyObject *args,
@@ -185,6 +203,7 @@ static PyGetSetDef attributes[] = {
     {"T", get_transpose, NULL, "A view with the axes reversed.", NULL},
     {"mT", get_matrix_transpose, NULL, "A view with the last two axes swapped.", NULL},
     {"__array_priority__", get_priority, NULL, NULL, NULL},
+    {"__numpy_dtype__", get_numpy_dtype, NULL, NULL, NULL},
     {0}};
 
 static PyMethodDef methods[] = {

@@ -10,6 +10,7 @@
 typedef struct ndpy_array {
     PyObject ob_base;
     nd_array *handle; /* owned */
+    bool is_retained; /* the handle outlives scopes and nd_close */
     PyObject *weak_references;
     struct ndpy_array *previous, *next; /* among all live arrays */
 } ndpy_array;
@@ -19,6 +20,10 @@ extern PyTypeObject *ndpy_array_type;
 /* The type has no subclasses. */
 static inline bool ndpy_is_array(PyObject *object) { return Py_IS_TYPE(object, ndpy_array_type); }
 static inline nd_array *ndpy_handle(PyObject *array) { return ((ndpy_array *)array)->handle; }
+
+/* Whether this thread is in a scope, whose end would release the handle of an Array that outlasts
+ * it, as one in a traceback does. */
+extern _Thread_local bool ndpy_is_in_scope;
 
 /* A new Array that takes the handle over, also on failure. Given NULL, raises ndrt's last error. */
 PyObject *ndpy_wrap(nd_array *handle);
@@ -36,8 +41,9 @@ PyObject *ndpy_none_or_raise(nd_status status);
 
 /* The current runtime, borrowed. The first call opens the default one. */
 nd_runtime *ndpy_runtime(void);
-/* The same, but NULL with no exception if none is open yet. */
-nd_runtime *ndpy_current_runtime(void);
+/* A runtime that works on a DLPack device's memory where it lies, and that device's index in it.
+ * `rt` is NULL if there is none. */
+bool ndpy_find_runtime(int32_t type, int32_t id, nd_runtime **rt, int *device);
 
 /* Every call of ndrt that can wait or compute goes between these two, which release and retake the
  * GIL. They also keep runtimes from closing meanwhile, and let Ctrl-C end a wait. */

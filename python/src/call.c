@@ -8,7 +8,7 @@ typedef struct held {
     PyObject *operands[NDPY_MAX_ARGUMENTS];
     nd_array *handles[NDPY_MAX_ARGUMENTS];
     int positions[NDPY_MAX_ARGUMENTS];
-    nd_dtype dtype;
+    ndpy_purpose purpose;
     ndpy_operand_list list;
     PyObject *path;
 } held;
@@ -31,7 +31,10 @@ static bool parse_arguments(const ndpy_function *function, PyObject *const *args
     for (int i = 0; i < function->argument_count; i++) {
         ndpy_kind kind = function->kinds[i];
         ndpy_argument *argument = &call->arguments[i];
-        if (kind == NDPY_OPERAND || kind == NDPY_ARRAY) {
+        if (kind == NDPY_OPERAND || kind == NDPY_COMPARED || kind == NDPY_FLOATED ||
+            kind == NDPY_ARRAY) {
+            if (kind == NDPY_COMPARED) hold->purpose.compares = true;
+            if (kind == NDPY_FLOATED) hold->purpose.dtype = ND_F64;
             if (kind == NDPY_ARRAY && !ndpy_unwrap(args[i])) return false;
             hold->positions[hold->operand_count] = i;
             hold->operands[hold->operand_count++] = args[i];
@@ -42,7 +45,7 @@ static bool parse_arguments(const ndpy_function *function, PyObject *const *args
         } else if (!ndpy_parse(kind, args[i], argument)) {
             return false;
         } else if (kind == NDPY_DTYPE) {
-            hold->dtype = (nd_dtype)argument->small;
+            hold->purpose.dtype = (nd_dtype)argument->small;
         } else if (kind == NDPY_PATH) {
             hold->path = argument->owner;
         } else if (kind == NDPY_PAIRED_AXES || kind == NDPY_PAIRED_LENGTHS) {
@@ -59,7 +62,7 @@ static nd_runtime *choose_runtime(const held *hold) {
 
 static PyObject *run(const ndpy_function *function, ndpy_call *call, held *hold) {
     if (function->takes_runtime && !(call->rt = choose_runtime(hold))) return NULL;
-    if (!ndpy_make_operands(function->name, hold->operand_count, hold->operands, hold->dtype,
+    if (!ndpy_make_operands(function->name, hold->operand_count, hold->operands, hold->purpose,
                             hold->handles))
         return NULL;
     for (size_t i = 0; i < hold->operand_count; i++)

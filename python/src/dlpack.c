@@ -1,46 +1,11 @@
 /* DLPack's capsules, in and out. The choice of streams and copies is in ndrt/_dlpack.py. */
 #include "dlpack.h"
 
+#include "keeper.h"
+
 #include <stdlib.h>
 
 static const char versioned_name[] = "dltensor_versioned", legacy_name[] = "dltensor";
-
-static ndpy_dl_owner *owner_of(void *managed, bool versioned) {
-    return versioned ? &((struct DLManagedTensorVersioned *)managed)->owner
-                     : &((struct DLManagedTensor *)managed)->owner;
-}
-
-/* Stands in for a tensor's owner, to keep the object behind a stream alive as long as the tensor.
- */
-typedef struct keeper {
-    ndpy_dl_owner owner;
-    PyObject *kept;
-} keeper;
-
-static void delete_kept(void *managed, ndpy_dl_owner *owner) {
-    keeper *self = owner->manager;
-    *owner = self->owner;
-    if (owner->deleter) owner->deleter(managed);
-    if (Py_IsInitialized()) {
-        PyGILState_STATE state = PyGILState_Ensure();
-        Py_DECREF(self->kept);
-        PyGILState_Release(state);
-    }
-    free(self);
-}
-
-static void delete_kept_versioned(void *managed) { delete_kept(managed, owner_of(managed, true)); }
-static void delete_kept_legacy(void *managed) { delete_kept(managed, owner_of(managed, false)); }
-
-static bool keep_alive(void *managed, bool versioned, PyObject *kept) {
-    if (kept == Py_None) return true;
-    keeper *self = malloc(sizeof *self);
-    if (!self) return PyErr_NoMemory();
-    ndpy_dl_owner *owner = owner_of(managed, versioned);
-    *self = (keeper){*owner, Py_NewRef(kept)};
-    *owner = (ndpy_dl_owner){self, versioned ? delete_kept_versioned : delete_kept_legacy};
-    return true;
-}
 
 /* NULL for a capsule that a consumer has taken, and so renamed. */
 static void *tensor_in(PyObject *capsule, bool *versioned) {
@@ -52,7 +17,7 @@ static void *tensor_in(PyObject *capsule, bool *versioned) {
 static void destroy_capsule(PyObject *capsule) {
     bool versioned = false;
     void *managed = tensor_in(capsule, &versioned);
-    if (managed) owner_of(managed, versioned)->deleter(managed);
+    if (managed) ndpy_dl_owner_of(managed, versioned)->deleter(managed);
 }
 
 static int to_pointer(PyObject *number, void *pointer) {
@@ -60,15 +25,9 @@ static int to_pointer(PyObject *number, void *pointer) {
     return !PyErr_Occurred();
 }
 
-/* How memory changes hands. `kept` is what keeps the stream alive, or None. */
-typedef struct handover {
-    int handoff;
-    void *stream;
-    PyObject *kept;
-} handover;
-
-static PyObject *export(PyObject *object, int device_type, handover how, bool versioned,
+static PyObject *export(PyObject *object, int device_type, ndpy_handover how, bool versioned,
                         bool copied) {
+    ndpy_delete_postponed();
     const nd_array *array = ndpy_handle(object);
     PyThreadState *thread = ndpy_begin_call();
     void *managed = versioned
@@ -78,24 +37,52 @@ static PyObject *export(PyObject *object, int device_type, handover how, bool ve
     if (!managed) return ndpy_raise();
     if (versioned && copied) ((struct DLManagedTensorVersioned *)managed)->flags |= NDPY_DL_COPIED;
     PyObject *capsule =
-        keep_alive(managed, versioned, how.kept)
+        ndpy_keep(managed, versioned, how, array)
             ? PyCapsule_New(managed, versioned ? versioned_name : legacy_name, destroy_capsule)
             : NULL;
-    if (!capsule) owner_of(managed, versioned)->deleter(managed);
+    if (!capsule) ndpy_dl_owner_of(managed, versioned)->deleter(managed);
     return capsule;
 }
 
-static PyObject *import(nd_runtime *rt, PyObject *capsule, handover how) {
+static void delete_read_only(void *managed) {
+    struct DLManagedTensor *legacy = ndpy_dl_owner_of(managed, true)->manager;
+    if (legacy->owner.deleter) legacy->owner.deleter(legacy);
+    free(managed);
+}
+
+/* Only a versioned tensor can say that it is read-only. Needs no GIL. */
+static nd_array *take_over(nd_runtime *rt, void *managed, bool versioned, ndpy_handover how,
+                           bool read_only) {
+    if (versioned) {
+        if (read_only) ((struct DLManagedTensorVersioned *)managed)->flags |= NDPY_DL_READ_ONLY;
+        return nd_from_dlpack(rt, managed, how.handoff, how.stream);
+    }
+    if (!read_only) return nd_from_dlpack_legacy(rt, managed, how.handoff, how.stream);
+    struct DLManagedTensorVersioned *outer = malloc(sizeof *outer);
+    if (!outer) {
+        (void)nd_error_set(ND_ERROR_OUT_OF_MEMORY, "from_dlpack: out of memory");
+        return NULL;
+    }
+    *outer =
+        (struct DLManagedTensorVersioned){.major = NDPY_DL_MAJOR,
+                                          .owner = {managed, delete_read_only},
+                                          .flags = NDPY_DL_READ_ONLY,
+                                          .tensor = ((struct DLManagedTensor *)managed)->tensor};
+    nd_array *array = nd_from_dlpack(rt, outer, how.handoff, how.stream);
+    if (!array) free(outer);
+    return array;
+}
+
+static PyObject *import(nd_runtime *rt, PyObject *capsule, ndpy_handover how, bool read_only) {
     bool versioned = false;
     void *managed = tensor_in(capsule, &versioned);
     if (!managed)
         return PyErr_Format(PyExc_BufferError, "%R holds no unused DLPack tensor", capsule);
-    if (!keep_alive(managed, versioned, how.kept) ||
+    if (!ndpy_keep(managed, versioned, how, NULL) ||
         PyCapsule_SetName(capsule, versioned ? "used_dltensor_versioned" : "used_dltensor") < 0)
         return NULL;
     PyThreadState *thread = ndpy_begin_call();
-    nd_array *array = versioned ? nd_from_dlpack(rt, managed, how.handoff, how.stream)
-                                : nd_from_dlpack_legacy(rt, managed, how.handoff, how.stream);
+    nd_array *array = take_over(rt, managed, versioned, how, read_only);
     ndpy_end_call(thread);
     if (!array && PyCapsule_SetName(capsule, versioned ? versioned_name : legacy_name) < 0)
         return NULL;
@@ -105,7 +92,7 @@ static PyObject *import(nd_runtime *rt, PyObject *capsule, handover how) {
 static PyObject *to_dlpack(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *array = NULL;
     int device_type = 0, versioned = 0, copied = 0;
-    handover how = {0};
+    ndpy_handover how = {0};
     if (!PyArg_ParseTuple(args, "O!iiO&Opp:to_dlpack", ndpy_array_type, &array, &device_type,
                           &how.handoff, to_pointer, &how.stream, &how.kept, &versioned, &copied))
         return NULL;
@@ -115,11 +102,12 @@ static PyObject *to_dlpack(PyObject *Py_UNUSED(module), PyObject *args) {
 static PyObject *from_dlpack(PyObject *Py_UNUSED(module), PyObject *args) {
     nd_runtime *rt = NULL;
     PyObject *capsule = NULL;
-    handover how = {0};
-    if (!PyArg_ParseTuple(args, "O&OiO&O:from_dlpack", ndpy_to_runtime, &rt, &capsule, &how.handoff,
-                          to_pointer, &how.stream, &how.kept))
+    ndpy_handover how = {0};
+    int read_only = 0;
+    if (!PyArg_ParseTuple(args, "O&OiO&Op:from_dlpack", ndpy_to_runtime, &rt, &capsule,
+                          &how.handoff, to_pointer, &how.stream, &how.kept, &read_only))
         return NULL;
-    return import(rt, capsule, how);
+    return import(rt, capsule, how, read_only);
 }
 
 PyObject *ndpy_from_host_dlpack(nd_runtime *rt, PyObject *array) {
@@ -131,7 +119,8 @@ PyObject *ndpy_from_host_dlpack(nd_runtime *rt, PyObject *array) {
         return NULL;
     PyObject *method = PyObject_GetAttr(array, name);
     PyObject *capsule = method ? PyObject_Call(method, no_args, keywords) : NULL;
-    PyObject *wrapped = capsule ? import(rt, capsule, (handover){.kept = Py_None}) : NULL;
+    PyObject *wrapped =
+        capsule ? import(rt, capsule, (ndpy_handover){.kept = Py_None}, false) : NULL;
     Py_XDECREF(capsule);
     Py_XDECREF(method);
     return wrapped;
@@ -153,32 +142,20 @@ static bool asks_only_for_a_version(PyObject *keywords) {
     return is_versioned;
 }
 
+bool ndpy_runs_backwards(const nd_array *array) {
+    const int64_t *strides = nd_array_strides(array);
+    for (int axis = nd_array_rank(array) - 1; axis >= 0; axis--)
+        if (strides[axis] < 0) return true;
+    return false;
+}
+
 PyObject *ndpy_to_host_dlpack(PyObject *array, PyObject *args, PyObject *keywords) {
     int32_t type = 0, id = 0;
     if (PyTuple_Size(args) > 0 || !asks_only_for_a_version(keywords) ||
+        ndpy_runs_backwards(ndpy_handle(array)) ||
         nd_dlpack_device(ndpy_handle(array), &type, &id) != ND_OK || type != NDPY_DL_CPU)
         return NULL;
-    return export(array, type, (handover){.kept = Py_None}, true, false);
-}
-
-/* A closed runtime serves nothing, so it does no harm to remember one. */
-static bool serves(nd_runtime *rt, int32_t type, int32_t id, int *device) {
-    return rt && nd_dlpack_find_device(rt, type, id, device) == ND_OK;
-}
-
-bool ndpy_find_runtime(int32_t type, int32_t id, nd_runtime **rt, int *device) {
-    static nd_runtime *others[2]; /* for when the current one will not do: on a GPU, on the CPU */
-    nd_runtime **other = &others[type == NDPY_DL_CPU];
-    if (serves(*rt = ndpy_current_runtime(), type, id, device) ||
-        serves(*rt = *other, type, id, device))
-        return true;
-    PyObject *capsule = ndpy_call_python("ndrt._foreign", "runtime_for", "(ii)", type, id);
-    *rt = NULL;
-    bool good = capsule && (capsule == Py_None || ndpy_to_runtime(capsule, (void *)rt));
-    Py_XDECREF(capsule);
-    if (*rt != ndpy_current_runtime()) *other = *rt;
-    if (!serves(*rt, type, id, device)) *rt = NULL;
-    return good;
+    return export(array, type, (ndpy_handover){.kept = Py_None}, true, false);
 }
 
 static PyObject *find_device(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -188,12 +165,6 @@ static PyObject *find_device(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     return nd_dlpack_find_device(rt, type, id, &device) == ND_OK ? ndpy_device_object(device)
                                                                  : Py_NewRef(Py_None);
-}
-
-int ndpy_to_runtime(PyObject *capsule, void *rt) {
-    *(nd_runtime **)rt =
-        capsule == Py_None ? ndpy_runtime() : PyCapsule_GetPointer(capsule, "ndrt.runtime");
-    return *(nd_runtime **)rt != NULL;
 }
 
 PyObject *ndpy_array_dlpack_device(PyObject *self, PyObject *Py_UNUSED(unused)) {
@@ -207,7 +178,7 @@ static PyMethodDef functions[] = {
      "to_dlpack($module, array, device_type, handoff, stream, kept, versioned, copied, /)\n--\n\n"
      "A capsule of the array, which keeps `kept` alive."},
     {"from_dlpack", from_dlpack, METH_VARARGS,
-     "from_dlpack($module, runtime, capsule, handoff, stream, kept, /)\n--\n\n"
+     "from_dlpack($module, runtime, capsule, handoff, stream, kept, read_only, /)\n--\n\n"
      "An array that takes a capsule's tensor over, and keeps `kept` alive."},
     {"dlpack_find_device", find_device, METH_VARARGS,
      "dlpack_find_device($module, runtime, device_type, device_id, /)\n--\n\n"

@@ -5,7 +5,13 @@
 
 #include "binding.h"
 
-enum { NDPY_DL_MAJOR = 1, NDPY_DL_COPIED = 2, NDPY_DL_CPU = 1, NDPY_DL_CUDA = 2 };
+enum {
+    NDPY_DL_MAJOR = 1,
+    NDPY_DL_READ_ONLY = 1,
+    NDPY_DL_COPIED = 2,
+    NDPY_DL_CPU = 1,
+    NDPY_DL_CUDA = 2
+};
 
 typedef struct ndpy_dl_tensor {
     void *data;
@@ -34,6 +40,11 @@ struct DLManagedTensorVersioned {
     ndpy_dl_tensor tensor;
 };
 
+static inline ndpy_dl_owner *ndpy_dl_owner_of(void *managed, bool versioned) {
+    return versioned ? &((struct DLManagedTensorVersioned *)managed)->owner
+                     : &((struct DLManagedTensor *)managed)->owner;
+}
+
 /* Its functions return 0, or -1 with an exception. */
 typedef struct ndpy_dl_exchange {
     uint32_t major, minor;
@@ -42,9 +53,8 @@ typedef struct ndpy_dl_exchange {
     int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
 } ndpy_dl_exchange;
 
-/* A runtime that works on a DLPack device's memory where it lies, and that device's index in it.
- * `rt` is NULL if there is none. */
-bool ndpy_find_runtime(int32_t type, int32_t id, nd_runtime **rt, int *device);
+/* Whether any stride is negative, which PyTorch's tensors cannot be. */
+bool ndpy_runs_backwards(const nd_array *array);
 
 /* An array on the memory of a library's array on the CPU. */
 PyObject *ndpy_from_host_dlpack(nd_runtime *rt, PyObject *array);

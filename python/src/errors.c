@@ -9,7 +9,7 @@ static PyObject *exception_type(nd_status status, const char *message) {
     case ND_ERROR_CONFIG:
     case ND_ERROR_FORMAT: return PyExc_ValueError;
     case ND_ERROR_DTYPE:
-        return strstr(message, " does not fit in ") ? PyExc_OverflowError : PyExc_TypeError;
+        return strstr(message, " not fit in ") ? PyExc_OverflowError : PyExc_TypeError;
     case ND_ERROR_INDEX: return PyExc_IndexError;
     case ND_ERROR_OUT_OF_MEMORY: return PyExc_MemoryError;
     case ND_ERROR_TIMEOUT: return PyExc_TimeoutError;

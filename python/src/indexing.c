@@ -76,7 +76,7 @@ static PyObject *get_item(PyObject *self, PyObject *key) {
 static int assign(PyObject *target, PyObject *value) {
     PyObject *objects[] = {target, value};
     nd_array *handles[2];
-    if (!ndpy_make_operands("assign", 2, objects, ND_DTYPE_NONE, handles)) return -1;
+    if (!ndpy_make_operands("assign", 2, objects, (ndpy_purpose){0}, handles)) return -1;
     PyThreadState *thread = ndpy_begin_call();
     nd_status status = nd_assign(handles[0], handles[1]);
     ndpy_end_call(thread);

@@ -21,16 +21,18 @@ typedef struct peers {
     int device;
     nd_dtype dtype;
     PyObject *first; /* or None */
+    bool compares;
 } peers;
 
-static bool find_peers(size_t count, PyObject *const *objects, nd_dtype target, peers *found) {
-    *found = (peers){.dtype = target, .first = Py_None};
+static bool find_peers(size_t count, PyObject *const *objects, ndpy_purpose purpose, peers *found) {
+    *found = (peers){.dtype = purpose.dtype, .first = Py_None, .compares = purpose.compares};
     for (size_t i = count; i-- > 0;) {
         if (!ndpy_is_array(objects[i])) continue;
         const nd_array *array = ndpy_handle(objects[i]);
         nd_dtype dtype = nd_array_dtype(array);
         *found = (peers){nd_array_runtime(array), nd_array_device(array),
-                         found->dtype ? nd_dtype_promote(found->dtype, dtype) : dtype, objects[i]};
+                         found->dtype ? nd_dtype_promote(found->dtype, dtype) : dtype, objects[i],
+                         purpose.compares};
     }
     if (!found->rt) found->rt = ndpy_runtime();
     return found->rt;
@@ -48,7 +50,7 @@ static nd_array *typed_scalar(const peers *with, nd_dtype dtype, int64_t bits) {
     return typed;
 }
 
-static nd_array *large_integer(const peers *with, PyObject *number) {
+static nd_array *large_integer(const peers *with, PyObject *number, int sign) {
     if (nd_isdtype(with->dtype, ND_DTYPES_FLOAT | ND_DTYPES_COMPLEX)) {
         double value = PyLong_AsDouble(number);
         return PyErr_Occurred() ? NULL : nd_scalar(with->rt, value);
@@ -56,6 +58,10 @@ static nd_array *large_integer(const peers *with, PyObject *number) {
     bool may_be_u64 = with->dtype == ND_U64 || !nd_isdtype(with->dtype, ND_DTYPES_INTEGRAL);
     uint64_t value = PyLong_AsUnsignedLongLong(number);
     if (may_be_u64 && !PyErr_Occurred()) return typed_scalar(with, ND_U64, (int64_t)value);
+    if (with->compares && with->first != Py_None) {
+        PyErr_Clear();
+        return nd_scalar(with->rt, sign * HUGE_VAL); /* it is past every element too */
+    }
     PyErr_Format(PyExc_OverflowError, "a Python integer does not fit in %s",
                  nd_dtype_name(may_be_u64 ? ND_U64 : with->dtype));
     return NULL;
@@ -75,7 +81,7 @@ static nd_array *make_temporary(const char *name, const peers *with, PyObject *n
     if (PyLong_Check(number)) {
         int overflow = 0;
         int64_t value = PyLong_AsLongLongAndOverflow(number, &overflow);
-        return overflow ? large_integer(with, number) : nd_scalar_int(with->rt, value);
+        return overflow ? large_integer(with, number, overflow) : nd_scalar_int(with->rt, value);
     }
     if (PyFloat_Check(number)) return nd_scalar(with->rt, PyFloat_AsDouble(number));
     if (PyComplex_Check(number))
@@ -86,13 +92,13 @@ static nd_array *make_temporary(const char *name, const peers *with, PyObject *n
     return NULL;
 }
 
-bool ndpy_make_operands(const char *name, size_t count, PyObject *const *objects, nd_dtype target,
-                        nd_array **handles) {
+bool ndpy_make_operands(const char *name, size_t count, PyObject *const *objects,
+                        ndpy_purpose purpose, nd_array **handles) {
     peers with = {0};
     for (size_t i = 0; i < count; i++) {
         if (ndpy_is_array(objects[i]))
             handles[i] = ndpy_handle(objects[i]);
-        else if (with.rt || find_peers(count, objects, target, &with))
+        else if (with.rt || find_peers(count, objects, purpose, &with))
             handles[i] = make_temporary(name, &with, objects[i]);
         else
             handles[i] = NULL;
@@ -128,7 +134,7 @@ bool ndpy_make_operand_list(const char *name, PyObject *sequence, ndpy_operand_l
     list->objects = (PyObject **)PyMem_Calloc(count, sizeof(PyObject *));
     if (list->handles && list->objects) {
         for (Py_ssize_t i = 0; i < count; i++) list->objects[i] = PyTuple_GetItem(list->tuple, i);
-        if (ndpy_make_operands(name, count, list->objects, ND_DTYPE_NONE, list->handles)) {
+        if (ndpy_make_operands(name, count, list->objects, (ndpy_purpose){0}, list->handles)) {
             list->count = count;
             return true;
         }

@@ -7,10 +7,16 @@
 
 bool ndpy_is_operand(PyObject *object);
 
-/* Fills `handles`. `target` is a dtype that the numbers are meant for, or ND_DTYPE_NONE. The caller
- * keeps the objects alive, and after a success calls ndpy_release_operands. */
-bool ndpy_make_operands(const char *name, size_t count, PyObject *const *objects, nd_dtype target,
-                        nd_array **handles);
+/* What a call does with its numbers, which decides what becomes of an integer past 64 bits. */
+typedef struct ndpy_purpose {
+    nd_dtype dtype; /* that they are converted to, or ND_DTYPE_NONE */
+    bool compares;
+} ndpy_purpose;
+
+/* Fills `handles`. The caller keeps the objects alive, and after a success calls
+ * ndpy_release_operands. */
+bool ndpy_make_operands(const char *name, size_t count, PyObject *const *objects,
+                        ndpy_purpose purpose, nd_array **handles);
 void ndpy_release_operands(size_t count, PyObject *const *objects, nd_array *const *handles);
 
 /* The same for a Python sequence of any length. */

@@ -36,11 +36,12 @@ static nd_status store(nd_array *target, nd_array *result) {
     return status;
 }
 
-static PyObject *apply(binary_function function, bool in_place, PyObject *a, PyObject *b) {
+static PyObject *apply_for(ndpy_purpose purpose, binary_function function, bool in_place,
+                           PyObject *a, PyObject *b) {
     if (!ndpy_is_operand(a) || !ndpy_is_operand(b)) return Py_NewRef(Py_NotImplemented);
     PyObject *objects[] = {a, b};
     nd_array *handles[2];
-    if (!ndpy_make_operands("operator", 2, objects, ND_DTYPE_NONE, handles)) return NULL;
+    if (!ndpy_make_operands("operator", 2, objects, purpose, handles)) return NULL;
     PyThreadState *thread = ndpy_begin_call();
     nd_array *value = function(handles[0], handles[1]);
     nd_status status = in_place ? store(handles[0], value) : ND_OK;
@@ -50,6 +51,11 @@ static PyObject *apply(binary_function function, bool in_place, PyObject *a, PyO
     return result;
 }
 
+static PyObject *apply(binary_function function, bool in_place, PyObject *a, PyObject *b) {
+    ndpy_purpose purpose = {.dtype = function == nd_div ? ND_F64 : ND_DTYPE_NONE};
+    return apply_for(purpose, function, in_place, a, b);
+}
+
 static PyObject *apply_unary(nd_array *(*function)(const nd_array *), PyObject *self) {
     PyThreadState *thread = ndpy_begin_call();
     nd_array *result = function(ndpy_handle(self));
@@ -57,29 +63,11 @@ static PyObject *apply_unary(nd_array *(*function)(const nd_array *), PyObject *
     return ndpy_wrap(result);
 }
 
-/* 1 or -1 for a Python integer that is above or below every value of an integer array's dtype and
- * of int64. Otherwise 0. */
-static int side_out_of_range(PyObject *array, PyObject *number) {
-    int side = 0;
-    if (PyLong_Check(number)) (void)PyLong_AsLongLongAndOverflow(number, &side);
-    if (side == 0) return 0;
-    nd_dtype dtype = nd_array_dtype(ndpy_handle(array));
-    if (dtype != ND_U64) return nd_isdtype(dtype, ND_DTYPES_BOOL | ND_DTYPES_INTEGRAL) ? side : 0;
-    (void)PyLong_AsUnsignedLongLong(number);
-    if (!PyErr_Occurred()) return 0;
-    PyErr_Clear();
-    return side;
-}
-
 static PyObject *compare(PyObject *a, PyObject *b, int operation) {
     static const binary_function functions[] = {
         [Py_LT] = nd_less,      [Py_LE] = nd_less_equal, [Py_EQ] = nd_equal,
         [Py_NE] = nd_not_equal, [Py_GT] = nd_greater,    [Py_GE] = nd_greater_equal};
-    int side = side_out_of_range(a, b);
-    PyObject *bound = side ? PyFloat_FromDouble(side * HUGE_VAL) : Py_NewRef(b);
-    PyObject *result = bound ? apply(functions[operation], false, a, bound) : NULL;
-    Py_XDECREF(bound);
-    return result;
+    return apply_for((ndpy_purpose){.compares = true}, functions[operation], false, a, b);
 }
 
 static PyObject *power(PyObject *a, PyObject *b, PyObject *modulus) {

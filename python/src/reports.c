@@ -1,4 +1,4 @@
-/* What the current runtime says about itself: properties, counters and options. */
+/* What a runtime says about itself: properties, counters and options. */
 #include "binding.h"
 
 /* A visit runs without the GIL, which its visitor takes back for each row. */
@@ -54,9 +54,9 @@ static nd_status visit_options(nd_runtime *rt, collector *self) {
     return nd_config_visit_options(nd_runtime_config(rt), collect_option, self);
 }
 
-static PyObject *collect(nd_status (*visit)(nd_runtime *, collector *)) {
-    nd_runtime *rt = ndpy_runtime();
-    collector self = {.rows = rt ? PyList_New(0) : NULL};
+static PyObject *collect(nd_status (*visit)(nd_runtime *, collector *), PyObject *capsule) {
+    nd_runtime *rt = NULL;
+    collector self = {.rows = ndpy_to_runtime(capsule, (void *)&rt) ? PyList_New(0) : NULL};
     if (!self.rows) return NULL;
     self.thread = ndpy_begin_call();
     nd_status status = visit(rt, &self);
@@ -68,16 +68,16 @@ static PyObject *collect(nd_status (*visit)(nd_runtime *, collector *)) {
     return self.rows;
 }
 
-static PyObject *properties(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
-    return collect(visit_properties);
+static PyObject *properties(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    return collect(visit_properties, capsule);
 }
 
-static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
-    return collect(visit_counters);
+static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    return collect(visit_counters, capsule);
 }
 
-static PyObject *options(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
-    return collect(visit_options);
+static PyObject *options(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    return collect(visit_options, capsule);
 }
 
 static PyObject *memory_counters(PyObject *Py_UNUSED(module), PyObject *object) {
@@ -107,11 +107,12 @@ static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused
 }
 
 static PyMethodDef functions[] = {
-    {"properties", properties, METH_NOARGS,
-     "properties($module, /)\n--\n\nThe group, index, key and value of each property."},
-    {"counters", counters, METH_NOARGS, "counters($module, /)\n--\n\nThe same of each counter."},
-    {"options", options, METH_NOARGS,
-     "options($module, /)\n--\n\nThe section, name and value of each option."},
+    {"properties", properties, METH_O,
+     "properties($module, runtime, /)\n--\n\nThe group, index, key and value of each property."},
+    {"counters", counters, METH_O,
+     "counters($module, runtime, /)\n--\n\nThe same of each counter."},
+    {"options", options, METH_O,
+     "options($module, runtime, /)\n--\n\nThe section, name and value of each option."},
     {"memory_get_counters", memory_counters, METH_O,
      "memory_get_counters($module, device, /)\n--\n\nThe allocator's counters, by name."},
     {"device_count", device_count, METH_NOARGS,

@@ -1,13 +1,16 @@
 /* Opening and closing runtimes, and the count of calls that makes closing safe. The policy is in
  * ndrt/_runtime.py. The GIL guards everything here. */
 #include "array.h"
+#include "dlpack.h"
 #include "interrupt.h"
+#include "keeper.h"
 
 #include <pthread.h>
 
 static const char capsule_name[] = "ndrt.runtime";
 
 static nd_runtime *current;
+static nd_runtime *helpers[2]; /* the last ones found for where it cannot work: a GPU, the CPU */
 static size_t running_calls;
 static _Thread_local size_t own_calls; /* more than one inside a callback */
 static bool closing;
@@ -42,14 +45,35 @@ static void forget_other_threads(void) {
     closing = is_closer;
 }
 
-nd_runtime *ndpy_current_runtime(void) { return current; }
-
 nd_runtime *ndpy_runtime(void) {
     if (current) return current;
     PyObject *capsule = ndpy_call_python("ndrt._runtime", "open_default", "()");
     nd_runtime *rt = capsule ? PyCapsule_GetPointer(capsule, capsule_name) : NULL;
     Py_XDECREF(capsule);
     return rt;
+}
+
+int ndpy_to_runtime(PyObject *capsule, void *rt) {
+    *(nd_runtime **)rt =
+        capsule == Py_None ? ndpy_runtime() : PyCapsule_GetPointer(capsule, capsule_name);
+    return *(nd_runtime **)rt != NULL;
+}
+
+static bool serves(nd_runtime *rt, int32_t type, int32_t id, int *device) {
+    return rt && nd_dlpack_find_device(rt, type, id, device) == ND_OK;
+}
+
+bool ndpy_find_runtime(int32_t type, int32_t id, nd_runtime **rt, int *device) {
+    nd_runtime **helper = &helpers[type == NDPY_DL_CPU];
+    if (serves(*rt = current, type, id, device) || serves(*rt = *helper, type, id, device))
+        return true;
+    PyObject *capsule = ndpy_call_python("ndrt._runtime", "runtime_for", "(ii)", type, id);
+    *rt = NULL;
+    bool good = capsule && (capsule == Py_None || ndpy_to_runtime(capsule, (void *)rt));
+    Py_XDECREF(capsule);
+    if (*rt != current) *helper = *rt;
+    if (!serves(*rt, type, id, device)) *rt = NULL;
+    return good;
 }
 
 static PyObject *open_with(nd_open_options *options, PyObject *overrides) {
@@ -128,10 +152,23 @@ static PyObject *use_runtime(PyObject *Py_UNUSED(module), PyObject *capsule) {
     nd_runtime *rt = NULL;
     if (capsule != Py_None && !(rt = PyCapsule_GetPointer(capsule, capsule_name))) return NULL;
     current = rt;
+    helpers[0] = helpers[1] = NULL;
     return Py_NewRef(Py_None);
 }
 
+static PyObject *trim_runtime(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    nd_runtime *rt = NULL;
+    if (!ndpy_to_runtime(capsule, (void *)&rt)) return NULL;
+    ndpy_delete_postponed();
+    PyThreadState *thread = ndpy_begin_call();
+    nd_status status = nd_memory_purge(rt);
+    ndpy_end_call(thread);
+    return ndpy_none_or_raise(status);
+}
+
 static PyMethodDef functions[] = {
+    {"trim", trim_runtime, METH_O,
+     "trim($module, runtime, /)\n--\n\nGives all of a runtime's cached memory back."},
     {"open", open_runtime, METH_VARARGS,
      "open($module, path, text, overrides, /)\n--\n\nOpens a runtime, and returns its capsule."},
     {"close", close_runtime, METH_VARARGS,

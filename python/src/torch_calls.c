@@ -45,8 +45,7 @@ static nd_status run_solver(const tensor_call *self) {
     return nd_solver_into(self->kind, self->flags, self->rcond, self->count, self->arrays);
 }
 
-static PyObject *solver_into(PyObject *module, PyObject *args) {
-    (void)module;
+static PyObject *solver_into(PyObject *Py_UNUSED(module), PyObject *args) {
     tensor_call call = {.run = run_solver};
     int kind;
     PyObject *inputs, *outputs;
@@ -61,8 +60,7 @@ static nd_status run_getrs_adjoint(const tensor_call *self) {
     return nd_lapack_getrs(self->arrays[0], self->arrays[1], self->arrays[2], ND_LAPACK_ADJOINT);
 }
 
-static PyObject *getrs_adjoint(PyObject *module, PyObject *args) {
-    (void)module;
+static PyObject *getrs_adjoint(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *inputs, *outputs;
     if (!PyArg_ParseTuple(args, "O!O!", &PyTuple_Type, &inputs, &PyTuple_Type, &outputs))
         return NULL;
@@ -70,8 +68,11 @@ static PyObject *getrs_adjoint(PyObject *module, PyObject *args) {
 }
 
 static PyMethodDef functions[] = {
-    {"torch_solver_into", solver_into, METH_VARARGS, "Calls nd_solver_into on tensors."},
+    {"torch_solver_into", solver_into, METH_VARARGS,
+     "torch_solver_into($module, kind, flags, rcond, inputs, outputs, /)\n--\n\n"
+     "Calls nd_solver_into on tensors."},
     {"torch_getrs_adjoint", getrs_adjoint, METH_VARARGS,
+     "torch_getrs_adjoint($module, inputs, outputs, /)\n--\n\n"
      "Calls nd_lapack_getrs on tensors, for the adjoint."},
     {0},
 };

@@ -112,6 +112,7 @@ int ndpy_torch_begin(ndpy_torch_scope *scope, PyObject *tensor) {
         torch.exchange->current_stream(first.device_type, first.device_id, &options.stream) != 0)
         return -1;
     nd_status status = nd_stream_scope_begin(scope->rt, &options);
+    if (status == ND_OK) ndpy_is_in_scope = true;
     if (status == ND_OK || status == ND_ERROR_UNSUPPORTED) return status == ND_OK;
     ndpy_raise();
     return -1;
@@ -127,13 +128,6 @@ nd_array *ndpy_torch_borrow(const ndpy_torch_scope *scope, PyObject *tensor, boo
     nd_array *array = nd_borrow_dlpack(scope->rt, &described, writable);
     if (!array) ndpy_raise();
     return array;
-}
-
-static bool runs_backwards(const nd_array *array) {
-    const int64_t *strides = nd_array_strides(array);
-    for (int axis = nd_array_rank(array) - 1; axis >= 0; axis--)
-        if (strides[axis] < 0) return true;
-    return false;
 }
 
 /* Without an owner the array has no elements. */
@@ -155,7 +149,7 @@ static nd_status make_handle(const ndpy_torch_scope *scope, const nd_array *arra
     void *data = NULL, *owner = NULL;
     nd_status status = nd_stream_scope_result(array, &data, &owner);
     /* Another thread may have computed it, in the runtime's own memory; even the copy. */
-    while (status == ND_OK && nd_array_size(array) > 0 && (!owner || runs_backwards(array))) {
+    while (status == ND_OK && nd_array_size(array) > 0 && (!owner || ndpy_runs_backwards(array))) {
         array = nd_copy(array);
         status = nd_stream_scope_result(array, &data, &owner);
     }
@@ -190,6 +184,7 @@ PyObject *ndpy_torch_results(const ndpy_torch_scope *scope, size_t count, nd_arr
 }
 
 bool ndpy_torch_end(const ndpy_torch_scope *scope) {
+    ndpy_is_in_scope = false;
     PyThreadState *thread = ndpy_begin_call();
     nd_status status = nd_stream_scope_end(scope->rt);
     ndpy_end_call(thread);

@@ -23,7 +23,8 @@ enum { NDPY_MAX_TORCH_RESULTS = 8 };
  */
 PyObject *ndpy_torch_results(const ndpy_torch_scope *scope, size_t count, nd_array *const *arrays);
 
-/* Ends the scope, and so releases its handles. An exception that is set already stays. */
+/* Ends the scope, and so releases its handles but those of Arrays. An exception that is set already
+ * stays. */
 bool ndpy_torch_end(const ndpy_torch_scope *scope);
 
 #endif

@@ -108,6 +108,14 @@ static void a_result_lies_in_the_hosts_memory(void **state) {
     host_close(&self);
 }
 
+static void an_ordinary_stream_is_not_captured(void **state) {
+    bool captured = true;
+    require_ok(nd_stream_is_captured(*state, 0, NULL, &captured));
+    require(!captured);
+    require(nd_stream_is_captured(*state, ND_HOST, NULL, &captured) == ND_ERROR_ARGUMENT);
+    require(nd_stream_is_captured(*state, 0, NULL, NULL) == ND_ERROR_ARGUMENT);
+}
+
 static void a_call_waits_for_nothing(void **state) {
     host self;
     if (!host_begins(&self, *state)) return;
@@ -240,6 +248,7 @@ static void the_other_library_is_asked_before_a_spill(void **state) {
 static const struct CMUnitTest tests[] = {
     runtime_test(a_result_lies_in_the_hosts_memory),
     runtime_test(a_call_waits_for_nothing),
+    runtime_test(an_ordinary_stream_is_not_captured),
     runtime_test(pending_writes_reach_borrowed_memory),
     runtime_test(the_runtimes_own_arrays_stay_in_order),
     runtime_test(a_bad_matrix_is_a_late_failure),

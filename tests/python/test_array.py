@@ -112,6 +112,35 @@ def test_any_integer_compares_exactly(dtype, number):
         compare(function, values, number)
 
 
+@pytest.mark.parametrize("number", [2**63, 2**70, -(2**70)])
+def test_functions_take_integers_past_int64_as_operators_do(number):
+    values = [-(2**63), 1, 2**63 - 1]
+    x = ndrt.asarray(values)
+    assert ndrt.less(x, number).tolist() == [each < number for each in values]
+    assert ndrt.less_equal(number, x).tolist() == [number <= each for each in values]
+    assert ndrt.not_equal(x, number).tolist() == ndrt.logical_and(x, number).tolist() == [True] * 3
+    assert ndrt.isin(x, number).tolist() == [False] * 3
+    assert ndrt.searchsorted(x, number).item() == (3 if number > 0 else 0)
+    assert (x / number).tolist() == ndrt.divide(x, number).tolist() == [v / number for v in values]
+    with pytest.raises(OverflowError):
+        ndrt.add(x, number)
+
+
+@pytest.mark.parametrize(
+    "data", [[np.complex64(1j)], np.complex128(1j), [np.array(1j)], [None], ["1.5"], [2**70, 1j]]
+)
+def test_only_real_numbers_go_into_a_real_array(data):
+    with pytest.raises(TypeError):
+        ndrt.asarray(data, dtype=ndrt.float32)
+    with pytest.raises(TypeError):
+        ndrt.zeros(np.shape(data))[...] = data
+
+
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.4.0", reason="it cannot be told")
+def test_numpy_finds_the_dtype():
+    assert np.result_type(ndrt.ones(2, dtype=ndrt.float32), np.int8) == np.float32
+
+
 def test_attributes():
     x = from_numpy(np.zeros((2, 3, 4), np.float32))
     assert (x.shape, x.strides, x.ndim, x.size) == ((2, 3, 4), (12, 4, 1), 3, 24)

@@ -83,7 +83,7 @@ GOOD_CALLS = [
     lambda x: (pickle.loads(pickle.dumps(x)), np.asarray(x), x.__array_namespace__()),
     lambda x: (_core.eigh(x), _core.stack([x, x], 0), _core.unstack(x, 0), _core.sum_ex(x, 0, 0)),
     lambda x: (_core.result_type([x, 1j]), _core.meshgrid([x[0]], True), _core.finfo(x.dtype)),
-    lambda x: (_core.record(lambda: x + 1).replay(), _core.counters(), ndrt.memory_counters()),
+    lambda x: (_core.record(lambda: x + 1).replay(), ndrt.counters(), ndrt.memory_counters()),
 ]
 
 

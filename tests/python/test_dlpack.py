@@ -103,7 +103,7 @@ def test_the_owner_of_a_stream_lasts_as_long_as_the_tensor():
         weakref.ref(owner),
     )
     del owner
-    x = ndrt._core.from_dlpack(None, capsule, 0, 0, None)
+    x = ndrt._core.from_dlpack(None, capsule, 0, 0, None, False)
     assert x.tolist() == [1, 1] and alive() is not None
     del x
     ndrt.sync()

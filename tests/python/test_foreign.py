@@ -1,9 +1,11 @@
 """What is particular to each library's arrays in ndrt.linalg."""
 
+import resource
 import subprocess
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import ndrt
 import numpy as np
@@ -63,6 +65,48 @@ def test_cpu_arrays_stay_off_the_device():
     with ndrt.Runtime({"runtime.backend": "sim"}):
         np.testing.assert_allclose(linalg.inv(A) @ A, np.tile(np.eye(4), (5, 1, 1)), atol=1e-12)
         assert ndrt.counters()["sim.launches"] == ndrt.counters()["sim.copies"] == 0
+
+
+def test_calls_on_cpu_arrays_are_counted_traced_and_limited(tmp_path):
+    options = {"memory.host_limit": "64MiB", "memory.device_limit": "4MiB"}
+    for name in ("first", "second"):
+        with ndrt.Runtime({"runtime.backend": "sim", "trace.file": tmp_path / name, **options}):
+            assert ndrt.counters()["kernels.launched"] == 0
+            assert linalg.outer(np.ones(1024), np.ones(1024)).sum() == 2**20
+            linalg.inv(A)
+            assert ndrt.counters()["kernels.launched"] > 0
+            with pytest.raises(MemoryError):
+                linalg.outer(np.ones(4096), np.ones(4096))
+        assert any("inv" in file.read_text() for file in tmp_path.glob(f"{name}*"))
+
+
+def test_trim_reaches_the_cache_of_cpu_arrays():
+    def resident_bytes():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+
+    with ndrt.Runtime({"runtime.backend": "sim"}):
+        linalg.outer(np.ones(4096), np.ones(2048))
+        before = resident_bytes()
+        ndrt.trim()
+        assert before - resident_bytes() > 48 << 20
+
+
+def test_products_refuse_what_does_not_match():
+    with pytest.raises(ValueError, match="do not match"):
+        linalg.multi_dot([A[0], np.ones((1, 4)), A[0]])
+    for out in (np.zeros((4, 4), int), np.zeros((2, 4, 4))):
+        with pytest.raises(ValueError, match="out"):
+            linalg.multi_dot([A[0], A[1]], out=out)
+
+
+def test_no_imaginary_part_is_dropped():
+    for call in (
+        lambda: linalg.trace(COMPLEX, dtype=float),
+        lambda: linalg.hermitian_power(np.eye(2), np.complex64(1j)),
+        lambda: linalg.hermitian_power(np.eye(2), np.complex128(1j)),
+    ):
+        with pytest.raises(TypeError, match="complex"):
+            call()
 
 
 def test_cpu_arrays_start_no_cuda():
@@ -147,6 +191,38 @@ def test_a_gradient_is_never_lost(torch, put):
             transform(linalg.norm)(a)
 
 
+def test_a_gradient_is_not_lost_with_a_number(torch, put):
+    a, half = put(4 * np.eye(2)), put(0.5)
+    torch.testing.assert_close(linalg.hermitian_power(a, half), a / 2)
+    for call in (
+        lambda x: linalg.hermitian_power(a, x),
+        lambda x: linalg.vector_norm(a, ord=x),
+        lambda x: ndrt.linspace(x, 1, 3),
+        ndrt.arange,
+    ):
+        with pytest.raises(RuntimeError, match="requires a gradient"):
+            call(half.clone().requires_grad_())
+
+
+def test_the_arrays_in_a_traceback_stay_valid(torch, put):
+    with ndrt.Runtime({"runtime.backend": "sim"}):
+        with pytest.raises(TypeError, match="half") as caught:
+            linalg.tensorinv(put(np.eye(2)).half(), 1)
+        assert caught.traceback[-1].locals["a"].tolist() == [[1, 0], [0, 1]]
+
+
+def test_pytorch_is_not_given_negative_strides(torch):
+    with ndrt.Runtime({"runtime.backend": "cpu"}):
+        x = ndrt.arange(3)[::-1]
+        for convert in (torch.from_dlpack, torch.as_tensor):
+            with pytest.raises(BufferError, match="negative"):
+                convert(x)
+        for ready in (ndrt.asarray(x, copy=True), x + 0):
+            assert torch.from_dlpack(ready).tolist() == [2, 1, 0]
+        np.from_dlpack(x)[0] = 7
+        assert x.tolist() == [7, 1, 0]
+
+
 def test_tensors_without_plain_elements_are_refused(torch):
     linalg.det(torch.eye(2))
     for odd in (torch.eye(2).to_sparse(), torch.eye(2, device="meta")):
@@ -179,6 +255,17 @@ def test_jax_tracers_are_refused():
     for transform in (jax.jit, jax.grad, jax.vmap):
         with pytest.raises(TypeError, match="tracer"):
             transform(linalg.norm)(jax.numpy.ones((2, 2)))
+
+
+def test_a_jax_array_is_never_written(backend):
+    jnp = pytest.importorskip("jax.numpy")
+    theirs = LIBRARIES["jax"]().put(np.ones((1, 4)))
+    shared, own = ndrt.from_dlpack(theirs), ndrt.asarray(theirs)
+    with pytest.raises(ValueError, match="read-only"):
+        shared += 1
+    own += 1
+    assert theirs.tolist() == shared.tolist() == [[1] * 4] and own.tolist() == [[2] * 4]
+    assert jnp.array_equal(linalg.matrix_transpose(theirs), theirs.T)
 
 
 def test_the_cache_is_bounded_once_another_library_is_there(torch):

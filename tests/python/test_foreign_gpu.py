@@ -185,6 +185,22 @@ def test_a_cupy_capture_is_refused_and_unharmed(cupy):
         np.testing.assert_array_equal(doubled.get(), 2 * A)
 
 
+def test_a_result_may_be_deleted_during_a_capture(cupy):
+    a = cupy.asarray(A)
+    doubled = 2 * a
+    with ndrt.Runtime({"runtime.backend": "cuda"}), cupy.cuda.Stream(non_blocking=True) as stream:
+        inverse = linalg.inv(a)
+        doubled.fill(0)
+        cupy.cuda.Device().synchronize()
+        stream.begin_capture()
+        cupy.multiply(2, a, out=doubled)
+        del inverse
+        stream.end_capture().launch()
+        np.testing.assert_array_equal(doubled.get(), 2 * A)
+        ndrt.trim()
+        assert ndrt.memory_counters()["live"] < A.nbytes
+
+
 def test_jax_work_is_ordered():
     kind, jax = jax_kind("gpu"), pytest.importorskip("jax")
     slow_copy = jax.jit(lambda a: jax.lax.fori_loop(0, 2000, lambda _, x: x[::-1], a))

@@ -55,4 +55,8 @@ ND_API nd_array *nd_wrap(nd_runtime *rt, nd_dtype dtype, int rank, const int64_t
 ND_API nd_array *nd_wrap_ex(nd_runtime *rt, nd_dtype dtype, int rank, const int64_t *shape,
                             void *data, const nd_wrap_options *options);
 
+/* Whether a stream of the device is being captured into a graph. An export that is shared on it
+ * must not be deleted until the capture has ended. Thread-safe; does not block. */
+ND_API nd_status nd_stream_is_captured(nd_runtime *rt, int device, void *stream, bool *captured);
+
 #endif
