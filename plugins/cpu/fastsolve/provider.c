@@ -5,6 +5,7 @@
 #include "routines/routine_table.h"
 #include "thread_pool.h"
 
+#include <fenv.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -153,6 +154,21 @@ static void run_task(void *shared, int slot, int64_t task) {
     }
 }
 
+/* Far quicker than asking for the whole environment. */
+static bool traps_exceptions(void) {
+#if defined(__x86_64__)
+    enum { ALL_MASKED = 0x1f80 };
+    return (__builtin_ia32_stmxcsr() & ALL_MASKED) != ALL_MASKED;
+#elif defined(__aarch64__)
+    enum { ANY_ENABLED = 0x9f00 };
+    uint64_t control;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(control));
+    return control & ANY_ENABLED;
+#else
+    return true;
+#endif
+}
+
 static nd_status run(void *state, nd_context *context, const nd_call *call, const nd_plan *plan,
                      const nd_workspace *workspace) {
     (void)context;
@@ -163,12 +179,16 @@ static nd_status run(void *state, nd_context *context, const nd_call *call, cons
     if (plan->workspace_bytes)
         all.scratch =
             (char *)workspace->device + (-(uintptr_t)workspace->device % VECTOR_ALIGNMENT);
+    /* Lanes that are idle divide by 0, which must not stop a host that traps that. */
+    fenv_t hosts;
+    bool holds = traps_exceptions() && feholdexcept(&hosts) == 0;
     if (chosen.threads == 1) {
         run_task(&all, 0, 0);
     } else {
         all.tasks = nd_smaller(group_count(&all.plan), (int64_t)chosen.threads * TASKS_PER_THREAD);
         nd_thread_pool_run(self->pool, chosen.threads, run_task, &all, all.tasks);
     }
+    if (holds) fesetenv(&hosts);
     return all.handed_back ? ND_DECLINED : ND_OK;
 }
 
