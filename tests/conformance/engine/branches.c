@@ -11,7 +11,7 @@ typedef long double _Complex wide;
 static wide expm1_of(wide z) {
     long double x = creall(z), y = cimagl(z), sine = sinl(y / 2);
     long double real = fabsl(x) < 1 ? expm1l(x) * cosl(y) - 2 * sine * sine : creall(cexpl(z)) - 1;
-    return __builtin_complex(real, cimagl(cexpl(z)));
+    return __builtin_complex(real + 0, cimagl(cexpl(z))); /* the standard has no -0 here */
 }
 
 static wide log1p_of(wide z) {
