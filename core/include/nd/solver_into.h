@@ -24,7 +24,8 @@ typedef enum nd_solver_kind {
     ND_SOLVER_SVDVALS = 13,         /* a; s, info */
     ND_SOLVER_LSTSQ = 14,           /* a, b; x, info */
     ND_SOLVER_LSTSQ_EX = 15,        /* a, b; x, residuals, rank, singular values, info */
-    ND_SOLVER_EXPM = 16             /* a; x */
+    ND_SOLVER_EXPM = 16,            /* a; x */
+    ND_SOLVER_SOLVE = 17            /* a, b; x, info */
 } nd_solver_kind;
 
 typedef enum nd_solver_flag {

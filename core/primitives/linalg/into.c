@@ -30,6 +30,7 @@ static const solver_row rows[] = {
     [ND_SOLVER_LSTSQ] = {"lstsq", ND_LAPACK_LSTSQ, "0126", 0},
     [ND_SOLVER_LSTSQ_EX] = {"lstsq", ND_LAPACK_LSTSQ, "0123456", 0},
     [ND_SOLVER_EXPM] = {"expm", ND_LAPACK_EXPM, "01", 0},
+    [ND_SOLVER_SOLVE] = {"solve", ND_LAPACK_SOLVE, "0123", 0},
 };
 
 static nd_status place_arrays(nd_invocation *call, const solver_row *row, uint32_t flags,

@@ -68,6 +68,7 @@ static void try_systems(problem *self, int64_t n) {
     require_same(self, ND_SOLVER_LU_SOLVE, 0,
                  ARRAYS(nd_select(lu, 0, 1), b, nd_select(pivots, 0, 1)),
                  ARRAYS(nd_solve(nd_select(a, 0, 1), b)));
+    require_same(self, ND_SOLVER_SOLVE, 0, ARRAYS(a, b), ARRAYS(nd_solve(a, b)));
     require_same(self, ND_SOLVER_INV, 0, ARRAYS(a), ARRAYS(nd_inv(a)));
     require_same(self, ND_SOLVER_EXPM, 0, ARRAYS(a), ARRAYS(nd_expm(a)));
     require_same(self, ND_SOLVER_SOLVE_TRIANGULAR, ND_SOLVER_UNIT_DIAGONAL, ARRAYS(lu, b),
