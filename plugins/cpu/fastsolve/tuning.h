@@ -24,7 +24,7 @@ static inline bool fits_blocks(const nd_call *call, int64_t order) {
 static inline bool suits_groups(const nd_call *call, int order, int largest_order) {
     if (order > largest_order) return false;
     return order <= 8 ||
-           (order <= 32 ? call->batch * 40 >= order * LANES : call->batch >= 16 * LANES);
+           (order <= 32 ? call->batch * 40 >= order * LANES : call->batch >= 8 * LANES);
 }
 
 /* `scratch` counts vscalars, and `products` the steps on them that a group or a block takes. */
