@@ -17,9 +17,9 @@ enum {
 /* Memory that the next product will need, which tiles ask for while they compute. Otherwise a batch
  * would take turns at waiting for memory and leaving it idle. */
 typedef struct lookahead {
-    uintptr_t next[3], end[3];
-    int count;
-    ptrdiff_t step; /* in bytes, for each term of a tile */
+    uintptr_t next[3], end[3], matrix_bytes[3];
+    int operands, count; /* the second of those that are still to come */
+    ptrdiff_t step;      /* in bytes, for each term of a tile */
 } lookahead;
 
 enum { CACHE_LINE = 64 };

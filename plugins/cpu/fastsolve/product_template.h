@@ -163,16 +163,18 @@ typedef struct product_item {
     lookahead *ahead;
 } product_item;
 
-/* The operands that are dense, at a pace that lasts a whole product if that is enough. */
-static lookahead look_ahead_to(const product_call *self, int64_t matrix) {
+/* The operands that are dense, at a pace that lasts a whole product if that is enough. It is done
+ * with `matrix`, and look_further moves it to the next. */
+static lookahead look_ahead_from(const product_call *self, int64_t matrix) {
     lookahead ahead = {.count = 0};
     int64_t bytes = 0;
     const nd_operand *operands[] = {&self->c, &self->b, &self->a};
     for (int i = 0; i < 3; i++) {
         if (operands[i]->batch_stride != operands[i]->rows * operands[i]->columns) continue;
-        ahead.next[ahead.count] = (uintptr_t)matrix_of(operands[i], matrix);
-        ahead.end[ahead.count++] = (uintptr_t)matrix_of(operands[i], matrix + 1);
-        bytes += operands[i]->batch_stride * PARTS * (int64_t)sizeof(real);
+        int64_t each = operands[i]->batch_stride * PARTS * (int64_t)sizeof(real);
+        ahead.end[ahead.operands] = (uintptr_t)matrix_of(operands[i], matrix + 1);
+        ahead.matrix_bytes[ahead.operands++] = (uintptr_t)each;
+        bytes += each;
     }
     int vectors = vectors_for((int)self->c.rows);
     int64_t terms = (vectors + TILE_VECTORS - 1) / TILE_VECTORS * self->c.columns *
@@ -180,6 +182,14 @@ static lookahead look_ahead_to(const product_call *self, int64_t matrix) {
     ahead.step = CACHE_LINE * lines_per_term(smaller(vectors, TILE_VECTORS));
     while (ahead.step > 8 && ahead.step / 2 * terms >= bytes) ahead.step /= 2;
     return ahead;
+}
+
+INLINE void look_further(lookahead *ahead) {
+    ahead->count = ahead->operands;
+    UNROLLED for (int i = 0; i < 3; i++) {
+        ahead->next[i] = ahead->end[i];
+        ahead->end[i] += ahead->matrix_bytes[i];
+    }
 }
 
 /* A plain real product, whose A and C have contiguous columns of at least LANES rows. */
@@ -245,15 +255,18 @@ static void product_blocks(const nd_call *call, nd_group items, void *scratch) {
                          .matrix = items.first / (cut.down * cut.across),
                          .row = items.first % cut.down * cut.rows,
                          .column = items.first / cut.down % cut.across * cut.columns,
+                         .b = factor_in_place(&self.b, 0, self.conjugates_b),
                          .scratch = scratch};
     lookahead ahead;
+    if (cut.down * cut.across == 1 && self.batch > 1) {
+        ahead = look_ahead_from(&self, item.matrix);
+        item.ahead = &ahead;
+    }
     for (int i = 0; i < items.count; i++) {
-        item.ahead = cut.down * cut.across == 1 && item.matrix + 1 < self.batch ? &ahead : NULL;
-        if (item.ahead) ahead = look_ahead_to(&self, item.matrix + 1);
+        if (item.ahead) look_further(&ahead);
         item.rows = (int)nd_smaller(self.c.rows - item.row, cut.rows);
         item.columns = (int)nd_smaller(self.c.columns - item.column, cut.columns);
-        item.b = factor_in_place(&self.b, item.matrix, self.conjugates_b);
-        item.b.at += item.column * item.b.column_step;
+        item.b.at = matrix_of(&self.b, item.matrix) + item.column * item.b.column_step;
         if (is_direct && item.rows >= LANES)
             multiply_in_place(&item);
         else
