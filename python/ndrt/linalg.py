@@ -459,7 +459,7 @@ def eigh(
     Only the triangle that `UPLO` names is read. With a positive definite `b`, it solves
     a @ v = w * b @ v. `subset_by_index` is the first and the last to keep, as in SciPy.
     """
-    upper = _is_upper(UPLO)
+    upper = UPLO != "L" and _is_upper(UPLO)
     if b is None and subset_by_index is None:
         return _named(EighResult, apply(_core.eigh_ex, (a,), (upper,), check))
     return _named(EighResult, _hermitian_problem("eigh", a, upper, b, subset_by_index, check))
@@ -474,7 +474,7 @@ def eigvalsh(
     check: bool = True,
 ) -> ArrayT:
     """The eigenvalues that eigh gives, without the vectors."""
-    upper = _is_upper(UPLO)
+    upper = UPLO != "L" and _is_upper(UPLO)
     if b is None and subset_by_index is None:
         return apply(_core.eigvalsh_ex, (a,), (upper,), check)
     values: ArrayT = _hermitian_problem("eigvalsh", a, upper, b, subset_by_index, check)

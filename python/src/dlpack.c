@@ -44,6 +44,16 @@ static PyObject *export(PyObject *object, int device_type, ndpy_handover how, bo
     return capsule;
 }
 
+/* CuPy divides a negative stride in bytes by the element's size as if it had no sign. No true
+ * stride is that large. */
+static void restore_signs(ndpy_dl_tensor *tensor) {
+    int64_t bytes = tensor->dtype.bits / 8;
+    for (int32_t i = 0; bytes > 1 && tensor->strides && i < tensor->rank; i++)
+        if (tensor->strides[i] > INT64_MAX / bytes &&
+            (uint64_t)tensor->strides[i] <= UINT64_MAX / (uint64_t)bytes)
+            tensor->strides[i] = (int64_t)((uint64_t)tensor->strides[i] * (uint64_t)bytes) / bytes;
+}
+
 static void delete_read_only(void *managed) {
     struct DLManagedTensor *legacy = ndpy_dl_owner_of(managed, true)->manager;
     if (legacy->owner.deleter) legacy->owner.deleter(legacy);
@@ -54,20 +64,23 @@ static void delete_read_only(void *managed) {
 static nd_array *take_over(nd_runtime *rt, void *managed, bool versioned, ndpy_handover how,
                            bool read_only) {
     if (versioned) {
-        if (read_only) ((struct DLManagedTensorVersioned *)managed)->flags |= NDPY_DL_READ_ONLY;
-        return nd_from_dlpack(rt, managed, how.handoff, how.stream);
+        struct DLManagedTensorVersioned *given = managed;
+        if (given->major == NDPY_DL_MAJOR) restore_signs(&given->tensor);
+        if (read_only) given->flags |= NDPY_DL_READ_ONLY;
+        return nd_from_dlpack(rt, given, how.handoff, how.stream);
     }
+    struct DLManagedTensor *legacy = managed;
+    restore_signs(&legacy->tensor);
     if (!read_only) return nd_from_dlpack_legacy(rt, managed, how.handoff, how.stream);
     struct DLManagedTensorVersioned *outer = malloc(sizeof *outer);
     if (!outer) {
         (void)nd_error_set(ND_ERROR_OUT_OF_MEMORY, "from_dlpack: out of memory");
         return NULL;
     }
-    *outer =
-        (struct DLManagedTensorVersioned){.major = NDPY_DL_MAJOR,
-                                          .owner = {managed, delete_read_only},
-                                          .flags = NDPY_DL_READ_ONLY,
-                                          .tensor = ((struct DLManagedTensor *)managed)->tensor};
+    *outer = (struct DLManagedTensorVersioned){.major = NDPY_DL_MAJOR,
+                                               .owner = {managed, delete_read_only},
+                                               .flags = NDPY_DL_READ_ONLY,
+                                               .tensor = legacy->tensor};
     nd_array *array = nd_from_dlpack(rt, outer, how.handoff, how.stream);
     if (!array) free(outer);
     return array;

@@ -17,7 +17,10 @@ typedef struct ndpy_dl_tensor {
     void *data;
     int32_t device_type, device_id;
     int32_t rank;
-    uint32_t dtype;
+    struct {
+        uint8_t code, bits;
+        uint16_t lanes;
+    } dtype;
     int64_t *extents, *strides;
     uint64_t byte_offset;
 } ndpy_dl_tensor;

@@ -39,8 +39,10 @@ static PyObject *raise_explained(PyObject *result) {
     return NULL;
 }
 
-static bool treat_failures(PyObject *results, nd_status (*treat)(nd_array *array)) {
-    for (Py_ssize_t i = 0; i < count_results(results); i++) {
+typedef nd_status treatment(nd_array *array);
+
+static bool treat_failures(PyObject *results, treatment *treat) {
+    for (Py_ssize_t i = 0; treat && i < count_results(results); i++) {
         nd_array *array = ndpy_unwrap(result_at(results, i));
         if (!array) return false;
         PyThreadState *thread = ndpy_begin_call();
@@ -61,15 +63,16 @@ static nd_status forget_failure(nd_array *array) {
     return status == ND_OK ? nd_clear_failure(array) : status;
 }
 
-static PyObject *run(const request *call, PyObject *arrays, bool waits) {
+/* The results get one of the two treatments, either of which may be NULL. */
+static PyObject *run(const request *call, PyObject *arrays, treatment *checked,
+                     treatment *unchecked) {
     int check = PyObject_IsTrue(call->check);
     PyObject *args = check < 0 ? NULL : PySequence_Concat(arrays, call->options);
     if (!args) return NULL;
     PyObject *results = PyObject_CallObject(call->function, args);
     Py_DECREF(args);
     if (!results) return raise_explained(Py_None);
-    if ((waits || !check) && !treat_failures(results, check ? await_failure : forget_failure))
-        Py_CLEAR(results);
+    if (!treat_failures(results, check ? checked : unchecked)) Py_CLEAR(results);
     return results;
 }
 
@@ -111,7 +114,8 @@ static PyObject *run_on_tensors(const request *call) {
     int begun = ndpy_torch_begin(&scope, PyTuple_GetItem(call->operands, 0));
     if (begun <= 0) return begun < 0 ? NULL : Py_NewRef(Py_NotImplemented);
     PyObject *arrays = convert_all(Py_NewRef(call->operands), from_tensor, &scope);
-    PyObject *results = arrays ? run(call, arrays, true) : NULL;
+    /* A tensor is made without regard to failures, so there is none to forget. */
+    PyObject *results = arrays ? run(call, arrays, await_failure, NULL) : NULL;
     PyObject *tensors = results ? to_tensors(&scope, results) : NULL;
     Py_XDECREF(results);
     Py_XDECREF(arrays);
@@ -140,7 +144,8 @@ static PyObject *run_on_numpy(const request *call) {
         PyErr_Clear();
         return Py_NewRef(Py_NotImplemented);
     }
-    PyObject *results = convert_all(run(call, arrays, true), to_numpy, NULL);
+    PyObject *results =
+        convert_all(run(call, arrays, await_failure, forget_failure), to_numpy, NULL);
     Py_DECREF(arrays);
     return results;
 }
@@ -180,7 +185,8 @@ static PyObject *apply(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ss
     static PyObject *in_python;
     request call;
     if (!read_request(args, count, &call)) return NULL;
-    if (all_are(call.operands, ndpy_is_array)) return run(&call, call.operands, false);
+    if (all_are(call.operands, ndpy_is_array))
+        return run(&call, call.operands, NULL, forget_failure);
     bool is_numpy = all_are(call.operands, is_plain_numpy);
     if (is_numpy || (all_are(call.operands, is_plain_tensor) &&
                      is_false(PyObject_CallNoArgs(torch.is_watched)))) {
@@ -200,7 +206,9 @@ static PyObject *apply(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ss
 static PyObject *apply_and_wait(PyObject *Py_UNUSED(module), PyObject *const *args,
                                 Py_ssize_t count) {
     request call;
-    return read_request(args, count, &call) ? run(&call, call.operands, true) : NULL;
+    return read_request(args, count, &call)
+               ? run(&call, call.operands, await_failure, forget_failure)
+               : NULL;
 }
 
 static PyObject *apply_to_tensors(PyObject *Py_UNUSED(module), PyObject *const *args,

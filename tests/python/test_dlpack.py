@@ -1,5 +1,6 @@
 """Array.__dlpack__ and ndrt.from_dlpack."""
 
+import ctypes
 import weakref
 
 import ndrt
@@ -29,6 +30,20 @@ def test_an_import_shares_memory(producer):
     values[0, 0] = -1
     np.testing.assert_array_equal(x, [[108, 110], [104, 106], [-1, 102]])
     np.testing.assert_array_equal(values[2], [108, 9, 110, 11])
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32", "float64", "complex128"])
+def test_a_negative_stride_may_come_as_cupy_writes_it(dtype):
+    values = np.arange(6).astype(dtype)[::-2]
+    capsule = values.__dlpack__()
+    pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    strides = ctypes.c_void_p.from_address(pointer_in(capsule, b"dltensor") + 32).value
+    ctypes.c_uint64.from_address(strides).value = values.strides[0] % 2**64 // values.itemsize
+    producer = Legacy(values)
+    producer.__dlpack__ = lambda: capsule
+    assert ndrt.from_dlpack(producer).tolist() == [5, 3, 1]
 
 
 def test_an_import_keeps_its_producer_until_it_goes():

@@ -170,6 +170,7 @@ def test_cupy_work_is_ordered_on_its_stream(cupy, stall_cupy, side):
 def test_cupy_strides(cupy):
     backwards = cupy.asarray(A)[::-2]
     np.testing.assert_allclose(linalg.inv(backwards).get(), INVERSE[::-2], atol=1e-12)
+    np.testing.assert_array_equal(linalg.matrix_transpose(backwards).get(), A[::-2].mT)
 
 
 def test_a_cupy_capture_is_refused_and_unharmed(cupy):

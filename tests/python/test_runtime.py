@@ -9,6 +9,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+import time
 
 import ndrt
 import numpy as np
@@ -158,6 +159,7 @@ def test_ctrl_c_ends_a_wait_and_loses_nothing(wait):
         x = _core.inv(from_numpy([[4.0]]))
         call = wait if wait is _core.sync else functools.partial(wait, x)
         returned = []
+        time.sleep(0.06)  # waits look for a signal only so often
         # No bytecode runs between the two calls, so only the wait itself can notice the signal.
         with pytest.raises(KeyboardInterrupt):
             returned.extend(map(operator.call, [_thread.interrupt_main, call]))
