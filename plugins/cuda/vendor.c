@@ -53,10 +53,10 @@ static const char *file_of(const char *soname, int flags) {
 
 /* NVIDIA's wheels of CUDA 12 have a folder each, beside that of the runtime. */
 static const char *way_from_runtime(const char *runtime, const char *soname) {
-    static const char *const ways[][2] = {{"libcublas", "/../../cublas/lib"},
-                                          {"libcufft", "/../../cufft/lib"},
-                                          {"libcusolver", "/../../cusolver/lib"},
-                                          {"libnvrtc", "/../../cuda_nvrtc/lib"}};
+    static const char *const ways[][2] = {
+        {"libcublas", "/../../cublas/lib"},       {"libcufft", "/../../cufft/lib"},
+        {"libcusolver", "/../../cusolver/lib"},   {"libcusparse", "/../../cusparse/lib"},
+        {"libnvJitLink", "/../../nvjitlink/lib"}, {"libnvrtc", "/../../cuda_nvrtc/lib"}};
     if (!strstr(runtime, "/cuda_runtime/lib/libcudart")) return "";
     for (size_t i = 0; i < sizeof ways / sizeof *ways; i++)
         if (strncmp(soname, ways[i][0], strlen(ways[i][0])) == 0) return ways[i][1];
@@ -79,9 +79,34 @@ bool nd_cuda_library_path(const char *soname, char *path, size_t capacity) {
                   : path_beside_runtime(soname, path, capacity);
 }
 
-void *nd_cuda_library_open(const char *soname) {
+static void *open_in_place(const char *soname) {
     char path[PATH_MAX];
-    void *handle = nd_cuda_library_path(soname, path, sizeof path) ? dlopen(path, RTLD_LAZY) : NULL;
+    return nd_cuda_library_path(soname, path, sizeof path) ? dlopen(path, RTLD_LAZY) : NULL;
+}
+
+/* The loader tries LD_LIBRARY_PATH before a library's own folder, and would so give it those of
+ * another release to call. One that is absent is left to the loader. */
+static void open_dependencies(const char *soname) {
+    enum { MAJOR = CUDART_VERSION / 1000, CUSPARSE_MAJOR = 12 };
+    static const struct {
+        const char *user, *name;
+        int major;
+    } dependencies[] = {
+        {"libcublas.", "libcublasLt", MAJOR},    {"libcufft.", "libnvJitLink", MAJOR},
+        {"libcusolver.", "libcublasLt", MAJOR},  {"libcusolver.", "libcublas", MAJOR},
+        {"libcusolver.", "libnvJitLink", MAJOR}, {"libcusolver.", "libcusparse", CUSPARSE_MAJOR},
+    };
+    for (size_t i = 0; i < sizeof dependencies / sizeof *dependencies; i++) {
+        if (strncmp(soname, dependencies[i].user, strlen(dependencies[i].user)) != 0) continue;
+        char name[32];
+        (void)snprintf(name, sizeof name, "%s.so.%d", dependencies[i].name, dependencies[i].major);
+        (void)open_in_place(name);
+    }
+}
+
+void *nd_cuda_library_open(const char *soname) {
+    open_dependencies(soname);
+    void *handle = open_in_place(soname);
     return handle ? handle : dlopen(soname, RTLD_LAZY);
 }
 
