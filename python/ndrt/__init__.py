@@ -10,6 +10,7 @@ from ndrt import fft as fft
 from ndrt import linalg as linalg
 from ndrt import random as random
 from ndrt._constants import *
+from ndrt._control import *
 from ndrt._conversion import *
 from ndrt._core import Array as Array
 from ndrt._core import Device as Device

@@ -1,6 +1,5 @@
 """Calling a function of ndrt's arrays on another library's, for the cases that _core.apply leaves."""
 
-import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -61,9 +60,19 @@ def apply(
     function: Callable[..., Any], operands: tuple[Any, ...], options: tuple[Any, ...], check: bool
 ) -> Any:
     """function(*operands, *options), with the results as arrays of the operands' library."""
-    with contextlib.suppress(MemoryError):
-        return _apply(function, operands, options, check)
-    # The other library's allocator, or a vendor's, cannot ask for these.
-    _sharing.empty_other_caches()
-    _runtime.trim()
-    return _apply(function, operands, options, check)
+    has_made_room = False
+    while True:
+        close_count = _runtime.close_count
+        try:
+            return _apply(function, operands, options, check)
+        except MemoryError:
+            if has_made_room:
+                raise
+        except RuntimeError:
+            if close_count == _runtime.close_count:
+                raise
+            continue  # another thread has closed the runtime, which holds none of the operands
+        # The other library's allocator, or a vendor's, cannot ask for these.
+        _sharing.empty_other_caches()
+        _runtime.trim_all()
+        has_made_room = True

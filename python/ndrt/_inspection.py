@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ndrt import _core, _runtime
+from ndrt import _control, _core
 from ndrt._core import Device, DType
 from ndrt._dtypes import isdtype
 
@@ -42,7 +42,7 @@ class Info:
 
     def devices(self) -> tuple[Device, ...]:
         """The devices of the current runtime."""
-        return _runtime.devices()
+        return _control.devices()
 
     def dtypes(
         self, *, device: Device | None = None, kind: str | tuple[str, ...] | None = None

@@ -1,39 +1,20 @@
-"""The runtime: its configuration, devices, counters, traces and recordings."""
+"""Opening and closing runtimes, and the choice of one for a call."""
 
 import atexit
 import contextlib
 import math
 import os
 import threading
-from collections.abc import Callable, Mapping
-from typing import Any, Self, TypeGuard
+from collections.abc import Mapping
+from typing import Self, TypeGuard
 
 from ndrt import _core, _sharing
-from ndrt._core import Array, Device, Recording
 from ndrt._installation import share_cuda_libraries
 from ndrt._libraries import ON_GPU, ON_HOST
 
-__all__ = [
-    "Recording",
-    "Runtime",
-    "check",
-    "clear_failure",
-    "config",
-    "configure",
-    "counters",
-    "devices",
-    "evaluate",
-    "load",
-    "memory_counters",
-    "properties",
-    "record",
-    "save",
-    "sync",
-    "trim",
-    "warm_up",
-]
+__all__ = ["Runtime", "configure"]
 
-_Path = str | os.PathLike[str]
+Path = str | os.PathLike[str]
 _Options = Mapping[str, object]
 
 _EXIT_WAIT_SECONDS = 2.0  # for daemon threads that are inside a call
@@ -42,6 +23,7 @@ _lock = threading.RLock()
 _open: list["Runtime"] = []
 _entered: list["Runtime"] = []
 _default: "Runtime | None" = None
+close_count = 0
 
 # Runtimes for other libraries' arrays that lie where the current one cannot work, by the innermost
 # entered runtime, with which they close, and by back end. None stands for one that would not open.
@@ -65,7 +47,7 @@ class Runtime:
     """
 
     def __init__(
-        self, options: _Options | None = None, *, file: _Path | None = None, text: str | None = None
+        self, options: _Options | None = None, *, file: Path | None = None, text: str | None = None
     ) -> None:
         overrides = tuple(_as_override(*option) for option in (options or {}).items())
         path = None if file is None else os.fsencode(file)
@@ -94,10 +76,11 @@ class Runtime:
         self._close(math.inf)
 
     def _close(self, timeout: float) -> None:
-        global _default
+        global _default, close_count
         with _lock:
             if self not in _open:
                 return
+            close_count += 1
             _open.remove(self)
             _entered[:] = [each for each in _entered if each is not self]
             if _default is self:
@@ -108,6 +91,7 @@ class Runtime:
         except BaseException:
             _open.append(self)
             raise
+        _sharing.after_close(self._capsule)
         for helper in filter(None, _helpers.pop(self, {}).values()):
             helper._close(timeout)
 
@@ -127,7 +111,7 @@ def _current_helpers() -> dict[str, Runtime | None]:
 
 def _open_helper(backend: str) -> Runtime | None:
     """It is configured as the current runtime is, and so traces and keeps to the same limits."""
-    options: dict[str, object] = dict(config()) if _current() in _open else {}
+    options: dict[str, object] = dict(options_of(None)) if _current() in _open else {}
     options["runtime.backend"] = backend
     if backend == "cpu":
         return Runtime(options)
@@ -179,7 +163,7 @@ def _finish_traces() -> None:
     """Other runtimes stay open, so that exit waits for no work and later handlers can use them."""
     with _lock, contextlib.suppress(TimeoutError):
         for runtime in _open[::-1]:  # a helper comes before the runtime that would close it
-            options = _config_of(runtime._capsule)
+            options = options_of(runtime._capsule)
             if options["trace.file"] or options["trace.summary"]:
                 runtime._close(_EXIT_WAIT_SECONDS)
 
@@ -195,7 +179,7 @@ os.register_at_fork(after_in_child=_after_fork)
 
 
 def configure(
-    options: _Options | None = None, *, file: _Path | None = None, text: str | None = None
+    options: _Options | None = None, *, file: Path | None = None, text: str | None = None
 ) -> None:
     """Opens the default runtime with these settings, which are those of `Runtime`.
 
@@ -213,104 +197,21 @@ def configure(
         _replace_default(Runtime(options, file=file, text=text))
 
 
-def _config_of(capsule: object) -> dict[str, bool | int | str]:
+def options_of(capsule: object) -> dict[str, bool | int | str]:
+    """Here and in the binding, None stands for the current runtime."""
     return {f"{section}.{name}": value for section, name, value in _core.options(capsule)}
 
 
-def config() -> dict[str, bool | int | str]:
-    """The value in force of every option, by "section.key", in a form that `Runtime` takes."""
-    return _config_of(None)
-
-
-def devices() -> tuple[Device, ...]:
-    """The devices that the runtime may use. New arrays go to the first."""
-    return tuple(map(Device, range(_core.device_count())))
-
-
-def properties() -> dict[str, Any]:
-    """What `ndprobe --json` prints: the back end, its providers, the devices and their memory."""
-    found: dict[str, Any] = {}
-    for group, index, key, value in _core.properties(None):
-        if group is None:
-            found[key] = value
-        elif index < 0:
-            found.setdefault(group, {})[key] = value
-        else:
-            items = found.setdefault(group, [])
-            items += [{} for _ in range(len(items), index + 1)]
-            items[index][key] = value
-    return found
-
-
-def counters() -> dict[str, int]:
-    """Everything that has been counted, such as "kernels.launched", on any library's arrays."""
-    totals: dict[str, int] = {}
+def in_use() -> list[object]:
+    """The capsules of the current runtime and its helpers. If there are none, of the default one."""
     helpers = [each._capsule for each in [*_current_helpers().values()] if each and each in _open]
-    for capsule in helpers if helpers and _current() not in _open else [None, *helpers]:
-        for _, _, key, value in _core.counters(capsule):
-            totals[key] = totals.get(key, 0) + value
-    return totals
+    return helpers if helpers and _current() not in _open else [None, *helpers]
 
 
-def memory_counters(device: Device | None = None) -> dict[str, int]:
-    """A device's live, cached and reserved bytes, their peaks and limit, and the cache's hits."""
-    return _core.memory_get_counters(device)
-
-
-def trim() -> None:
-    """Waits for submitted work, then gives back what any runtime caches, on the host or a device."""
+def trim_all() -> None:
     for runtime in _open[:]:
         try:
             _core.trim(runtime._capsule)
         except RuntimeError:
             if runtime in _open:  # or else another thread has just closed it
                 raise
-
-
-def sync() -> None:
-    """Waits for all submitted work. It computes no result that nothing has asked for."""
-    _core.sync()
-
-
-def warm_up() -> None:
-    """Loads the vendor's libraries and the first kernels now, instead of on first use."""
-    _core.warm_up()
-
-
-def evaluate(*arrays: Array) -> None:
-    """Submits the arrays' pending work, without waiting for it."""
-    for x in arrays:
-        _core.eval(x)
-
-
-def check(x: Array, /) -> None:
-    """Waits for the array, and raises any late failure of it, such as a singular matrix."""
-    _core.check(x)
-
-
-def clear_failure(x: Array, /) -> None:
-    """Forgets the array's late failure, so that the good matrices of a batch can be read."""
-    _core.clear_failure(x)
-
-
-def load(path: _Path, /) -> Array:
-    """Reads a .npy, Matrix Market or CSV file, or a member of an archive as "FILE.npz:NAME"."""
-    return _core.load(path)
-
-
-def save(path: _Path, x: Array, /) -> None:
-    """Writes the format that the name says: .npz, .mtx, .csv, .tsv, or else .npy."""
-    _core.save(x, path)
-
-
-def record(function: Callable[..., object], /, *args: object, **kwargs: object) -> Recording:
-    """Calls the function once, and records its operations so that they can be replayed.
-
-    A replay runs no Python. It works on the same arrays, so write new inputs into them first.
-    The function may not read an array, or copy one in from the host.
-
-    >>> recording = ndrt.record(lambda: ndrt.tanh(w @ x))
-    >>> x[...] = new_input
-    >>> y = recording.replay()
-    """
-    return _core.record(lambda: function(*args, **kwargs))

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from ndrt import _core
+from ndrt._libraries import CPU
 
 _LIBRARIES = ("torch", "cupy")
 _CACHED_FRACTION = 1 / 8  # of memory.device_limit
@@ -49,10 +50,15 @@ class _ImportWatcher:
 
 def after_open(runtime: object) -> None:
     """Has a new runtime share its devices from when another library is imported."""
-    if _core.dlpack_find_device(runtime, 1, 0) is not None:
+    if _core.dlpack_find_device(runtime, CPU, 0) is not None:
         return  # it works on the CPU
     _not_yet_sharing.append(runtime)
     if any(name in sys.modules for name in _LIBRARIES):
         _share_all()
     elif _ImportWatcher not in sys.meta_path:
         sys.meta_path.insert(0, _ImportWatcher)
+
+
+def after_close(runtime: object) -> None:
+    with contextlib.suppress(ValueError):
+        _not_yet_sharing.remove(runtime)

@@ -86,5 +86,6 @@ int ndpy_add_torch_calls(PyObject *module);
 int ndpy_add_functions(PyObject *module);
 int ndpy_add_dlpack(PyObject *module);
 int ndpy_add_foreign(PyObject *module);
+int ndpy_add_memory(PyObject *module);
 
 #endif

@@ -230,33 +230,6 @@ static PyObject *know_tensors(PyObject *Py_UNUSED(module), PyObject *args) {
     return Py_NewRef(Py_None);
 }
 
-static void make_room(void *Py_UNUSED(user), int Py_UNUSED(device)) {
-    if (!Py_IsInitialized()) return;
-    PyGILState_STATE state = PyGILState_Ensure();
-    PyObject *type = NULL, *error = NULL, *traceback = NULL;
-    PyErr_Fetch(&type, &error, &traceback);
-    bool collected = PyGC_Disable(); /* a collection could release arrays */
-    PyObject *done = ndpy_call_python("ndrt._sharing", "empty_other_caches", "()");
-    if (!done) PyErr_WriteUnraisable(NULL);
-    Py_XDECREF(done);
-    if (collected) PyGC_Enable();
-    PyErr_Restore(type, error, traceback);
-    PyGILState_Release(state);
-}
-
-static PyObject *share_memory(PyObject *Py_UNUSED(module), PyObject *args) {
-    nd_runtime *rt = NULL;
-    double fraction = 0;
-    if (!PyArg_ParseTuple(args, "O&d:share_memory", ndpy_to_runtime, &rt, &fraction)) return NULL;
-    nd_memory_counters counters = {.size = sizeof counters};
-    PyThreadState *thread = ndpy_begin_call();
-    nd_status status = nd_memory_get_counters(rt, 0, &counters);
-    if (status == ND_OK)
-        status = nd_memory_share(rt, (size_t)((double)counters.limit * fraction), make_room, NULL);
-    ndpy_end_call(thread);
-    return ndpy_none_or_raise(status);
-}
-
 #define APPLY(name, text)                                                                          \
     {                                                                                              \
 #name, NDPY_METHOD(name), METH_FASTCALL,                                                   \
@@ -270,9 +243,6 @@ static PyMethodDef functions[] = {
     {"know_tensors", know_tensors, METH_VARARGS,
      "know_tensors($module, tensor_type, parameter_type, is_watched, /)\n--\n\n"
      "Lets apply recognise PyTorch's tensors."},
-    {"share_memory", share_memory, METH_VARARGS,
-     "share_memory($module, runtime, fraction, /)\n--\n\n"
-     "Bounds the runtime's device caches, and has it ask other libraries for room."},
     {0}};
 
 int ndpy_add_foreign(PyObject *module) {

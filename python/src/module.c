@@ -124,7 +124,7 @@ static int (*const parts[])(PyObject *module) = {
     add_constants,    ndpy_add_dtypes,      ndpy_add_devices,   ndpy_add_array,
     ndpy_add_runtime, ndpy_add_reports,     ndpy_add_recording, ndpy_add_transfers,
     ndpy_add_queries, ndpy_add_torch_calls, ndpy_add_functions, ndpy_add_dlpack,
-    ndpy_add_foreign,
+    ndpy_add_foreign, ndpy_add_memory,
 };
 
 static PyModuleDef definition = {

@@ -3,7 +3,6 @@
 #include "array.h"
 #include "dlpack.h"
 #include "interrupt.h"
-#include "keeper.h"
 
 #include <pthread.h>
 
@@ -156,19 +155,7 @@ static PyObject *use_runtime(PyObject *Py_UNUSED(module), PyObject *capsule) {
     return Py_NewRef(Py_None);
 }
 
-static PyObject *trim_runtime(PyObject *Py_UNUSED(module), PyObject *capsule) {
-    nd_runtime *rt = NULL;
-    if (!ndpy_to_runtime(capsule, (void *)&rt)) return NULL;
-    ndpy_delete_postponed();
-    PyThreadState *thread = ndpy_begin_call();
-    nd_status status = nd_memory_purge(rt);
-    ndpy_end_call(thread);
-    return ndpy_none_or_raise(status);
-}
-
 static PyMethodDef functions[] = {
-    {"trim", trim_runtime, METH_O,
-     "trim($module, runtime, /)\n--\n\nGives all of a runtime's cached memory back."},
     {"open", open_runtime, METH_VARARGS,
      "open($module, path, text, overrides, /)\n--\n\nOpens a runtime, and returns its capsule."},
     {"close", close_runtime, METH_VARARGS,

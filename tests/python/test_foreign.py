@@ -117,6 +117,20 @@ def test_cpu_arrays_start_no_cuda():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+def test_a_call_survives_the_close_of_its_runtime(monkeypatch):
+    invert = ndrt._core.inv
+    runtimes = [ndrt.Runtime({"runtime.backend": name}).__enter__() for name in ("cpu", "sim")]
+
+    def close_and_invert(a):
+        if runtimes:
+            runtimes.pop().close()  # as another thread could
+        return invert(a)
+
+    monkeypatch.setattr(ndrt._core, "inv", close_and_invert)
+    np.testing.assert_allclose(linalg.inv(A), np.linalg.inv(A), atol=1e-12)
+    assert not runtimes
+
+
 def test_results_outlive_their_runtime():
     with ndrt.Runtime({"runtime.backend": "cpu"}):
         inverse = linalg.inv(A)
