@@ -210,11 +210,14 @@ def layout(x):
 
 def assert_as_pytorch(case, arguments):
     before = [x.clone() for x in arguments]
-    wanted, got = case.results(*arguments), on_ndrt(case.operation, case.results, *arguments)
+    got = on_ndrt(case.operation, case.results, *arguments)
+    assert all(map(torch.equal, arguments, before))
+    wanted = case.results(*arguments)  # second, since its eig on CUDA may overwrite the matrices
+    if case.operation == "svd":  # its Vh on CUDA is lazily conjugated, unlike that of a trace
+        wanted = [x.resolve_conj() for x in wanted]
     if case.operation != "lstsq":  # PyTorch's solution is a part of a larger tensor
         assert list(map(layout, got)) == list(map(layout, wanted))
     assert_close(case.invariants(*got), case.invariants(*wanted))
-    assert all(map(torch.equal, arguments, before))
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -259,8 +262,9 @@ def test_eigvals(device):
     assert_close([got.real.sort().values], [linalg.eigvals(a).real.sort().values])
 
 
-def test_a_fit_keeps_columns_of_any_scale(device):
-    make, units = Maker(device, torch.float32), torch.tensor([1, 1e6, 1e12, 1e-6], device=device)
+@pytest.mark.parametrize("scales", [[1, 1e6, 1e12, 1e-6], [1, 1e3, 1e5, 10], [1, 100, 3, 10]])
+def test_a_fit_keeps_columns_of_any_scale(device, scales):
+    make, units = Maker(device, torch.float32), torch.tensor(scales, device=device)
     a, b = make.matrices(3), make.sides(3)
     got = on_ndrt("lstsq", partial(linalg.lstsq, driver="gels"), a * units, b)
     assert_close([got.solution * units[:, None]], [linalg.lstsq(a, b, driver="gels").solution])

@@ -157,7 +157,7 @@ def _in_front_of_back_ends(kernel: _kernels.Kernel) -> Callable[..., Any]:
             _count_idle_call()
         elif is_faster:
             a = args[place]
-            if _mode is always or is_faster(a, args):
+            if _mode is always or is_faster(a):
                 results = _attempt(kernel, a, args, kwargs)
                 if results is not None:
                     return results

@@ -35,8 +35,13 @@ Pair = tuple[Tensor, Tensor]
 Triple = tuple[Tensor, Tensor, Tensor]
 Quadruple = tuple[Tensor, Tensor, Tensor, Tensor]
 
+SOLVER_SOLVE = 17  # ND_SOLVER_SOLVE
+
 # A fit by one QR of [A B] costs little more than that of A while B is at most so much wider.
 MOST_EXTRA_SIDES = 16
+# Up to these sizes, one kernel for the whole problem is quicker than steps that do less arithmetic.
+MOST_FUSED_SOLVE_ORDER = 16
+MOST_FUSED_FIT_ROWS, MOST_FUSED_FIT_COLUMNS = 32, 8
 
 
 def _upper_flag(upper: bool) -> int:
@@ -95,7 +100,12 @@ def solve(a: Tensor, b: Tensor, *, left: bool = True, check_errors: bool = False
         b = b.unsqueeze(-1)
     require(b.dim() >= 2)
     lu, pivots, info = _factor_lu(a)
-    x = _substitute_lu(lu, pivots, b, left, adjoint=False)
+    if left and a.size(-1) <= MOST_FUSED_SOLVE_ORDER and a.shape[:-1] == b.shape[:-1]:
+        require(b.dtype == a.dtype and b.device == a.device and b.numel() > 0)
+        x = new_matrices(b, tuple(b.shape))
+        solve_into(SOLVER_SOLVE, (a, b), (x, torch.empty_like(info)))
+    else:
+        x = _substitute_lu(lu, pivots, b, left, adjoint=False)
     if is_vector:
         x = x.squeeze(-1)
         if x.dim() >= 2:  # PyTorch lays a batch of vectors out as if it were matrices
@@ -215,6 +225,7 @@ def _fit_by_qr(a: Tensor, b: Tensor, batch: Shape) -> Pair:
 
 
 def _fit_by_svd(a: Tensor, b: Tensor, batch: Shape, rcond: float) -> Quadruple:
+    """A bad matrix has a rank of 0."""
     m, n, sides, real = a.size(-2), a.size(-1), b.size(-1), a.dtype.to_real()
     x, residuals = new_matrices(a, (*batch, n, sides)), a.new_empty((*batch, sides), dtype=real)
     rank, values = (
@@ -223,8 +234,17 @@ def _fit_by_svd(a: Tensor, b: Tensor, batch: Shape, rcond: float) -> Quadruple:
     )
     info = new_info(a, batch)
     solve_into(_core.SOLVER_LSTSQ_EX, (a, b), (x, residuals, rank, values, info), rcond=rcond)
-    require_finite(x)
-    return x, residuals, rank, values
+    return _settled(x), residuals, rank, values
+
+
+def _fit_tall(a: Tensor, b: Tensor, batch: Shape) -> Pair:
+    """The SVD loses digits to columns of unlike scales, so it serves only well-conditioned fits."""
+    m, n = a.size(-2), a.size(-1)
+    if m <= MOST_FUSED_FIT_ROWS and n <= MOST_FUSED_FIT_COLUMNS:
+        x, residuals, rank, _ = _fit_by_svd(a, b, batch, torch.finfo(a.dtype).eps ** 0.4)
+        if int(rank.min()) == n:
+            return x, residuals
+    return _fit_by_qr(a, b, batch)
 
 
 def lstsq(
@@ -241,7 +261,7 @@ def lstsq(
     require(b.size(-2) == m and (driver == "gels" or batch == a.shape[:-2]))
 
     if driver == "gels" and m >= n and b.size(-1) <= n + MOST_EXTRA_SIDES:
-        x, residuals = _fit_by_qr(a, b, batch)
+        x, residuals = _fit_tall(a, b, batch)
         is_full_rank = True
     else:
         if rcond is None or driver == "gels":
