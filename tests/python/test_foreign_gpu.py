@@ -170,6 +170,7 @@ def test_cupy_work_is_ordered_on_its_stream(cupy, stall_cupy, side):
 def test_cupy_strides(cupy):
     backwards = cupy.asarray(A)[::-2]
     np.testing.assert_allclose(linalg.inv(backwards).get(), INVERSE[::-2], atol=1e-12)
+    np.testing.assert_array_equal(linalg.matrix_transpose(backwards).get(), A[::-2].mT)
 
 
 def test_a_cupy_capture_is_refused_and_unharmed(cupy):
@@ -183,6 +184,22 @@ def test_a_cupy_capture_is_refused_and_unharmed(cupy):
             linalg.inv(a)
         stream.end_capture().launch()
         np.testing.assert_array_equal(doubled.get(), 2 * A)
+
+
+def test_a_result_may_be_deleted_during_a_capture(cupy):
+    a = cupy.asarray(A)
+    doubled = 2 * a
+    with ndrt.Runtime({"runtime.backend": "cuda"}), cupy.cuda.Stream(non_blocking=True) as stream:
+        inverse = linalg.inv(a)
+        doubled.fill(0)
+        cupy.cuda.Device().synchronize()
+        stream.begin_capture()
+        cupy.multiply(2, a, out=doubled)
+        del inverse
+        stream.end_capture().launch()
+        np.testing.assert_array_equal(doubled.get(), 2 * A)
+        ndrt.trim()
+        assert ndrt.memory_counters()["live"] < A.nbytes
 
 
 def test_jax_work_is_ordered():

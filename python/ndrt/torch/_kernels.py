@@ -8,7 +8,6 @@ autograd. It resolves lazy conjugation and negation first, except for triangular
 
 from __future__ import annotations
 
-import cmath
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -24,6 +23,7 @@ from ndrt.torch._solver import (
     new_info,
     new_matrices,
     require,
+    require_finite,
     require_good,
     resolved,
     solve_adjoint_in_place,
@@ -35,17 +35,29 @@ Pair = tuple[Tensor, Tensor]
 Triple = tuple[Tensor, Tensor, Tensor]
 Quadruple = tuple[Tensor, Tensor, Tensor, Tensor]
 
+SOLVER_SOLVE = 17  # ND_SOLVER_SOLVE
+
 # A fit by one QR of [A B] costs little more than that of A while B is at most so much wider.
 MOST_EXTRA_SIDES = 16
+# Up to these sizes, one kernel for the whole problem is quicker than steps that do less arithmetic.
+MOST_FUSED_SOLVE_ORDER = 16
+MOST_FUSED_FIT_ROWS, MOST_FUSED_FIT_COLUMNS = 32, 8
 
 
 def _upper_flag(upper: bool) -> int:
     return _core.SOLVER_UPPER if upper else 0
 
 
-def _settle(info: Tensor, check_errors: bool = False) -> None:
+def _settle(info: Tensor, check_errors: bool) -> None:
     if check_errors or info.is_cpu:
         require_good(info)
+
+
+def _settled(x: Tensor) -> Tensor:
+    """A zero pivot or an infinity may spoil less of PyTorch's result than of ndrt's."""
+    if x.is_cpu:
+        require_finite(x)
+    return x
 
 
 def _factor_lu(a: Tensor) -> Triple:
@@ -88,13 +100,18 @@ def solve(a: Tensor, b: Tensor, *, left: bool = True, check_errors: bool = False
         b = b.unsqueeze(-1)
     require(b.dim() >= 2)
     lu, pivots, info = _factor_lu(a)
-    x = _substitute_lu(lu, pivots, b, left, adjoint=False)
+    if left and a.size(-1) <= MOST_FUSED_SOLVE_ORDER and a.shape[:-1] == b.shape[:-1]:
+        require(b.dtype == a.dtype and b.device == a.device and b.numel() > 0)
+        x = new_matrices(b, tuple(b.shape))
+        solve_into(SOLVER_SOLVE, (a, b), (x, torch.empty_like(info)))
+    else:
+        x = _substitute_lu(lu, pivots, b, left, adjoint=False)
     if is_vector:
         x = x.squeeze(-1)
         if x.dim() >= 2:  # PyTorch lays a batch of vectors out as if it were matrices
             x = new_matrices(x, tuple(x.shape)).copy_(x)
     _settle(info, check_errors)
-    return x, lu, pivots.int(), info
+    return _settled(x), lu, pivots.int(), info
 
 
 def lu_solve(
@@ -105,7 +122,7 @@ def lu_solve(
     if pivots.is_cpu:
         least, most = pivots.aminmax()
         require(1 <= int(least) and int(most) <= lu.size(-1))
-    return _substitute_lu(lu, pivots.long(), b, left, adjoint)
+    return _settled(_substitute_lu(lu, pivots.long(), b, left, adjoint))
 
 
 def inv(a: Tensor, *, check_errors: bool = False) -> Pair:
@@ -132,7 +149,7 @@ def _signed_pivots(a: Tensor) -> Triple:
     lu, pivots, _ = _factor_lu(a.mT if transposes else a)
     unmoved = pivots == torch.arange(1, a.size(-1) + 1, device=a.device)
     diagonal = lu.diagonal(0, -2, -1)
-    return torch.where(unmoved, diagonal, -diagonal), lu, pivots.int()
+    return _settled(torch.where(unmoved, diagonal, -diagonal)), lu, pivots.int()
 
 
 def det(a: Tensor) -> Triple:
@@ -158,8 +175,7 @@ def cholesky_solve(b: Tensor, factor: Tensor, upper: bool) -> Tensor:
     shape = _solution_shape(factor, b)
     x, info = new_matrices(b, shape), new_info(b, shape[:-2])
     solve_into(_core.SOLVER_CHOLESKY_SOLVE, (factor, b), (x, info), _upper_flag(upper))
-    _settle(info)
-    return x
+    return _settled(x)
 
 
 def solve_triangular(
@@ -175,10 +191,8 @@ def solve_triangular(
         flags |= _core.SOLVER_UNIT_DIAGONAL
         solve_into(_core.SOLVER_SOLVE_TRIANGULAR, inputs, (output,), flags)
     else:
-        info = new_info(b, shape[:-2])
-        solve_into(_core.SOLVER_SOLVE_TRIANGULAR, inputs, (output, info), flags)
-        _settle(info)
-    return x
+        solve_into(_core.SOLVER_SOLVE_TRIANGULAR, inputs, (output, new_info(b, shape[:-2])), flags)
+    return _settled(x)
 
 
 def qr(a: Tensor, mode: str = "reduced") -> Pair:
@@ -206,12 +220,12 @@ def _fit_by_qr(a: Tensor, b: Tensor, batch: Shape) -> Pair:
     outputs = (x, new_info(a, batch))
     solve_into(_core.SOLVER_SOLVE_TRIANGULAR, (triangle, projected), outputs, _core.SOLVER_UPPER)
     residuals = (rest * rest.conj()).real.sum(-2).contiguous()
-    if not cmath.isfinite(x.sum().item()):
-        raise Declined(BAD_MATRIX)
+    require_finite(x)
     return x, residuals
 
 
 def _fit_by_svd(a: Tensor, b: Tensor, batch: Shape, rcond: float) -> Quadruple:
+    """A bad matrix has a rank of 0."""
     m, n, sides, real = a.size(-2), a.size(-1), b.size(-1), a.dtype.to_real()
     x, residuals = new_matrices(a, (*batch, n, sides)), a.new_empty((*batch, sides), dtype=real)
     rank, values = (
@@ -220,8 +234,17 @@ def _fit_by_svd(a: Tensor, b: Tensor, batch: Shape, rcond: float) -> Quadruple:
     )
     info = new_info(a, batch)
     solve_into(_core.SOLVER_LSTSQ_EX, (a, b), (x, residuals, rank, values, info), rcond=rcond)
-    require_good(info)
-    return x, residuals, rank, values
+    return _settled(x), residuals, rank, values
+
+
+def _fit_tall(a: Tensor, b: Tensor, batch: Shape) -> Pair:
+    """The SVD loses digits to columns of unlike scales, so it serves only well-conditioned fits."""
+    m, n = a.size(-2), a.size(-1)
+    if m <= MOST_FUSED_FIT_ROWS and n <= MOST_FUSED_FIT_COLUMNS:
+        x, residuals, rank, _ = _fit_by_svd(a, b, batch, torch.finfo(a.dtype).eps ** 0.4)
+        if int(rank.min()) == n:
+            return x, residuals
+    return _fit_by_qr(a, b, batch)
 
 
 def lstsq(
@@ -238,7 +261,7 @@ def lstsq(
     require(b.size(-2) == m and (driver == "gels" or batch == a.shape[:-2]))
 
     if driver == "gels" and m >= n and b.size(-1) <= n + MOST_EXTRA_SIDES:
-        x, residuals = _fit_by_qr(a, b, batch)
+        x, residuals = _fit_tall(a, b, batch)
         is_full_rank = True
     else:
         if rcond is None or driver == "gels":
