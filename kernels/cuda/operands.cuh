@@ -80,15 +80,21 @@ template <class Layout, class T, int Access> struct nd_output {
         if constexpr (Access == ND_ACCESS_PACKED && sizeof values == 2 * sizeof(uint4)) {
             if (__all_sync(~0U, at.live && at.count == Lanes)) {
                 const bool is_odd = threadIdx.x % 2;
-                uint4 words[2];
-                memcpy(words, values, sizeof words);
-                uint4 kept = is_odd ? words[1] : words[0], given = is_odd ? words[0] : words[1];
-                uint4 got = {__shfl_xor_sync(~0U, given.x, 1), __shfl_xor_sync(~0U, given.y, 1),
-                             __shfl_xor_sync(~0U, given.z, 1), __shfl_xor_sync(~0U, given.w, 1)};
-                auto own = at.offsets[0], other = __shfl_xor_sync(~0U, own, 1);
-                T *data = (T *)p.places[0].data;
-                ((uint4 *)(data + (is_odd ? other : own)))[is_odd] = is_odd ? got : kept;
-                ((uint4 *)(data + (is_odd ? own : other)))[is_odd] = is_odd ? kept : got;
+                nd_u32 parts[2][4];
+                memcpy(parts, values, sizeof parts);
+#pragma unroll
+                for (int i = 0; i < 4; i++) {
+                    nd_u32 got = __shfl_xor_sync(~0U, is_odd ? parts[0][i] : parts[1][i], 1);
+                    parts[0][i] = is_odd ? got : parts[0][i];
+                    parts[1][i] = is_odd ? parts[1][i] : got;
+                }
+                /* The intrinsic keeps the compiler from storing odd and even lanes apart. */
+#pragma unroll
+                for (int i = 0; i < 2; i++) {
+                    auto offset = __shfl_sync(~0U, at.offsets[0], i, 2);
+                    __stwb((uint4 *)((T *)p.places[0].data + offset) + is_odd,
+                           uint4{parts[i][0], parts[i][1], parts[i][2], parts[i][3]});
+                }
                 return;
             }
         }
