@@ -86,6 +86,9 @@ struct bench {
     } figures[BENCH_MAX_FIGURES];
 };
 
+/* For a case whose provider depends on the GPU. */
+#define BENCH_STAYS_ON_DEVICE ((struct bench_expectation){"calls.host", 0, 0})
+
 void bench_add_cases(const bench_case *rows, size_t count);
 #define BENCH_CASES(rows)                                                                          \
     __attribute__((constructor)) static void add_##rows(void) {                                    \

@@ -30,8 +30,9 @@ static void set_up_on(bench *b, int device) {
     unsigned mode = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
     if (g->tf32) mode |= CUBLAS_TF32_TENSOR_OP_MATH;
     need_gpu(cublasSetMathMode(gpu_cublas(), (cublasMath_t)mode));
-    const char *counter = b->size <= SMALL_ORDER ? "calls.fastsolve:products" : "calls.cuda:cublas";
-    b->expect = (struct bench_expectation){counter, 1, device == 0 ? 1 : INT64_MAX};
+    b->expect = b->size <= SMALL_ORDER
+                    ? (struct bench_expectation){"calls.fastsolve:products", 1, 1}
+                    : BENCH_STAYS_ON_DEVICE;
 }
 
 static void set_up_resident(bench *b) { set_up_on(b, 0); }

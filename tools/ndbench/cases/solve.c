@@ -33,8 +33,7 @@ static void set_up(bench *b) {
                                          CUDA_R_64F, &s->work_bytes, &s->host_work_bytes));
     s->work = gpu_alloc(s->work_bytes);
     s->host_work = bench_malloc(s->host_work_bytes + 1);
-    /* The solve whole, or as its two steps. */
-    b->expect = (struct bench_expectation){"calls.cuda:cusolver", 1, 2};
+    b->expect = BENCH_STAYS_ON_DEVICE;
 }
 
 static void ours(bench *b, int64_t calls) {
