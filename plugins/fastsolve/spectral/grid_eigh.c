@@ -9,17 +9,11 @@
 
 #include <nd/plugin/blas.h>
 #include <nd/plugin/solvers.h>
-#include <stdlib.h>
 
 enum { WARP_LANES = 32, TILE_SIDE = 32, PLACES_PER_BLOCK = ND_GRID_STEP_THREADS / WARP_LANES };
 
 /* Leaves and panels are multiples of this, so that all that BLAS sees is aligned. */
 enum { ORDER_UNIT = 4 };
-
-static int64_t knob(const char *name, int64_t usual) {
-    const char *text = getenv(name);
-    return text ? atoi(text) : usual;
-}
 
 typedef struct problem {
     nd_walk *walk;
@@ -39,7 +33,6 @@ typedef struct problem {
 } problem;
 
 static int64_t round_up(int64_t x, int64_t unit) { return (x + unit - 1) / unit * unit; }
-static int64_t smaller(int64_t x, int64_t y) { return x < y ? x : y; }
 static int64_t larger(int64_t x, int64_t y) { return x > y ? x : y; }
 
 static nd_operand take(const problem *p, bool wanted, nd_dtype dtype, int64_t rows,
@@ -65,8 +58,8 @@ static const nd_grid_sizes *sizes_for(const nd_launcher *launcher) {
 }
 
 static int64_t most_blocks(const nd_launcher *launcher, int device) {
-    return smaller(launcher->devices[device].info.multiprocessors,
-                   sizes_for(launcher)->most_blocks);
+    return nd_smaller(launcher->devices[device].info.multiprocessors,
+                      sizes_for(launcher)->most_blocks);
 }
 
 static int64_t pitch_of(const problem *p) {
@@ -93,13 +86,12 @@ static nd_kernel_launch reduction_for(const problem *p, int64_t order) {
     const nd_grid_sizes *sizes = &p->sizes;
     int64_t packets = nd_blocks_for(order * nd_spectral_bytes(p->dtype), ND_PACKET_BYTES);
     int64_t all = most_blocks(p->walk->limits, p->walk->device);
-    int64_t blocks = smaller(nd_blocks_for(order, sizes->least_owned), all);
-    bool is_triangle = order > knob("ETRI", 9999) ||
-                       packets > (int64_t)ND_GRID_THREADS * nd_grid_packets(ND_GRID_TRIANGLE - 1) ||
+    int64_t blocks = nd_smaller(nd_blocks_for(order, sizes->least_owned), all);
+    bool is_triangle = packets > (int64_t)ND_GRID_THREADS * nd_grid_packets(ND_GRID_TRIANGLE - 1) ||
                        first_resident(p, order, blocks, false) > 0;
     if (is_triangle) blocks = all;
     int variant = is_triangle ? ND_GRID_TRIANGLE : 0;
-    variant += packets > knob("ETHREADS", sizes->most_threads) * nd_grid_packets(variant);
+    variant += packets > sizes->most_threads * nd_grid_packets(variant);
     int64_t threads =
         larger(nd_blocks_for(packets, nd_grid_packets(variant)), nd_blocks_for(order, blocks));
     int64_t steps = is_triangle                   ? sizes->step_unit
@@ -130,7 +122,7 @@ static void lay_out(problem *p) {
     p->cleared = nd_view_packed(p->band.data, p->dtype, cleared, 1);
 
     int64_t tiles = nd_blocks_for(p->n, TILE_SIDE);
-    p->largest = take(p, true, ND_I32, smaller(tiles * tiles, ND_GRID_STEP_THREADS), 1);
+    p->largest = take(p, true, ND_I32, nd_smaller(tiles * tiles, ND_GRID_STEP_THREADS), 1);
     p->records = take(p, true, p->real, ND_RECORD_REALS * p->leaf,
                       (nd_merge_levels(p->leaf) + 1) * (p->places / p->leaf));
     p->scratch = take(p, true, p->real, p->places, ND_MERGE_SCRATCH_REALS);
@@ -152,11 +144,6 @@ static problem problem_of(nd_walk *walk) {
                  .real = x[ND_EIGH_VALUES].dtype,
                  .n = x[ND_EIGH_A].rows,
                  .with_vectors = x[ND_EIGH_VECTORS].dtype != ND_DTYPE_NONE};
-    p.sizes.most_leaf = knob("ELEAF", p.sizes.most_leaf);
-    p.sizes.most_panel = knob("EPANEL", p.sizes.most_panel);
-    p.sizes.least_owned = knob("EOWN", p.sizes.least_owned);
-    p.sizes.last_launch = knob("ELAST", p.sizes.last_launch);
-    p.sizes.step_unit = knob("EOFF", p.sizes.step_unit);
     int64_t leaves = 2;
     while (leaves * p.sizes.most_leaf < p.n) leaves *= 2;
     p.leaf = round_up(nd_blocks_for(p.n, leaves), ORDER_UNIT);
@@ -352,7 +339,7 @@ nd_status nd_grid_eigh_plan(const nd_launcher *launcher, int device, const nd_ca
     const nd_device_info *info = &launcher->devices[device].info;
     const nd_operand *a = &call->operands[ND_EIGH_A];
     if (!nd_launcher_can_address(call) ||
-        a->rows > knob("EMOST", nd_crossover_on(&nd_most_grid_eigh_order, info, a->dtype)) ||
+        a->rows > nd_crossover_on(&nd_most_grid_eigh_order, info, a->dtype) ||
         a->rows > most_blocks(launcher, device) * ND_MOST_OWNED_COLUMNS)
         return ND_DECLINED;
     ND_TRY(nd_walk_measure(solve_each, launcher, device, call, plan));
@@ -365,8 +352,8 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     if (call->routine != ND_LAPACK_EIGH || call->flags != 0) return ND_DECLINED;
     const nd_device_info *info = &launcher->devices[device].info;
     const nd_operand *a = &call->operands[ND_EIGH_A];
-    int64_t least = knob("ELEAST", nd_crossover_on(&nd_least_grid_eigh_order, info, a->dtype));
-    int64_t unit = knob("ELEAST", nd_crossover_on(&nd_grid_eigh_batch_order, info, a->dtype));
+    int64_t least = nd_crossover_on(&nd_least_grid_eigh_order, info, a->dtype);
+    int64_t unit = nd_crossover_on(&nd_grid_eigh_batch_order, info, a->dtype);
     bool is_faster =
         call->batch == 1 ? a->rows >= least : a->rows * a->rows / call->batch >= unit * unit;
     return is_faster || launcher->lowers_thresholds

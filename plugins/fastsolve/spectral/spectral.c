@@ -8,7 +8,6 @@
 #include "views.h"
 
 #include <nd/plugin/solvers.h>
-#include <stdlib.h>
 
 /* A chunk's matrices are one extent of a grid, and its workspace a share of the device's memory. */
 enum { MOST_CHUNK_MATRICES = 65535, MEMORY_SHARE = 32 };
@@ -98,7 +97,6 @@ static bool is_within(const nd_crossover *limit, const nd_device_info *device,
                       const nd_call *call) {
     const nd_operand *a = &call->operands[0];
     double order = (double)(call->batch * nd_crossover_on(limit, device, a->dtype));
-    if (getenv("ELONE")) order = (double)call->batch * atoi(getenv("ELONE"));
     return (double)(a->rows * a->columns) <= order * order;
 }
 
