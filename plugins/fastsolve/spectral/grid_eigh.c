@@ -354,8 +354,9 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     const nd_operand *a = &call->operands[ND_EIGH_A];
     int64_t least = nd_crossover_on(&nd_least_grid_eigh_order, info, a->dtype);
     int64_t unit = nd_crossover_on(&nd_grid_eigh_batch_order, info, a->dtype);
-    bool is_faster =
-        call->batch == 1 ? a->rows >= least : a->rows * a->rows / call->batch >= unit * unit;
+    bool is_faster = call->batch == 1 ? a->rows >= least
+                                      : a->rows > ND_MOST_VENDOR_BATCH_ORDER ||
+                                            a->rows * a->rows / call->batch >= unit * unit;
     return is_faster || launcher->lowers_thresholds
                ? nd_grid_eigh_plan(launcher, device, call, plan)
                : ND_DECLINED;

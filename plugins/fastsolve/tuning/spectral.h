@@ -30,6 +30,9 @@ static const nd_crossover nd_least_grid_eigh_order = {.sm_90 = {112, 88, 96, 88}
 static const nd_crossover nd_most_grid_eigh_order = {.sm_90 = {8192, 4096, 4096, 2048}};
 static const nd_crossover nd_grid_eigh_batch_order = {.sm_90 = {270, 210, 220, 170}};
 
+/* Past this order it takes a batch of any length, since the vendor is then as slow as a loop. */
+enum { ND_MOST_VENDOR_BATCH_ORDER = 1024 };
+
 /* A launch of the reduction that does not finish the matrix has to leave more columns than it has
  * blocks, which these sizes see to. */
 typedef struct nd_grid_sizes {
