@@ -163,7 +163,7 @@ static nd_kernel_form patches(const kernel_row *row, nd_kernel_name name) {
 static nd_kernel_form square_tiles(const kernel_row *row, nd_kernel_name name) {
     (void)row;
     unsigned blocks = name.dtype == ND_C128 ? 2 : 4;
-    if (name.id == ND_KERNEL_LONE_CHOLESKY_STEP && name.dtype == ND_F64) blocks = 3;
+    if (name.id == ND_KERNEL_LONE_CHOLESKY_STEP) blocks = 3;
     return (nd_kernel_form){
         .threads = 128, .least_blocks = blocks, .columns = 32, .constants = {{"PANEL", 32}}};
 }
@@ -233,7 +233,7 @@ static const kernel_row rows[ND_KERNEL_IDS] = {
                                           .describe = square_tiles},
     [ND_KERNEL_CHOLESKY_STEP] = {"panel_cholesky", "cholesky_step<false>", ANY, 1,
                                  .describe = square_tiles},
-    [ND_KERNEL_LONE_CHOLESKY_STEP] = {"panel_cholesky", "cholesky_step<true>", REAL, 1,
+    [ND_KERNEL_LONE_CHOLESKY_STEP] = {"panel_cholesky", "cholesky_step<true>", F64, 1,
                                       .describe = square_tiles},
     [ND_KERNEL_FILL_CHOLESKY] = {"panel_cholesky", "fill_cholesky", ANY, 1,
                                  .describe = square_tiles},

@@ -56,14 +56,26 @@ nd_status nd_walk_blas(nd_walk *walk, nd_call call) {
                      ND_ERROR_MODULE, "a BLAS provider planned a call and then declined it");
 }
 
+static nd_call product_of(nd_operand c, double alpha, nd_operand a, nd_operand b, double beta,
+                          uint32_t flags) {
+    bool is_complex = c.dtype == ND_C64 || c.dtype == ND_C128;
+    return (nd_call){.routine = ND_BLAS_GEMM,
+                     .flags = is_complex ? flags : 0,
+                     .alpha = {alpha},
+                     .beta = {beta},
+                     .operands = {a, b, c}};
+}
+
 nd_status nd_walk_multiply(nd_walk *walk, nd_operand c, double alpha, nd_operand a, nd_operand b,
                            double beta, uint32_t flags) {
-    bool is_complex = c.dtype == ND_C64 || c.dtype == ND_C128;
-    return nd_walk_blas(walk, (nd_call){.routine = ND_BLAS_GEMM,
-                                        .flags = is_complex ? flags : 0,
-                                        .alpha = {alpha},
-                                        .beta = {beta},
-                                        .operands = {a, b, c}});
+    return nd_walk_blas(walk, product_of(c, alpha, a, b, beta, flags));
+}
+
+nd_status nd_walk_multiply_plainly(nd_walk *walk, nd_operand c, double alpha, nd_operand a,
+                                   nd_operand b, double beta, uint32_t flags) {
+    nd_call call = product_of(c, alpha, a, b, beta, flags);
+    call.lacks_workspace = true;
+    return nd_walk_blas(walk, call);
 }
 
 nd_status nd_walk_measure(nd_walk_steps *steps, const nd_launcher *launcher, int device,

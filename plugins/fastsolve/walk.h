@@ -65,6 +65,12 @@ nd_status nd_walk_blas(nd_walk *walk, nd_call call);
 nd_status nd_walk_multiply(nd_walk *walk, nd_operand c, double alpha, nd_operand a, nd_operand b,
                            double beta, uint32_t flags);
 
+/* The same, for the updates of LU and QR. The split product finds on the device that it must not
+ * take their terms, and is then slower than the vendor's. It needs workspace, so this offers none.
+ */
+nd_status nd_walk_multiply_plainly(nd_walk *walk, nd_operand c, double alpha, nd_operand a,
+                                   nd_operand b, double beta, uint32_t flags);
+
 /* A route's four stages. They keep the notes from this one on. */
 enum { ND_NOTE_WALK = 4 };
 nd_status nd_walk_measure(nd_walk_steps *steps, const nd_launcher *launcher, int device,

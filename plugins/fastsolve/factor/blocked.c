@@ -6,7 +6,7 @@
 #include <nd/plugin/blas.h>
 #include <nd/plugin/solvers.h>
 
-enum { MOST_EXTENT = 1 << 18, MOST_SEPARATE_SIDES = 4 };
+enum { MOST_EXTENT = 1 << 18, MOST_SEPARATE_SIDES = 4, HALVING_STEPS = 8 };
 
 static nd_panels panels_of(const nd_walk *walk) { return (nd_panels){walk, 1}; }
 
@@ -23,14 +23,12 @@ nd_status nd_panels_solve_triangle(nd_walk *walk, nd_operand a, nd_operand x, in
                                                     : &nd_triangle_block_order);
     if (n <= most)
         return nd_panels_substitute(
-            panels_of(walk),
-            &(nd_substitution){.kernel =
-                                   has_few_sides ? ND_KERNEL_SUBSTITUTE_ONE : ND_KERNEL_SUBSTITUTE,
-                               .lu.factors = a,
-                               .b = x,
-                               .x = x,
-                               .sweeps = {sweep},
-                               .is_narrow = nd_knob(has_few_sides ? "K_NAR1" : "K_NAR", 0)});
+            panels_of(walk), &(nd_substitution){.kernel = has_few_sides ? ND_KERNEL_SUBSTITUTE_ONE
+                                                                        : ND_KERNEL_SUBSTITUTE,
+                                                .lu.factors = a,
+                                                .b = x,
+                                                .x = x,
+                                                .sweeps = {sweep}});
     int64_t half = whole_blocks(n / 2, most), starts[2] = {0, half}, counts[2] = {half, n - half};
     int first = sweep & ND_SWEEP_UPPER ? 1 : 0, second = 1 - first;
     nd_operand squares[2], parts[2];
@@ -65,8 +63,9 @@ static nd_status eliminate(nd_walk *walk, const nd_system *system) {
         ND_TRY(nd_panels_solve_triangle(walk, nd_view_block(a, begin, begin, count, count), u,
                                         ND_SWEEP_LOWER | ND_SWEEP_UNIT));
         if (end < a.rows)
-            ND_TRY(nd_walk_multiply(walk, nd_view_from(a, end, end), -1,
-                                    nd_view_block(a, end, begin, a.rows - end, count), u, 1, 0));
+            ND_TRY(nd_walk_multiply_plainly(walk, nd_view_from(a, end, end), -1,
+                                            nd_view_block(a, end, begin, a.rows - end, count), u, 1,
+                                            0));
     }
     return ND_OK;
 }
@@ -113,9 +112,9 @@ static nd_status determinant(nd_walk *walk) {
 /* The lower triangle of c -= a a^H. */
 // NOLINTNEXTLINE(misc-no-recursion)
 static nd_status subtract_square(nd_walk *walk, nd_operand c, nd_operand a) {
-    int64_t most = nd_knob("K_SYRK", 1 << 20), n = c.rows;
+    int64_t most = nd_walk_size(walk, &nd_most_syrk_order), n = c.rows;
     if (n > most) {
-        int64_t half = whole_blocks(n / 2, 256);
+        int64_t half = whole_blocks(n / 2, most / HALVING_STEPS);
         nd_operand top = nd_view_block(a, 0, 0, half, a.columns), rest = nd_view_from(a, half, 0);
         ND_TRY(subtract_square(walk, nd_view_block(c, 0, 0, half, half), top));
         ND_TRY(nd_walk_multiply(walk, nd_view_block(c, half, 0, n - half, half), -1, rest,

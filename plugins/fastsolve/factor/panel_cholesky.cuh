@@ -80,7 +80,6 @@ template <bool LONE> ND_INLINE void cholesky_step(const parameters &p) {
     int place = threadIdx.x, offset = place < 32 ? 0 : (place & -32) + blockIdx.y * (THREADS - 32);
     int tile = first + blockIdx.z * PANEL;
     if (blockIdx.y > 0 && tile + 32 + blockIdx.y * (THREADS - 32) >= n) return;
-    if (blockIdx.z > 0 && p.integers[3]) __nanosleep(p.integers[3]);
     bool owns = place >= 32 || blockIdx.y == 0;
     if (p.operands[4].data && blockIdx.y == 0 && blockIdx.z + 1 == gridDim.z)
         for (int j = place / 32; j <= place % 32; j += THREADS / 32)

@@ -154,7 +154,6 @@ nd_status nd_panels_determinant(nd_panels self, const nd_lu_operands *lu,
 nd_status nd_panels_substitute(nd_panels self, const nd_substitution *solve) {
     const nd_lu_operands *lu = &solve->lu;
     nd_kernel_name name = nd_panels_kernel(solve->kernel, &lu->factors);
-    if (solve->is_narrow) name.variant = 1;
     nd_kernel_form form = nd_kernel_form_of(name);
     nd_kernel_launch launch = {.name = name,
                                .numbers = {solve->number[0], solve->number[1]},
@@ -198,9 +197,9 @@ nd_status nd_panels_cholesky_block(nd_panels self, nd_operand a, nd_operand l, n
                                    int flags, void *workspace, int64_t begin, int64_t end) {
     unsigned threads = form_of(ND_KERNEL_CHOLESKY_STEP, &l).threads;
     int64_t n = l.rows, panel = ND_CHOLESKY_PANEL;
+    /* Only the blocked route walks with a call, and prepares that kernel. */
     nd_kernel_id id = ND_KERNEL_LONE_CHOLESKY_STEP;
-    if (!self.walk->call || !nd_knob("K_PAIR", 1) ||
-        !nd_kernel_exists((nd_kernel_name){id, l.dtype, 0}))
+    if (!self.walk->call || !nd_kernel_exists((nd_kernel_name){id, l.dtype, 0}))
         id = ND_KERNEL_CHOLESKY_STEP;
     if (flags & ND_PANELS_ALL_AT_ONCE) end = 1;
     for (int64_t first = begin; first < end; first += panel) {
@@ -209,7 +208,7 @@ nd_status nd_panels_cholesky_block(nd_panels self, nd_operand a, nd_operand l, n
         nd_kernel_launch launch = {
             .grid[1] = square.dtype ? nd_blocks_for(n - first - panel, threads - panel) : 1,
             .grid[2] = first > begin ? nd_blocks_for(end - first, panel) : 1,
-            .integers = {(int)first, flags, (int)begin, (int)nd_knob("K_NAP", 0)},
+            .integers = {(int)first, flags, (int)begin},
             .operands = {nd_view_read(first > panel ? l : a), for_update(l), for_update(info),
                          square, nd_view_read(parked)}};
         ND_TRY(submit(self, id, n - first, &launch));

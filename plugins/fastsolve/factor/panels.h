@@ -60,7 +60,6 @@ typedef struct nd_substitution {
     nd_operand alpha;    /* optional, and else `number`, for the flag MULTIPLY */
     double number[2];
     int sweeps[2], flags;
-    bool is_narrow; /* takes the variant with narrower panels at any order */
 } nd_substitution;
 
 nd_status nd_panels_substitute(nd_panels self, const nd_substitution *solve);

@@ -18,8 +18,11 @@ bool nd_goes_by_blocks(const nd_launcher *launcher, int device, const nd_call *c
           (fits && a->rows >= a->columns)))
         return false;
     int most_blocks = launcher->devices[device].info.cluster_blocks;
-    return a->rows >= nd_blocked_size_for(launcher, call, &nd_least_blocked_qr_rows) &&
-           a->columns >= nd_blocked_size_for(launcher, call, &nd_least_blocked_qr_columns) &&
+    bool is_long = a->rows >= nd_blocked_size_for(launcher, call, &nd_least_blocked_qr_rows) &&
+                   a->columns >= nd_blocked_size_for(launcher, call, &nd_least_blocked_qr_columns);
+    bool is_large = nd_smaller(a->rows, a->columns) >=
+                    nd_blocked_size_for(launcher, call, &nd_least_blocked_qr_order);
+    return (is_long || is_large) &&
            a->columns + (fits ? call->operands[ND_LSTSQ_B].columns : 0) <= MOST_COLUMNS &&
            nd_cluster_tile_variant(a->rows, most_blocks) < ND_CLUSTER_TILE_SHAPES;
 }
@@ -52,7 +55,8 @@ static block block_at(const nd_reflectors *q, int64_t begin) {
 }
 
 static nd_status project(nd_walk *walk, nd_operand products, nd_operand v, nd_operand c) {
-    return nd_walk_multiply(walk, products, 1, nd_view_transposed(v), c, 0, ND_BLAS_CONJUGATE_A);
+    return nd_walk_multiply_plainly(walk, products, 1, nd_view_transposed(v), c, 0,
+                                    ND_BLAS_CONJUGATE_A);
 }
 
 /* Keeps the inverse of T, and multiplies the columns from `stop` on by the block's Q^H. They lie
@@ -68,7 +72,8 @@ static nd_status close_block(nd_walk *walk, const nd_reflectors *q, int64_t begi
     if (stop < q->factors.columns) {
         products = nd_view_from(products, 0, stop - begin);
         ND_TRY(nd_panels_solve_triangle(walk, gram, products, ND_SWEEP_LOWER));
-        ND_TRY(nd_walk_multiply(walk, nd_view_from(all, 0, stop - begin), -1, b.v, products, 1, 0));
+        ND_TRY(nd_walk_multiply_plainly(walk, nd_view_from(all, 0, stop - begin), -1, b.v, products,
+                                        1, 0));
     }
     return take_step(walk, ND_BLOCK_COVER, b.square, b.covered, b.tau);
 }
@@ -101,7 +106,7 @@ nd_status nd_walk_form_q_of_blocks(nd_walk *walk, const nd_reflectors *q, nd_ope
         ND_TRY(take_step(walk, ND_BLOCK_UNCOVER, b.square, b.covered, b.tau));
         ND_TRY(project(walk, products, b.v, c));
         ND_TRY(nd_panels_solve_triangle(walk, b.inverse, products, ND_SWEEP_UPPER));
-        ND_TRY(nd_walk_multiply(walk, c, -1, b.v, products, 1, 0));
+        ND_TRY(nd_walk_multiply_plainly(walk, c, -1, b.v, products, 1, 0));
     }
     return ND_OK;
 }
