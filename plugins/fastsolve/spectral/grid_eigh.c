@@ -106,6 +106,14 @@ static nd_kernel_launch reduction_for(const problem *p, int64_t order) {
                                                (int)first_resident(p, order, blocks, is_triangle)}};
 }
 
+/* A smaller order may have wider panels. It must not need more room, since the Gram route plans for
+ * one order and goes on to smaller ones. */
+static nd_operand take_panel_rows(const problem *p, int64_t columns) {
+    int64_t widest = nd_smaller(p->sizes.most_panel, round_up(p->n, ORDER_UNIT));
+    nd_operand room = take(p, p->with_vectors, p->dtype, widest, columns);
+    return nd_view_packed(room.data, room.dtype, p->panel, columns);
+}
+
 static void lay_out(problem *p) {
     bool vectors = p->with_vectors;
     int64_t pitch = pitch_of(p), padded = p->panels * p->panel;
@@ -127,9 +135,9 @@ static void lay_out(problem *p) {
                       (nd_merge_levels(p->leaf) + 1) * (p->places / p->leaf));
     p->scratch = take(p, true, p->real, p->places, ND_MERGE_SCRATCH_REALS);
     p->ranks = take(p, true, ND_I32, p->n, 1);
-    p->inverses = take(p, vectors, p->dtype, p->panel, padded);
-    p->triangles = take(p, vectors, p->dtype, p->panel, padded);
-    p->projection = take(p, vectors, p->dtype, p->panel, p->n);
+    p->inverses = take_panel_rows(p, padded);
+    p->triangles = take_panel_rows(p, padded);
+    p->projection = take_panel_rows(p, p->n);
     int64_t side = vectors ? larger(larger(pitch, padded), p->places) : pitch;
     p->squares[0] = take(p, true, p->dtype, side, side).data;
     p->squares[1] = take(p, vectors, p->real, p->places, p->places).data;
