@@ -34,7 +34,7 @@ static double peak_live(json_t *trace, const char *name) {
 
 static void known_work_shows_on_a_thread_and_on_a_stream(void **state) {
     (void)state;
-    enum { N = 256, BYTES = N * N * 8 };
+    enum { N = 300, BYTES = N * N * 8 };
     nd_runtime *rt = open_traced("file = t.json");
     nd_array *a = upload(rt, N, 2), *product = nd_matmul(a, a);
     require(item_of(nd_sum(nd_sqrt(nd_add(nd_mul(product, product), nd_mul(product, product))))) >
@@ -45,8 +45,8 @@ static void known_work_shows_on_a_thread_and_on_a_stream(void **state) {
     json_t *trace = read_trace("t.json");
     const json_t *gemm = only_span("matmul: gemm", STREAMS);
     const json_t *fused = only_span("mul+add+sqrt+sum", STREAMS);
-    assert_string_equal(text_of(gemm, "detail"), "f64 (256, 256), f64 (256, 256), f64 (256, 256)");
-    assert_string_equal(text_of(fused, "detail"), "f64 (256, 256)");
+    assert_string_equal(text_of(gemm, "detail"), "f64 (300, 300), f64 (300, 300), f64 (300, 300)");
+    assert_string_equal(text_of(fused, "detail"), "f64 (300, 300)");
     assert_string_equal(text_of(gemm, "provider"), backend_is("cuda")  ? "cuda:cublas"
                                                    : backend_is("sim") ? "sim:cblas"
                                                                        : "cpu:cblas");

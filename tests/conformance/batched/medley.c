@@ -16,7 +16,19 @@ bool lists_fastsolve(nd_runtime *rt) {
 
 static bool is_cpu(void) { return strcmp(backend_name(), "cpu") == 0; }
 
-bool lists_own_kernels(nd_runtime *rt) { return is_cpu() || lists_fastsolve(rt); }
+/* A module under test may stand before the CPU's kernels, or in their place. */
+static void note_first_solver(void *user, const nd_property *property) {
+    const char *own = "simd-solvers";
+    if (property->group && strcmp(property->group, "providers") == 0 &&
+        strcmp(property->key, "lapack") == 0)
+        *(bool *)user = strncmp(property->text, own, strlen(own)) == 0;
+}
+
+bool lists_own_kernels(nd_runtime *rt) {
+    bool is_first = false;
+    if (is_cpu()) require_ok(nd_properties_visit(rt, note_first_solver, &is_first));
+    return is_first || lists_fastsolve(rt);
+}
 
 static bool is_emulated(nd_runtime *rt) {
     int64_t launches = 0;
