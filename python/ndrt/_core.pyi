@@ -101,6 +101,7 @@ SOLVER_SVD: int
 SOLVER_SVDVALS: int
 SOLVER_LSTSQ_EX: int
 SOLVER_EXPM: int
+SOLVER_SOLVE: int
 
 @final
 class DType:

@@ -112,6 +112,7 @@ static const struct {
     CONSTANT(SOLVER_SVDVALS),
     CONSTANT(SOLVER_LSTSQ_EX),
     CONSTANT(SOLVER_EXPM),
+    CONSTANT(SOLVER_SOLVE),
 };
 
 static int add_constants(PyObject *module) {
