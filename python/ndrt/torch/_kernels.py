@@ -35,8 +35,6 @@ Pair = tuple[Tensor, Tensor]
 Triple = tuple[Tensor, Tensor, Tensor]
 Quadruple = tuple[Tensor, Tensor, Tensor, Tensor]
 
-SOLVER_SOLVE = 17  # ND_SOLVER_SOLVE
-
 # A fit by one QR of [A B] costs little more than that of A while B is at most so much wider.
 MOST_EXTRA_SIDES = 16
 # Up to these sizes, one kernel for the whole problem is quicker than steps that do less arithmetic.
@@ -103,7 +101,7 @@ def solve(a: Tensor, b: Tensor, *, left: bool = True, check_errors: bool = False
     if left and a.size(-1) <= MOST_FUSED_SOLVE_ORDER and a.shape[:-1] == b.shape[:-1]:
         require(b.dtype == a.dtype and b.device == a.device and b.numel() > 0)
         x = new_matrices(b, tuple(b.shape))
-        solve_into(SOLVER_SOLVE, (a, b), (x, torch.empty_like(info)))
+        solve_into(_core.SOLVER_SOLVE, (a, b), (x, torch.empty_like(info)))
     else:
         x = _substitute_lu(lu, pivots, b, left, adjoint=False)
     if is_vector:
