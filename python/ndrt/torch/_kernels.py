@@ -101,7 +101,7 @@ def solve(a: Tensor, b: Tensor, *, left: bool = True, check_errors: bool = False
     if left and a.size(-1) <= MOST_FUSED_SOLVE_ORDER and a.shape[:-1] == b.shape[:-1]:
         require(b.dtype == a.dtype and b.device == a.device and b.numel() > 0)
         x = new_matrices(b, tuple(b.shape))
-        solve_into(_core.SOLVER_SOLVE, (a, b), (x, torch.empty_like(info)))
+        solve_into(_core.SOLVER_SOLVE, (a, b), (x, info))
     else:
         x = _substitute_lu(lu, pivots, b, left, adjoint=False)
     if is_vector:
