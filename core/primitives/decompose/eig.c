@@ -42,8 +42,18 @@ static nd_array *residuals_of(const nd_solver *solver, const nd_array *w, const 
     return column_lengths(nd_sub(nd_precise_matmul(solver->a, v), nd_mul(v, w)));
 }
 
+/* The solution for the side times `size`, with a length of 1. */
+static nd_array *direction_of(const nd_solver *solver, const nd_array *a, const nd_array *side,
+                              const nd_array *size) {
+    nd_invocation solve = {.arrays = {a, nd_astype(nd_mul(side, size), ND_C128)}};
+    if (nd_solver_invoke(solver, ND_LAPACK_SOLVE, &solve, 0) != ND_OK) return NULL;
+    const nd_array *x = solve.arrays[ND_SOLVE_X];
+    return nd_div(x, column_lengths(x));
+}
+
 /* A step of inverse iteration, in c128 for its range. The shift is moved off the eigenvalue so that
- * no pivot is exactly 0, and the start is unlike any vector that a matrix is likely to have. */
+ * no pivot is exactly 0, and the start is unlike any vector that a matrix is likely to have. A step
+ * with the adjoint comes first, since the left vector is the side that gives the least residual. */
 static nd_array *iterate_inversely(const nd_solver *solver, const nd_array *w,
                                    const nd_array *norms) {
     nd_array *least =
@@ -53,11 +63,9 @@ static nd_array *iterate_inversely(const nd_solver *solver, const nd_array *w,
     nd_array *shifted =
         nd_sub(solver->a, nd_mul(nd_solver_identity(solver, solver->n, solver->n), shift));
     nd_array *start = nd_sin(nd_astype(nd_solver_ordinals(solver, solver->n), ND_F64));
-    nd_invocation solve = {
-        .arrays = {shifted, nd_astype(nd_mul(nd_expand_dims(start, -1), least), ND_C128)}};
-    if (nd_solver_invoke(solver, ND_LAPACK_SOLVE, &solve, 0) != ND_OK) return NULL;
-    const nd_array *x = solve.arrays[ND_SOLVE_X];
-    return nd_astype(nd_div(x, column_lengths(x)), nd_array_dtype(w));
+    nd_array *left = direction_of(solver, nd_conj(nd_matrix_transpose(shifted)),
+                                  nd_expand_dims(start, -1), least);
+    return left ? nd_astype(direction_of(solver, shifted, left, least), nd_array_dtype(w)) : NULL;
 }
 
 typedef struct findings {
