@@ -1,4 +1,5 @@
-/* SOLVE, INV and DET. They keep no factors, so each extreme row gets a scale of its own. */
+/* SOLVE, INV and DET. They keep no factors, so each extreme row gets a scale of its own. An inverse
+ * takes those scales on its columns at the end, since on the identity they could overflow. */
 #include "determinant_template.h"
 #include "tiny_template.h"
 
@@ -13,7 +14,7 @@ static void solve_group(const nd_call *call, const solve_call *self, nd_group gr
     bool is_scaled = has_extreme_row(a, false);
     if (is_scaled) {
         scale_rows(&a, false, row_factors);
-        scale_sides(&b, row_factors);
+        if (self->b) scale_sides(&b, row_factors);
     }
     bool has_units = self->b && rescue_sides(b, units);
     vreal info = factor_group(both, n, false, pivots);
@@ -26,7 +27,7 @@ static void solve_group(const nd_call *call, const solve_call *self, nd_group gr
     }
     info = unless_nan(info, *entry(a, n - 1, n - 1));
     divide_group(a, true, false, b);
-    finish_sides(b, has_units ? units : NULL, info);
+    finish_sides(b, has_units ? units : is_scaled && !self->b ? row_factors : NULL, info);
     unpack_group(self->x, group, b.at, b.row_step, 1);
     unpack_info(self->info, group, info);
 }
@@ -60,8 +61,10 @@ static void solve_block(const nd_call *call, nd_group one, void *scratch) {
     for (side_range some = {one.first, 0, 0}; some.first < self.sides; some.first += some.count) {
         some.count = smaller(self.sides - (int)some.first, sides_at_once(n));
         view x = pack_sides(lu.end + n, n, self.b, some);
-        if (row_factors) scale_sides(&x, row_factors);
-        bool has_units = self.b && rescue_sides(x, units);
+        if (row_factors && self.b) scale_sides(&x, row_factors);
+        bool has_units = self.b ? rescue_sides(x, units) : row_factors != NULL;
+        for (int j = 0; has_units && !self.b && j < x.columns * LANES; j++)
+            units[j / LANES][j % LANES] = j < some.count ? row_factors[some.first + j][0] : 1;
         for (int k = 0; k < n; k++) exchange_in_block(x, k, pivots[k]);
         divide_block(&(block_triangle){factors, false, true}, x, lu.spare);
         divide_block(&(block_triangle){factors, true, false}, x, lu.spare);

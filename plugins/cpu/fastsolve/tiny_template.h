@@ -107,8 +107,8 @@ OUT_OF_LINE void scale_tiny(tiny_groups *all, int group, int n) {
     vscalar *a = tiny_matrix(all, group);
     view b = placed(all->b_form, a + all->b);
     scale_rows(&(view){a, n, 1, n, n}, false, (vreal *)(a + all->row_factors));
-    scale_sides(&b, (vreal *)(a + all->row_factors));
-    all->has_units[group] = !all->inverts && rescue_sides(b, (vreal *)(a + all->units));
+    if (!all->inverts) scale_sides(&b, (vreal *)(a + all->row_factors));
+    all->has_units[group] = all->inverts || rescue_sides(b, (vreal *)(a + all->units));
 }
 
 INLINE void prepare_tiny(tiny_groups *all, int group, int n) {
@@ -224,6 +224,7 @@ static void solve_tiny_groups(const nd_call *call, nd_group many, void *scratch)
     tiny_groups all = tiny_layout(n, self.sides, many.count);
     all.first = scratch, all.b_form = b.view, all.x_form = x.view;
     all.is_by_columns = a.view.row_step == 1, all.inverts = self.x && !self.b;
+    if (all.inverts) all.units = all.row_factors;
     a.view.at = all.first, b.view.at = all.first + all.b, x.view.at = all.first + all.x;
     a.step = b.step = x.step = all.step;
     for (int first = 0; first < many.count; first += all.count * LANES) {
@@ -231,8 +232,8 @@ static void solve_tiny_groups(const nd_call *call, nd_group many, void *scratch)
         all.count = vectors_for(some.count);
         pack_flat(&a, some);
         if (self.b) pack_flat(&b, some);
-        for (int g = 0; all.inverts && g < all.count; g++)
-            if (first == 0 || all.is_scaled[g]) set_identity(view_of_group(&b, g));
+        for (int g = 0; all.inverts && first == 0 && g < all.count; g++)
+            set_identity(view_of_group(&b, g));
         solve_any_tiny(&all, n);
         if (self.x) unpack_flat(&x, some);
         for (int g = 0; g < all.count; g++) {

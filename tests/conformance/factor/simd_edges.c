@@ -41,6 +41,26 @@ static void infinite_pivots_give_zero_and_overflows_infinity(void **state) {
     }
 }
 
+/* Column j of the inverse is that of an ordinary matrix, over the scale of row j. */
+static void inverses_of_extreme_rows_do_not_overflow(void **state) {
+    static const int64_t orders[] = {3, 14, 70};
+    nd_runtime *rt = *state;
+    for (size_t i = 0; i < COUNT(orders) * COUNT(dtypes); i++) {
+        nd_dtype dtype = dtypes[i % COUNT(dtypes)];
+        int64_t n = orders[i / COUNT(dtypes)];
+        int reach = dtype == ND_F32 || dtype == ND_C64 ? 110 : 900;
+        double factors[70], error;
+        for (int j = 0; j < n; j++) factors[j] = ldexp(1, (j % 3 - 1) * reach);
+        nd_array *scales = nd_astype(nd_from_host(rt, ND_F64, SHAPE(n), factors), dtype);
+        nd_array *a = nd_astype(nd_add(nd_normal(rt, ND_F64, SHAPE(9, n, n), 1),
+                                       nd_mul(nd_eye(rt, ND_F64, n), nd_scalar(rt, 30))),
+                                dtype);
+        nd_array *x = nd_mul(nd_inv(nd_mul(a, nd_expand_dims(scales, -1))), scales);
+        require_ok(nd_item(nd_norm(nd_sub(x, nd_inv(a))), &error));
+        require_that(error < 1e-4, "%s, order %d: %g", nd_dtype_name(dtype), (int)n, error);
+    }
+}
+
 typedef struct recorded_fit {
     nd_array *a, *b, *x;
 } recorded_fit;
@@ -84,6 +104,7 @@ static void ordinary_matrices_spring_no_trap(void **state) {
 
 static const struct CMUnitTest tests[] = {
     runtime_test(infinite_pivots_give_zero_and_overflows_infinity),
+    runtime_test(inverses_of_extreme_rows_do_not_overflow),
     runtime_test(a_recorded_long_fit_may_lose_rank),
     runtime_test(ordinary_matrices_spring_no_trap),
 };
