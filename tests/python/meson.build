@@ -1,6 +1,7 @@
-# A file is one test, and tries each back end that is present.
+# A file is one test, and tries each back end that is present. One fills the GPU, and so runs alone.
 foreach file : run_command('sh', '-c', 'cd "$0" && ls test_*.py', meson.current_source_dir(),
     check: true).stdout().split()
   test('python/' + file.substring(5, -3), python, args: files('run.py', file), suite: 'python',
-    env: python_test_env, depends: python_test_depends, priority: 1, timeout: 900)
+    env: python_test_env, depends: python_test_depends, priority: 1, timeout: 900,
+    is_parallel: file != 'test_foreign_gpu.py')
 endforeach

@@ -24,7 +24,7 @@ cudaError_t launch(Kernel kernel, cudaStream_t lanes, dim3 grid, dim3 block,
     nd_emulated_kernel entry_points = {
         [](nd_running_block *running, unsigned char) { nd_running = running; },
         [](const void *run) { (*static_cast<const decltype(body) *>(run))(); }, sizeof body};
-    nd_grid whole = {&entry_points, &body, grid, block, 0};
+    nd_grid whole = {&entry_points, &body, grid, block, 0, 1};
     return nd_lanes_run(lanes, &whole) ? cudaErrorLaunchFailure : cudaSuccess;
 }
 
