@@ -147,7 +147,7 @@ static const bench_steps oversize = {.state_size = sizeof(gemm),
                                      .tear_down = tear_down};
 
 static const bench_case gemm_cases[] = {
-    {"gemm-large/f32", "cublasSgemm", 0.98, "cuda", &resident, 8192, .dtype = ND_F32},
+    {"gemm-large/f32", "cublasSgemm", 2.7, "cuda", &resident, 8192, .dtype = ND_F32},
     {"gemm-large/f64", "cublasDgemm", 0.98, "cuda", &resident, 8192, .dtype = ND_F64},
     {"gemm-large/bf16", "cublasGemmEx, summing in f32", 0.98, "cuda", &resident, 8192,
      .dtype = ND_BF16},

@@ -92,7 +92,7 @@ static const bench_steps steps = {.state_size = sizeof(solve),
                                   .tear_down = tear_down};
 
 static const bench_case solve_cases[] = {
-    {"solve-large", "cusolverDnXgetrf + Xgetrs in place", 0.97, "cuda", &steps, 8192,
+    {"solve-large", "cusolverDnXgetrf + Xgetrs in place", 1.6, "cuda", &steps, 8192,
      .dtype = ND_F64},
 };
 BENCH_CASES(solve_cases)

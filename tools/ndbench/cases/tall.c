@@ -221,9 +221,9 @@ static const char svd_baseline[] = "the faster of cusolverDnDgesvdj and Xgesvdp"
 static const bench_case tall_cases[] = {
     {"tall-qr", qr_baseline, 8, "cuda", &qr_steps, 1 << 20, .dtype = ND_F64},
     {"tall-qr/correlated", qr_baseline, 0, "cuda", &qr_steps, 1 << 20, .dtype = ND_F64},
-    {"tall-qr/ill-conditioned", qr_baseline, 0, "cuda", &qr_steps, 1 << 20, .dtype = ND_F64},
+    {"tall-qr/ill-conditioned", qr_baseline, 8, "cuda", &qr_steps, 1 << 20, .dtype = ND_F64},
     {"tall-svd", svd_baseline, 2, "cuda", &svd_steps, 100000, .dtype = ND_F64},
-    {"tall-svd/correlated", svd_baseline, 0, "cuda", &svd_steps, 100000, .dtype = ND_F64},
+    {"tall-svd/correlated", svd_baseline, 2.5, "cuda", &svd_steps, 100000, .dtype = ND_F64},
     {"svd-large", "cusolverDnXgesvdp", 0.9, "cuda", &svd_steps, 2048, .dtype = ND_F64},
 };
 BENCH_CASES(tall_cases)
