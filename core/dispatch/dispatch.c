@@ -156,6 +156,7 @@ static nd_status try_as_laid_out(call_task *self, const nd_invocation *given) {
     take_call(self, given);
     self->misfits = 0;
     self->task.workspace_bytes = 0;
+    self->plan.calls_others = false; /* a trace describes the task before it is planned */
     nd_log_defer();
     nd_status status = nd_provider_prepare(self->provider, self->host_context ? 0 : given->device,
                                            call_of(self), &self->prepared);
