@@ -142,7 +142,11 @@ static const char *find_fault(const nd_launch_call *launch) {
     if (count_team(launch) > ND_SIM_CLUSTER_BLOCKS) return "its cluster is too large";
     if (launch->shared_bytes > k->shared_bytes) return "it was loaded for less shared memory";
     const nd_emulated_kernel *code = k->loaded.entry_points;
+#ifdef __SANITIZE_ADDRESS__
+    size_t fixed = 0; /* the sanitizer pads each variable, so the size says nothing of a GPU's */
+#else
     size_t fixed = (size_t)(code->shared_end - code->shared_start);
+#endif
     if (fixed > MOST_STATIC_SHARED_BYTES || fixed + launch->shared_bytes > ND_SIM_SHARED_BYTES)
         return "it has too much shared memory";
     if (launch->pointer_count > MOST_POINTERS) return "it has too many pointers";
