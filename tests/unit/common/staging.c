@@ -99,6 +99,7 @@ static void threads_copy_at_once_within_the_staging_size(void **state) {
         assert_int_equal(staging_counter("staging.bytes"), 0);
         run_threads(LANES, trips_of_every_shape, NULL);
         assert_in_range(staging_counter("staging.bytes"), 1, cases[i].most_bytes);
+        trips_of_every_shape(NULL, 0); /* several callers may leave the helpers no core */
         assert_int_equal(staging_counter("staging.helpers"), cases[i].helpers);
         end();
     }
