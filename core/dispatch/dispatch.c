@@ -6,7 +6,6 @@
 
 #include <nd/ops.h>
 #include <nd/plugin/device.h>
-#include <nd/plugin/lapack.h>
 #include <stdlib.h>
 #include <string.h>
 
