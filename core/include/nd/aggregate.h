@@ -4,50 +4,57 @@
 
 #include <nd/array.h>
 
-/* Each kind names what one job takes from each table of nd_jobs. In the word2vec kinds, to "train a
- * row r on a label" with an input h and an error e is: g = rate * (label - sigmoid(h . r)), then
- * e += g * r, then r += g * h. The label of a Huffman code, which is 0 or 1, is 1 - code. */
+/* What each job of an aggregate computes. Each kind names what one job takes from each table of
+ * nd_jobs.
+ *
+ * In the word2vec kinds, to "train a row r on a label" with an input h and an error e is: g = rate
+ * * (label - sigmoid(h . r)), then e += g * r, then r += g * h. The label of a Huffman code, which
+ * is 0 or 1, is 1 - code. */
 typedef enum nd_job_kind {
-    /* arrays: vectors x, y. reals: alpha. y += alpha * x. */
+    /* Computes y += alpha * x. It takes the vectors x and y from `arrays`, and alpha from
+     * `reals`. */
     ND_JOB_AXPY = 0,
 
-    /* arrays: vectors x, y, and a result of one element. result = x . y. */
+    /* Computes the dot product of x and y. It takes from `arrays` the vectors x and y, and a result
+     * of one element. */
     ND_JOB_DOT = 1,
 
-    /* arrays: matrices a, b, c. reals: alpha, beta. c = alpha * a b + beta * c, where c is not read
-     * if beta is 0. */
+    /* Computes c = alpha * a b + beta * c, where c is not read if beta is 0. It takes the matrices
+     * a, b and c from `arrays`, and alpha and beta from `reals`. */
     ND_JOB_GEMM = 2,
 
-    /* arrays: tables syn0, syn1, and a vector e. indices: word, point, code. reals: rate.
-     * Trains syn1[point] on the code, with h = syn0[word]. */
+    /* Trains syn1[point] on the code, with h = syn0[word]. It takes the tables syn0 and syn1 and a
+     * vector e from `arrays`; word, point and code from `indices`; and the rate from `reals`. */
     ND_JOB_HIERARCHICAL_SOFTMAX = 3,
 
-    /* arrays: tables syn0, syn1, syn1neg. indices: word, target. lists: points, codes, negatives.
-     * reals: rate. As CBOW, with the word as the whole context. */
+    /* Does what ND_JOB_CBOW does, with the word as the whole context. It takes the tables syn0,
+     * syn1 and syn1neg from `arrays`; word and target from `indices`; the lists points, codes and
+     * negatives; and the rate from `reals`. */
     ND_JOB_SKIP_GRAM = 4,
 
-    /* arrays: tables syn0, syn1, syn1neg. indices: target. lists: context, points, codes,
-     * negatives. reals: rate. With h the mean of syn0[context] and e = 0, trains each syn1[point]
-     * on its code, syn1neg[target] on 1, and each other syn1neg[negative] on 0; then adds e to each
-     * syn0[context]. A target of -1, with no negatives, leaves syn1neg out. */
+    /* With h the mean of syn0[context] and e = 0, trains each syn1[point] on its code,
+     * syn1neg[target] on 1, and each other syn1neg[negative] on 0; then adds e to each
+     * syn0[context]. A target of -1, with no negatives, leaves syn1neg out. It takes the tables
+     * syn0, syn1 and syn1neg from `arrays`; the target from `indices`; the lists context, points,
+     * codes and negatives; and the rate from `reals`. */
     ND_JOB_CBOW = 5
 } nd_job_kind;
 
-/* Each table holds the first job's entries, then the second's, and so on. One that the kind takes
- * nothing from may be NULL. */
+/* The jobs of one aggregate, as tables of their arguments. Each table holds the first job's
+ * entries, then the second's, and so on. A table that the kind takes nothing from may be NULL. */
 typedef struct nd_jobs {
-    size_t size; /* set by the caller to sizeof(nd_jobs) */
-    nd_job_kind kind;
+    size_t size;      /* set by the caller to sizeof(nd_jobs) */
+    nd_job_kind kind; /* what every job computes */
     /* For the word2vec kinds: jobs that share a row may run at once and lose each other's updates,
      * as in Hogwild. The values in shared rows, and what follows from them, then do not repeat. */
     bool may_race;
-    size_t count;            /* at most 2^22 */
-    nd_array *const *arrays; /* all of one dtype: f16, f32 or f64; any strides */
-    const int64_t *indices;
-    const double *reals;
-    const int64_t *list_lengths;
-    const int64_t *list_items; /* the lists, end to end */
-    size_t list_item_count;    /* the sum of the lengths; at most 2^26 */
+    size_t count;                /* the number of jobs, at most 2^22 */
+    nd_array *const *arrays;     /* all of one dtype: f16, f32 or f64; any strides */
+    const int64_t *indices;      /* the jobs' integer arguments */
+    const double *reals;         /* the jobs' real arguments */
+    const int64_t *list_lengths; /* the length of each list */
+    const int64_t *list_items;   /* the lists, end to end */
+    size_t list_item_count;      /* the sum of the lengths; at most 2^26 */
 } nd_jobs;
 
 /* Submits the jobs to the first array's device. The result is that of running them one after the

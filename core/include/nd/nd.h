@@ -1,5 +1,8 @@
 /* ndrt: N-dimensional arrays and dense linear algebra on the device that an INI file names.
  *
+ * This header includes all the others that a program needs. In their comments, a "host" is the
+ * program that calls ndrt, and "host memory" is the CPU's.
+ *
  * Unless its comment says otherwise, every function
  *   - may be called from any thread, with handles made on any other;
  *   - borrows its arguments for the length of the call;

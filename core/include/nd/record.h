@@ -8,6 +8,7 @@
 
 #include <nd/error.h>
 
+/* A sequence of operations that nd_record has kept, with the arrays that they touch. */
 typedef struct nd_recording nd_recording;
 
 /* Calls `body`, whose operations on `rt` take effect as usual and are also recorded. Other threads'
@@ -22,7 +23,8 @@ ND_API nd_recording *nd_record(nd_runtime *rt, nd_status (*body)(void *user), vo
  * late failure of any input or step passes to all that the replay writes. */
 ND_API nd_status nd_replay(nd_recording *recording);
 
-/* Blocks until its last replay is done. Safe after nd_close. Does nothing with NULL. */
+/* Frees a recording, and blocks until its last replay is done. It is safe after nd_close, and does
+ * nothing with NULL. */
 ND_API void nd_recording_release(nd_recording *recording);
 
 #endif

@@ -9,17 +9,16 @@
 
 #include <nd/array.h>
 
-/* The n x m distances from each of the n points of `a` to each of the m of `b`. The plain form is
- * Euclidean. The other takes the order of a Minkowski distance, which is over 0 and may be
- * INFINITY.
- */
+/* Returns the n x m distances from each of the n points of `a` to each of the m points of `b`. The
+ * plain form is Euclidean. nd_cdist_ex takes the order of a Minkowski distance, which is over 0 and
+ * may be INFINITY. */
 ND_API nd_array *nd_cdist(const nd_array *a, const nd_array *b);
 ND_API nd_array *nd_cdist_ex(const nd_array *a, const nd_array *b, double order);
 
-/* For each of n queries, its `k` nearest points: their n x k Euclidean distances, nearest first,
- * and their i64 rows in `points`. Of points at the same distance the first comes first, and a
- * distance of NaN comes last. `k` is at most the number of points, which have at least one
- * coordinate.
+/* Finds the `k` nearest points to each of n queries. It gives their n x k Euclidean distances,
+ * nearest first, and their i64 rows in `points`. Of points at the same distance the first comes
+ * first, and a distance of NaN comes last. `k` is at most the number of points, which have at least
+ * one coordinate.
  *
  * It is exact, since it looks at every pair, but keeps only 16 bytes for each result, a copy of the
  * two sets, and at most 32 MiB more. On failure both results are set to NULL. */

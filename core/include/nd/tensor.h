@@ -6,31 +6,37 @@
 
 #include <nd/array.h>
 
-/* numpy.einsum with optimize=True, as in nd_einsum("bij,bjk->bik", 2, arrays). The subscripts may
- * hold letters, "...", spaces and "->". Arrays are contracted two at a time, the cheapest pair
- * first, as matrix products or as sums with the multiplication fused in. It takes up to 32 arrays
- * with 64 different axes among them, and no intermediate result may have more than ND_MAX_RANK. */
+/* Computes numpy.einsum with optimize=True, as in nd_einsum("bij,bjk->bik", 2, arrays). The
+ * subscripts may hold letters, "...", spaces and "->". Arrays are contracted two at a time, the
+ * cheapest pair first, as matrix products or as sums with the multiplication fused in. It takes up
+ * to 32 arrays with 64 different axes among them, and no intermediate result may have more than
+ * ND_MAX_RANK. */
 ND_API nd_array *nd_einsum(const char *subscripts, size_t count, nd_array *const *arrays);
 
-/* Sums the products over the last `count` axes of `a` and the first of `b`, or over the pairs of
- * axes that are listed. */
+/* Sums the products over the last `count` axes of `a` and the first `count` of `b`. The result has
+ * the other axes of `a`, and then those of `b`. */
 ND_API nd_array *nd_tensordot(const nd_array *a, const nd_array *b, int count);
+
+/* Sums the products as nd_tensordot does, over `count` pairs of axes: `a_axes[i]` of `a` with
+ * `b_axes[i]` of `b`. */
 ND_API nd_array *nd_tensordot_ex(const nd_array *a, const nd_array *b, int count, const int *a_axes,
                                  const int *b_axes);
 
-/* The matrix of the products of each element of `a` with each of `b`, both taken in C order. */
+/* Returns the matrix of the products of each element of `a` with each of `b`, both taken in C
+ * order. */
 ND_API nd_array *nd_outer(const nd_array *a, const nd_array *b);
 
-/* The Kronecker product. The two arrays have at most ND_MAX_RANK axes longer than 1 together. */
+/* Returns the Kronecker product. Together, the two arrays may have at most ND_MAX_RANK axes that
+ * are longer than 1. */
 ND_API nd_array *nd_kron(const nd_array *a, const nd_array *b);
 
-/* The cross products of vectors of 3 elements, which lie along the last axis in the plain form. The
- * other axes broadcast. */
+/* Returns the cross products of vectors of 3 elements, which lie along `axis`, or in the plain form
+ * along the last axis. The other axes broadcast. */
 ND_API nd_array *nd_cross(const nd_array *a, const nd_array *b);
 ND_API nd_array *nd_cross_ex(const nd_array *a, const nd_array *b, int axis);
 
-/* The sum of a diagonal of the last two axes, as numpy.linalg.trace; a positive offset is above the
- * main one. */
+/* Returns the sum of a diagonal of the last two axes, as numpy.linalg.trace does. The plain form
+ * takes the main diagonal, and a positive `offset` is above it. */
 ND_API nd_array *nd_trace(const nd_array *array);
 ND_API nd_array *nd_trace_ex(const nd_array *array, int64_t offset);
 

@@ -8,14 +8,15 @@ struct nd_call;
 struct nd_plan;
 struct nd_workspace;
 
-/* The core makes contexts and destroys them at close. One thread uses a context at a time. */
+/* A stream of a device, with each provider's own state for it, such as a library's handle. The core
+ * makes contexts and destroys them at close. One thread uses a context at a time. */
 typedef struct nd_context {
     size_t size;
-    int device;
-    void *stream; /* native; NULL on a synchronous device */
+    int device;   /* the device that the stream belongs to */
+    void *stream; /* the driver's own stream; NULL on a synchronous device */
     void **slots; /* one for each provider, at nd_services.slot; NULL until it sets it */
 
-    /* run_call with no workspace. */
+    /* Does what run_call does, with no workspace. */
     nd_status (*run_blas)(struct nd_context *context, const struct nd_call *call);
 
     /* Revision 2. Through these a provider calls any primitive, which goes to the first of the
@@ -34,13 +35,14 @@ typedef struct nd_context {
                           const struct nd_plan *needs, const struct nd_workspace *workspace);
 } nd_context;
 
+/* What the core gives a contexts provider to make contexts with. */
 typedef struct nd_context_factory {
     size_t size;
-    /* Thread-safe, and may be slow. */
+    /* Makes a new context of `device`. It is thread-safe, and may be slow. */
     nd_status (*create)(struct nd_context_factory *factory, int device, nd_context **context);
 } nd_context_factory;
 
-/* Every slot is thread-safe. */
+/* The functions of a contexts provider. Every slot is thread-safe. */
 typedef struct nd_contexts_vtable {
     size_t size;
 

@@ -9,57 +9,60 @@
 
 #include <nd/plugin/module.h>
 
-/* Memory that the allocator did not give, wherever a device index or ND_HOST is expected. */
+/* Stands for memory that the allocator did not give, wherever a device index or ND_HOST is
+ * expected. */
 enum { ND_PAGEABLE = -2 };
 
 /* Blocks and driver allocations are aligned to this many bytes. */
 enum { ND_BLOCK_ALIGNMENT = 256 };
 
+/* What a device, or host memory, offers. */
 typedef struct nd_device_info {
     size_t size;
-    int ordinal; /* the driver's own number for the device; -1 for ND_HOST */
-    uint64_t total_bytes;
-    size_t page_bytes; /* the unit of the page slots; 0 where this memory cannot be mapped */
+    int ordinal;          /* the driver's own number for the device; -1 for ND_HOST */
+    uint64_t total_bytes; /* the size of its memory */
+    size_t page_bytes;    /* the unit of the page slots; 0 where this memory cannot be mapped */
 
     /* Revision 2; 0 where they do not apply. */
     size_t block_shared_bytes; /* the most shared memory that a block of a kernel can have */
     int f64_slowdown;          /* how many times slower f64 arithmetic is than f32 */
-    int multiprocessors;
-    int architecture;   /* 90 for sm_90 */
-    int cluster_blocks; /* the most in a cluster */
+    int multiprocessors;       /* how many it has */
+    int architecture;          /* its compute capability: 90 for sm_90 */
+    int cluster_blocks;        /* the most blocks in a cluster */
 } nd_device_info;
 
-/* `rows` runs of `row_bytes` bytes, a pitch apart. The two ends do not overlap. */
+/* A copy of `rows` runs of `row_bytes` bytes, which lie a pitch apart. The two ends do not
+ * overlap. */
 typedef struct nd_copy_call {
     size_t size;
-    void *target;
-    const void *source;
-    int target_device, source_device; /* a device, ND_HOST or ND_PAGEABLE */
-    size_t row_bytes, rows;
-    size_t target_pitch, source_pitch; /* unused when `rows` is 1 */
+    void *target;                      /* where the first row goes */
+    const void *source;                /* where the first row is */
+    int target_device, source_device;  /* a device, ND_HOST or ND_PAGEABLE */
+    size_t row_bytes, rows;            /* the length of a row, and how many there are */
+    size_t target_pitch, source_pitch; /* in bytes; unused when `rows` is 1 */
 } nd_copy_call;
 
 /* A file that kernel source may include by its bare name. A list ends with a NULL name. */
 typedef struct nd_source_file {
-    const char *name;
-    const unsigned char *data; /* followed by a zero */
-    size_t bytes;
+    const char *name;          /* as an #include gives it */
+    const unsigned char *data; /* its contents, followed by a zero */
+    size_t bytes;              /* the length of the contents */
 } nd_source_file;
 
 /* What a call of kernel_load did to get its kernel. */
 typedef enum nd_kernel_origin {
-    ND_ORIGIN_NONE = 0, /* an earlier call had loaded it */
-    ND_ORIGIN_PREBUILT = 1,
-    ND_ORIGIN_DISK = 2,
-    ND_ORIGIN_COMPILER = 3
+    ND_ORIGIN_NONE = 0,     /* an earlier call had loaded it */
+    ND_ORIGIN_PREBUILT = 1, /* it came with the module's build */
+    ND_ORIGIN_DISK = 2,     /* it was in the cache on disk */
+    ND_ORIGIN_COMPILER = 3  /* it was compiled now */
 } nd_kernel_origin;
 
 /* A kernel in the language of the device's family: CUDA C++ for "cuda". */
 typedef struct nd_kernel_source {
     size_t size;
-    const char *text;
+    const char *text;              /* its source code */
     const char *entry;             /* the name of its extern "C" function */
-    const nd_source_file *headers; /* static and never changed, or NULL */
+    const nd_source_file *headers; /* what it may include; static and never changed, or NULL */
     size_t shared_bytes;           /* the most dynamic shared memory that a launch asks for */
 
     /* Static images that the module's build compiled, each named by all that it was made from, or
@@ -71,64 +74,71 @@ typedef struct nd_kernel_source {
 
 /* A pointer in a kernel's first argument, and the elements that the kernel reaches through it. */
 typedef struct nd_launch_pointer {
-    size_t offset, element_bytes;
-    bool writes;
-    int64_t extents[3], strides[3];
+    size_t offset, element_bytes;   /* its place in the argument, and an element's size */
+    bool writes;                    /* the kernel writes through it */
+    int64_t extents[3], strides[3]; /* the elements that it reaches */
 } nd_launch_pointer;
 
 /* The blocks of a launch that are sure to run at the same time, and so may wait for each other. */
 typedef enum nd_team {
-    ND_TEAM_BLOCK = 0,
+    ND_TEAM_BLOCK = 0,   /* each block by itself */
     ND_TEAM_CLUSTER = 1, /* those that differ only in z, which can write to each other's memory */
     ND_TEAM_GRID = 2     /* all; the launch is declined if the device cannot hold them */
 } nd_team;
 
-/* A kernel of the driver's own, with a pointer to each of its arguments. */
+/* A launch of a kernel of the driver's own. */
 typedef struct nd_launch_call {
     size_t size;
-    void *function; /* for the family "cuda", a CUfunction */
-    unsigned grid[3], block[3], shared_bytes;
-    void **arguments;
+    void *function;                           /* for the family "cuda", a CUfunction */
+    unsigned grid[3], block[3], shared_bytes; /* the launch's sizes, and dynamic shared memory */
+    void **arguments;                         /* a pointer to each of the kernel's arguments */
 
     /* For a device that emulates kernels, which takes only those with one argument. */
     const nd_launch_pointer *pointers;
     int pointer_count;
 
-    nd_team team;
+    nd_team team;      /* which blocks must run at the same time */
     bool starts_early; /* the kernel itself waits for the one before, so it may be placed sooner */
 } nd_launch_call;
 
+/* The functions of a device provider. In each, `state` is what the provider's open made. */
 typedef struct nd_device_vtable {
     size_t size;
 
-    /* Work is done when the call that submits it returns. The stream and event slots may be NULL.
-     */
+    /* Work is done when the call that submits it returns, so the stream and event slots may be
+     * NULL. */
     bool synchronous;
 
+    /* Returns the number of devices. */
     int (*count)(void *state);
-    nd_status (*describe)(void *state, int device, nd_device_info *info); /* also for ND_HOST */
+
+    /* Fills `info` for a device, or for ND_HOST. */
+    nd_status (*describe)(void *state, int device, nd_device_info *info);
 
     /* Optional. The core brackets all work on a context with these, so that vendor calls
      * find `device` current. */
     nd_status (*enter)(void *state, int device, void **previous);
     void (*leave)(void *state, void *previous);
 
-    /* Streams run their work in order, and never wait for one another unless told to. */
+    /* These make a stream, end it, and ask whether it is idle. Streams run their work in order, and
+     * never wait for one another unless told to. */
     nd_status (*stream_create)(void *state, int device, void **stream);
     void (*stream_destroy)(void *state, void *stream);
     nd_status (*stream_query)(void *state, void *stream, bool *idle);
     /* Later work on `stream` follows what the event, of any device, marks at this moment. */
     nd_status (*stream_wait)(void *state, void *stream, void *event);
 
-    /* An event marks the work submitted to a stream of its device so far, and may be reused. */
+    /* These make and end an event, record it on a stream, and ask or wait until its work is done.
+     * An event marks the work submitted to a stream of its device so far, and may be reused. */
     nd_status (*event_create)(void *state, int device, void **event);
     void (*event_destroy)(void *state, void *event);
     nd_status (*event_record)(void *state, void *event, void *stream);
     nd_status (*event_query)(void *state, void *event, bool *done);
     nd_status (*event_wait)(void *state, void *event); /* blocks */
 
-    /* Device memory, or with ND_HOST memory that every device can reach at the same address. These
-     * may be slow and may block. Memory is freed only when no work on it is in flight. */
+    /* These take and give back device memory, or with ND_HOST memory that every device can reach at
+     * the same address. These may be slow and may block. Memory is freed only when no work on it is
+     * in flight. */
     nd_status (*allocate)(void *state, int device, size_t bytes, void **data);
     void (*free)(void *state, int device, void *data, size_t bytes);
 
@@ -157,7 +167,8 @@ typedef struct nd_device_vtable {
     nd_status (*timer_create)(void *state, int device, void **event);
     nd_status (*timer_elapsed)(void *state, int device, void *from, void *to, int64_t *nanoseconds);
 
-    /* The rest came with revision 2. Optional; needs the stream's device current. */
+    /* This slot and the rest came with revision 2. Optional. Submits a kernel, and needs the
+     * stream's device current. */
     nd_status (*launch)(void *state, void *stream, const nd_launch_call *launch);
 
     /* Optional, and only with launch and the graph slots. It is like capture_begin, and capture_end

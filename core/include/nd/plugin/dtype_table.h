@@ -1,4 +1,4 @@
-/* The dtypes, one row each: X(NAME, name, bytes, kind), where kind follows ND_KIND_. */
+/* The dtypes as a table, from which a module can generate code for each. */
 #ifndef ND_PLUGIN_DTYPE_TABLE_H
 #define ND_PLUGIN_DTYPE_TABLE_H
 
@@ -6,6 +6,7 @@
 #include <nd/plugin/op_table.h>
 
 /* clang-format off */
+/* Expands to X(NAME, name, bytes, kind) for each dtype, where `kind` follows ND_KIND_. */
 #define ND_DTYPE_TABLE(X)      \
     X(BOOL, bool,  1, BOOL)    \
     X(I8,   i8,    1, INT)     \
@@ -24,13 +25,15 @@
     X(C128, c128, 16, COMPLEX)
 /* clang-format on */
 
+/* A row of that table, as nd_dtype_describe gives it. */
 typedef struct nd_dtype_facts {
-    const char *name;
-    size_t bytes;
-    unsigned kind;
+    const char *name; /* such as "f32" */
+    size_t bytes;     /* the size of one element */
+    unsigned kind;    /* such as ND_KIND_FLOAT */
 } nd_dtype_facts;
 
-/* Modules cannot call nd_dtype_size. A value that is no dtype has 0 bytes and no kind. */
+/* Returns a dtype's name, size and kind, since modules cannot call nd_dtype_size. A value that is
+ * no dtype has 0 bytes and no kind. */
 static inline const nd_dtype_facts *nd_dtype_describe(nd_dtype dtype) {
 #define ND_DTYPE_FACTS(NAME, name, bytes, kind) {#name, (bytes), ND_KIND_##kind},
     static const nd_dtype_facts facts[] = {{"none", 0, 0}, ND_DTYPE_TABLE(ND_DTYPE_FACTS)};

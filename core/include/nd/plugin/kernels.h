@@ -8,8 +8,15 @@
 #include <nd/plugin/dtype_table.h>
 #include <nd/plugin/op_table.h>
 
-enum { ND_MAX_INSTRUCTIONS = 128, ND_MAX_INPUTS = 16, ND_MAX_SCALARS = 32 };
+/* The limits of a program. */
+enum {
+    ND_MAX_INSTRUCTIONS = 128, /* the most instructions */
+    ND_MAX_INPUTS = 16,        /* the most arrays that it reads */
+    ND_MAX_SCALARS = 32        /* the most scalar arguments */
+};
 
+/* What an instruction computes. Besides these values, each row of ND_OP_TABLE gives one, which is
+ * ND_OP_ and the row's NAME. */
 typedef enum nd_op {
     ND_OP_LOAD = 0,   /* the element of inputs[args[0]] at this point */
     ND_OP_SCALAR = 1, /* scalars[args[0]] */
@@ -23,29 +30,30 @@ typedef enum nd_op {
 #undef ND_OP_VALUE
 } nd_op;
 
-/* Instruction i defines value i from earlier values. Unused arguments are 0. */
+/* One step of a program. Instruction i defines value i from earlier values. */
 typedef struct nd_instruction {
-    uint8_t op;    /* nd_op */
-    uint8_t dtype; /* nd_dtype of the result */
-    uint8_t args[3];
+    uint8_t op;      /* an nd_op */
+    uint8_t dtype;   /* the nd_dtype of the result */
+    uint8_t args[3]; /* its arguments; unused ones are 0 */
 } nd_instruction;
 
 /* One element as it would lie in memory, in the dtype of the instruction that reads it. */
 typedef union nd_element {
-    unsigned char bytes[16];
-    double parts[2];
-    int64_t integer;
+    unsigned char bytes[16]; /* an element of any dtype */
+    double parts[2];         /* an f64, or the two parts of a c128 */
+    int64_t integer;         /* an i64 */
 } nd_element;
 
+/* An array that a program reads or writes. */
 typedef struct nd_kernel_operand {
     void *data;         /* the element at the origin; NULL in plan, and for an INDEX input */
     nd_dtype dtype;     /* ND_DTYPE_NONE for an INDEX input */
     uint32_t alignment; /* of `data`, in bytes: a power of two up to 16, known in plan too */
-    int64_t min_offset,
-        max_offset;               /* the elements it may touch; GATHER and SCATTER clamp to them */
-    int64_t strides[ND_MAX_RANK]; /* in elements; zero and negative ones occur */
+    int64_t min_offset, max_offset; /* the elements it may touch; GATHER and SCATTER clamp */
+    int64_t strides[ND_MAX_RANK];   /* in elements; zero and negative ones occur */
 } nd_kernel_operand;
 
+/* What a call does with the result of its program at each point. */
 typedef enum nd_kernel_kind {
     /* Stores the result at each point. An input may be the very elements of the output, under the
      * same strides; in no other way, and in no other kind, do operands overlap the output. */
@@ -59,16 +67,17 @@ typedef enum nd_kernel_kind {
     ND_KERNEL_SCATTER = 3
 } nd_kernel_kind;
 
-/* These combine as the ops ADD, MUL, MINIMUM and MAXIMUM do, in the result's dtype, which is not a
- * half type. A float SUM is as accurate as pairwise summation. The order of combining depends only
- * on the call and the device, so results repeat bit for bit. A float SUM or PROD that its dtype can
- * hold is not lost to overflow or underflow on the way. */
+/* How a call combines results. The reductions combine as the ops ADD, MUL, MINIMUM and MAXIMUM do,
+ * in the result's dtype, which is not a half type. A float SUM is as accurate as pairwise
+ * summation. The order of combining depends only on the call and the device, so results repeat bit
+ * for bit. A float SUM or PROD that its dtype can hold is not lost to overflow or underflow on the
+ * way. */
 typedef enum nd_reduction {
-    ND_REDUCE_NONE = 0,
-    ND_REDUCE_SUM = 1,
-    ND_REDUCE_PROD = 2,
-    ND_REDUCE_MIN = 3,
-    ND_REDUCE_MAX = 4,
+    ND_REDUCE_NONE = 0, /* the call combines nothing */
+    ND_REDUCE_SUM = 1,  /* the sum */
+    ND_REDUCE_PROD = 2, /* the product */
+    ND_REDUCE_MIN = 3,  /* the smallest */
+    ND_REDUCE_MAX = 4,  /* the largest */
     /* i64: the first NaN's, else the first extreme's, C-order index in the reduced dimensions. */
     ND_REDUCE_ARGMIN = 5,
     ND_REDUCE_ARGMAX = 6
@@ -85,29 +94,30 @@ typedef struct nd_sum_form {
     bool takes_root; /* the result is the `power`th root of that */
 } nd_sum_form;
 
-/* Plain data with no pointers of its own; entries past the counts and the rank are undefined.
- * There is at least one dimension and one point. The core has merged what dimensions it can, and
- * put those with the smallest strides last: in a map by the output, and within the kept and the
- * reduced dimensions of a reduction by the inputs. Only a lone dimension, or a lone reduced or
- * scanned one, can have extent 1. */
+/* A program, with the index space and the operands that it runs on. It is plain data with no
+ * pointers of its own; entries past the counts and the rank are undefined. There is at least one
+ * dimension and one point. The core has merged what dimensions it can, and put those with the
+ * smallest strides last: in a map by the output, and within the kept and the reduced dimensions of
+ * a reduction by the inputs. Only a lone dimension, or a lone reduced or scanned one, can have
+ * extent 1. */
 typedef struct nd_kernel_call {
     size_t size;
-    nd_kernel_kind kind;
-    nd_reduction reduction;
-    int rank, kept_rank;
-    int instruction_count, input_count, scalar_count;
-    int result; /* the value to store or combine; but for ARGMIN and ARGMAX, of the output's dtype
-                 */
-    int scatter_offset;
-    int64_t extents[ND_MAX_RANK];
-    nd_instruction instructions[ND_MAX_INSTRUCTIONS];
-    nd_element scalars[ND_MAX_SCALARS];
-    nd_kernel_operand output;
-    nd_kernel_operand inputs[ND_MAX_INPUTS];
+    nd_kernel_kind kind;    /* what becomes of the results */
+    nd_reduction reduction; /* how they are combined */
+    int rank, kept_rank;    /* how many dimensions there are, and how many are not reduced */
+    int instruction_count, input_count, scalar_count; /* how much of each table is used */
+    int result; /* the value to store or combine; of the output's dtype, but in ARGMIN and ARGMAX */
+    int scatter_offset;           /* the value that gives the offsets of ND_KERNEL_SCATTER */
+    int64_t extents[ND_MAX_RANK]; /* the length of each dimension */
+    nd_instruction instructions[ND_MAX_INSTRUCTIONS]; /* the program */
+    nd_element scalars[ND_MAX_SCALARS];               /* what ND_OP_SCALAR reads */
+    nd_kernel_operand output;                         /* where the results go */
+    nd_kernel_operand inputs[ND_MAX_INPUTS];          /* what LOAD, INDEX and GATHER read */
     nd_sum_form sum; /* all 0 unless the provider `takes_sum_forms` */
 } nd_kernel_call;
 
-/* Plain data, good for any number of runs of the same call until it is released. */
+/* What a provider chose for a call. It is plain data, good for any number of runs of the same call
+ * until it is released. */
 typedef struct nd_kernel_plan {
     size_t size;
     size_t workspace_bytes; /* of uninitialised memory where the device's operands live */
@@ -123,7 +133,7 @@ typedef struct nd_kernel_plan {
     nd_status (*wait_for_work)(struct nd_kernel_plan *plan);
 } nd_kernel_plan;
 
-/* The call's form, with 1 for a power or a divisor that it lacks. */
+/* Returns the call's nd_sum_form, with 1 for a power or a divisor that it lacks. */
 static inline nd_sum_form nd_kernel_sum_form(const nd_kernel_call *call) {
     nd_sum_form form = {0, 0, false};
     if (call->size >= (size_t)((const char *)(&call->sum + 1) - (const char *)call))
@@ -133,14 +143,15 @@ static inline nd_sum_form nd_kernel_sum_form(const nd_kernel_call *call) {
     return form;
 }
 
+/* Returns whether these headers name the op. A later core may send one that they do not. */
 static inline bool nd_op_is_known(unsigned op) {
 #define ND_OP_MATCHES(NAME, value, name, arity, typing, kinds) || op == (value)
     return op <= ND_OP_CAST ND_OP_TABLE(ND_OP_MATCHES);
 #undef ND_OP_MATCHES
 }
 
-/* Whether the headers that a module was built with name all that is in a call. Under a core that
- * is no newer than they are, this is one comparison. */
+/* Returns whether the headers that a module was built with name all that is in a call. Under a core
+ * that is no newer than they are, this is one comparison. */
 static inline bool nd_kernel_call_is_known(const nd_services *services,
                                            const nd_kernel_call *call) {
     if (services->revision <= ND_PLUGIN_REVISION) return true;
@@ -151,8 +162,9 @@ static inline bool nd_kernel_call_is_known(const nd_services *services,
     return known;
 }
 
-/* Every slot is thread-safe. Plan and aggregate return ND_DECLINED for a call that the provider
- * does not know or cannot do, which the host gets as ND_ERROR_UNSUPPORTED. */
+/* The functions of a kernels provider. Every slot is thread-safe. Plan and aggregate return
+ * ND_DECLINED for a call that the provider does not know or cannot do, which the host gets as
+ * ND_ERROR_UNSUPPORTED. */
 typedef struct nd_kernels_vtable {
     size_t size;
 
@@ -175,8 +187,7 @@ typedef struct nd_kernels_vtable {
      * releases none. */
     void (*release)(void *state, const nd_kernel_plan *plan);
 
-    /* Optional. Pays now for what the first call on this device would. No context is taken for it.
-     */
+    /* Optional. Pays now for what the first call on this device would. It is given no context. */
     nd_status (*warm_up)(void *state, int device);
 } nd_kernels_vtable;
 

@@ -4,6 +4,7 @@
 
 #include <nd/plugin/device.h>
 
+/* The functions of a memory provider. In each, `state` is what the provider's open made. */
 typedef struct nd_memory_vtable {
     size_t size;
 

@@ -11,7 +11,8 @@
 #include <nd/runtime.h>
 
 enum {
-    /* Changes only if that promise has to be broken. The core refuses a module of another. */
+    /* The version of this interface, which changes only if old modules cannot be kept working. The
+     * core refuses a module of another. */
     ND_PLUGIN_ABI = 1,
     /* Rises with each release that gives providers a new op, dtype, kind of kernel or slot. */
     ND_PLUGIN_REVISION = 2
@@ -23,17 +24,18 @@ enum {
     ((pointer)->size >=                                                                            \
      offsetof(__typeof__(*(pointer)), member) + sizeof(__typeof__((pointer)->member)))
 
-/* Providers open in this order and close in the reverse. A core ignores a role that it lacks. */
+/* What a provider does, which decides the type of its vtable. Providers open in this order and
+ * close in the reverse. A core ignores a role that it lacks. */
 typedef enum nd_role {
-    ND_ROLE_DEVICE = 0,    /* nd_device_vtable */
-    ND_ROLE_ALLOCATOR = 1, /* nd_allocator_vtable */
-    ND_ROLE_MEMORY = 2,    /* nd_memory_vtable */
-    ND_ROLE_CONTEXTS = 3,  /* nd_contexts_vtable */
-    ND_ROLE_KERNELS = 4,   /* nd_kernels_vtable */
-    ND_ROLE_BLAS = 5,      /* nd_routine_vtable */
-    ND_ROLE_LAPACK = 6,    /* nd_routine_vtable */
-    ND_ROLE_TRACER = 7,    /* nd_tracer_vtable */
-    ND_ROLE_PRIMITIVES = 8 /* nd_routine_vtable */
+    ND_ROLE_DEVICE = 0,    /* streams, events and the driver: nd_device_vtable */
+    ND_ROLE_ALLOCATOR = 1, /* blocks of memory: nd_allocator_vtable */
+    ND_ROLE_MEMORY = 2,    /* where operands live, and copies: nd_memory_vtable */
+    ND_ROLE_CONTEXTS = 3,  /* how threads share streams: nd_contexts_vtable */
+    ND_ROLE_KERNELS = 4,   /* element-wise programs and reductions: nd_kernels_vtable */
+    ND_ROLE_BLAS = 5,      /* products: nd_routine_vtable */
+    ND_ROLE_LAPACK = 6,    /* factorisations and solvers: nd_routine_vtable */
+    ND_ROLE_TRACER = 7,    /* is told what the runtime does: nd_tracer_vtable */
+    ND_ROLE_PRIMITIVES = 8 /* sorting, transforms and the rest: nd_routine_vtable */
 } nd_role;
 
 /* What the core gives a provider. It stays valid, and unchanged, until the provider's close. */
@@ -45,7 +47,7 @@ typedef struct nd_services {
     nd_status (*fail)(nd_status status, const char *format, ...)
         __attribute__((format(printf, 2, 3)));
 
-    /* Only from a thread that the core called the provider on. */
+    /* Logs a message. Call it only from a thread that the core called the provider on. */
     void (*log)(const struct nd_services *services, nd_log_level level, const char *format, ...)
         __attribute__((format(printf, 3, 4)));
 
@@ -74,25 +76,27 @@ typedef struct nd_services {
     void (*count_host_calls)(int change);
 } nd_services;
 
+/* One implementation of a role, which a configuration chooses by name. */
 typedef struct nd_provider {
     size_t size;
-    nd_role role;
-    const char *name;
-    const char *family; /* the kind of device it is or serves, such as "cuda"; NULL serves any */
-    const char *summary;
-    const void *vtable;
+    nd_role role;        /* what it does */
+    const char *name;    /* by which a configuration chooses it */
+    const char *family;  /* the kind of device it is or serves, such as "cuda"; NULL serves any */
+    const char *summary; /* one line for `ndprobe plugins` */
+    const void *vtable;  /* its functions, in the struct that nd_role names */
 
     /* Makes the state of one runtime. A device that is absent returns ND_ERROR_NO_DEVICE. One that
      * is present but cannot be used returns ND_ERROR_DEVICE, which earns a warning. */
     nd_status (*open)(const nd_services *services, void **state);
 
-    /* Called once, on any thread, when no work is in flight. */
+    /* Frees the state. It is called once, on any thread, when no work is in flight. */
     void (*close)(void *state);
 
-    /* The rest are optional. Frees what the provider left in a context's slot, before close. */
+    /* Optional. Frees what the provider left in a context's slot, before close. */
     void (*close_slot)(void *state, void *slot);
 
-    /* Thread-safe; they call `visit` with none of the provider's locks held. */
+    /* Optional. These report the provider's properties and its counters. They are thread-safe, and
+     * call `visit` with none of the provider's locks held. */
     nd_status (*properties)(void *state, nd_property_visitor visit, void *user);
     void (*counters)(void *state, nd_property_visitor visit, void *user);
 
@@ -101,20 +105,21 @@ typedef struct nd_provider {
     bool launches_through_device;
 } nd_provider;
 
-/* A module that provides a device also declares, in the section of its own name, the options that
- * choose the other roles: allocator, memory, contexts and kernels (text), blas and lapack (lists).
- */
+/* What a module offers. A module that provides a device also declares, in the section of its own
+ * name, the options that choose the other roles: allocator, memory, contexts and kernels (text),
+ * blas and lapack (lists). */
 typedef struct nd_module {
     size_t size;
-    uint32_t abi; /* ND_PLUGIN_ABI */
-    const char *name;
-    const char *summary;
-    const nd_option_table *options; /* NULL when it has none */
-    const nd_provider *const *providers;
-    size_t provider_count;
+    uint32_t abi;                        /* ND_PLUGIN_ABI */
+    const char *name;                    /* the NAME of its file, ndrt-NAME.so */
+    const char *summary;                 /* one line for `ndprobe plugins` */
+    const nd_option_table *options;      /* its INI keys; NULL when it has none */
+    const nd_provider *const *providers; /* all that it offers */
+    size_t provider_count;               /* the length of `providers` */
 } nd_module;
 
-/* Returns a static descriptor, and has no side effects. */
+/* The one function that a module defines and exports. It returns a static descriptor, and has no
+ * side effects. */
 ND_API const nd_module *nd_module_describe(void);
 
 #endif

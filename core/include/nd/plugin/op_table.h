@@ -1,4 +1,4 @@
-/* The element-wise operations, one row each: X(NAME, pinned value, name, arity, typing, kinds).
+/* The element-wise operations as a table, from which a module can generate code for each.
  *
  * Results are NumPy 2's. The arguments of an instruction all have one dtype, of one of `kinds`;
  * the core inserts the casts. Integers wrap, an integer divided by 0 is 0, and f16 and bf16 are
@@ -8,27 +8,29 @@
 
 /* Dtype kinds, as a mask. */
 enum {
-    ND_KIND_BOOL = 1,
-    ND_KIND_INT = 2,
-    ND_KIND_FLOAT = 4,
-    ND_KIND_COMPLEX = 8,
-    ND_KINDS_BITS = ND_KIND_BOOL | ND_KIND_INT,
-    ND_KINDS_REAL = ND_KIND_INT | ND_KIND_FLOAT,
-    ND_KINDS_INEXACT = ND_KIND_FLOAT | ND_KIND_COMPLEX,
-    ND_KINDS_NUMBER = ND_KINDS_REAL | ND_KIND_COMPLEX,
-    ND_KINDS_ALL = ND_KINDS_NUMBER | ND_KIND_BOOL
+    ND_KIND_BOOL = 1,                                   /* bool alone */
+    ND_KIND_INT = 2,                                    /* the signed and the unsigned integers */
+    ND_KIND_FLOAT = 4,                                  /* f16, bf16, f32 and f64 */
+    ND_KIND_COMPLEX = 8,                                /* c64 and c128 */
+    ND_KINDS_BITS = ND_KIND_BOOL | ND_KIND_INT,         /* bool and the integers */
+    ND_KINDS_REAL = ND_KIND_INT | ND_KIND_FLOAT,        /* the integers and the floats */
+    ND_KINDS_INEXACT = ND_KIND_FLOAT | ND_KIND_COMPLEX, /* the float and complex dtypes */
+    ND_KINDS_NUMBER = ND_KINDS_REAL | ND_KIND_COMPLEX,  /* all but bool */
+    ND_KINDS_ALL = ND_KINDS_NUMBER | ND_KIND_BOOL       /* every dtype */
 };
 
 /* How the result's dtype follows from the arguments'. */
 typedef enum nd_typing {
-    ND_TYPING_SAME = 0,
-    ND_TYPING_BOOL = 1,
-    ND_TYPING_REAL = 2,  /* the same, but the real type of a complex one */
+    ND_TYPING_SAME = 0,  /* the result has their dtype */
+    ND_TYPING_BOOL = 1,  /* the result is bool */
+    ND_TYPING_REAL = 2,  /* their dtype, but the real type of a complex one */
     ND_TYPING_WHERE = 3, /* the first argument is bool; the result is like the other two */
     ND_TYPING_RANDOM = 4 /* u64 arguments; u64 from random_bits, f64 from random_normal */
 } nd_typing;
 
 /* clang-format off */
+/* Expands to X(NAME, pinned value, name, arity, typing, kinds) for each op, where `typing` follows
+ * ND_TYPING_. */
 #define ND_OP_TABLE(X)                                                       \
     X(ADD,           16, add,           2, SAME,   ND_KINDS_ALL)             \
     X(SUB,           17, sub,           2, SAME,   ND_KINDS_NUMBER)          \

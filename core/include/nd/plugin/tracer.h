@@ -10,18 +10,19 @@
 #include <nd/memory.h>
 #include <nd/plugin/module.h>
 
+/* What the time of a span went to. */
 typedef enum nd_span_kind {
-    ND_SPAN_OPERATION = 0,
-    ND_SPAN_TRANSFER = 1,
+    ND_SPAN_OPERATION = 0, /* a computation */
+    ND_SPAN_TRANSFER = 1,  /* a copy from one memory to another */
     ND_SPAN_HOST = 2 /* a wait, a compilation, a spill, a file: nothing runs on a stream for it */
 } nd_span_kind;
 
 /* Something that takes time. No text is NULL, and `detail` need not be UTF-8. */
 typedef struct nd_span {
     size_t size;
-    nd_span_kind kind;
-    nd_status status; /* ND_DECLINED if the provider passed the call on */
-    const char *name;
+    nd_span_kind kind;    /* what the time went to */
+    nd_status status;     /* ND_DECLINED if the provider passed the call on */
+    const char *name;     /* that of the operation, the copy or the wait */
     const char *provider; /* "module:name", or empty */
     const char *detail;   /* dtypes and shapes, a path, or empty */
     uint64_t bytes;       /* moved, or 0 */
@@ -33,18 +34,19 @@ typedef struct nd_span {
 /* A handle that the host had not released when it called nd_close. */
 typedef struct nd_unreleased {
     size_t size;
-    nd_dtype dtype;
-    int rank;
-    const int64_t *shape;
-    uint64_t bytes; /* of its whole buffer, which views share */
-    bool retained;  /* from nd_retain, so it outlives the close */
+    nd_dtype dtype;       /* the type of its elements */
+    int rank;             /* its number of axes */
+    const int64_t *shape; /* the extent of each axis */
+    uint64_t bytes;       /* of its whole buffer, which views share */
+    bool retained;        /* from nd_retain, so it outlives the close */
 } nd_unreleased;
 
+/* The functions of a tracer. In each, `state` is what the provider's open made. */
 typedef struct nd_tracer_vtable {
     size_t size;
 
-    /* On the thread that spends the time, properly nested. At begin only the kind, the texts, the
-     * bytes and `begin` are known. */
+    /* These tell that a span begins and ends. They are called on the thread that spends the time,
+     * properly nested. At begin only the kind, the texts, the bytes and `begin` are known. */
     void (*begin)(void *state, const nd_span *span);
     void (*end)(void *state, const nd_span *span);
 
