@@ -27,6 +27,12 @@ PARTS = {_core.complex64: _core.float32, _core.complex128: _core.float64}
 
 
 class FloatLimits(NamedTuple):
+    """What `finfo` returns, for a real `dtype` of so many `bits`.
+
+    `eps` is the distance from 1 to the next number. `max` and `min` are the greatest and the least
+    finite numbers, and `smallest_normal` is the least positive one that has full precision.
+    """
+
     bits: int
     eps: float
     max: float
@@ -36,6 +42,8 @@ class FloatLimits(NamedTuple):
 
 
 class IntegerLimits(NamedTuple):
+    """What `iinfo` returns: the `max` and `min` values of a `dtype` of so many `bits`."""
+
     bits: int
     max: int
     min: int

@@ -12,6 +12,8 @@ __all__ = ["cdist", "einsum", "kron", "matmul", "nearest", "tensordot", "vecdot"
 
 
 class NearestResult(NamedTuple):
+    """What `nearest` returns: for each query, k `distances` and the `indices` of those points."""
+
     distances: Array
     indices: Array
 

@@ -29,11 +29,19 @@ __all__ = [
 
 
 class TopKResult(NamedTuple):
+    """What `topk` returns: the chosen `values`, and their `indices` along the axis."""
+
     values: Array
     indices: Array
 
 
 class UniqueAllResult(NamedTuple):
+    """What `unique_all` returns.
+
+    `values` are the distinct elements, `indices` the flat places where they first occur, and
+    `counts` how often they occur. `inverse_indices` gives each element's place among the values.
+    """
+
     values: Array
     indices: Array
     inverse_indices: Array
@@ -41,11 +49,18 @@ class UniqueAllResult(NamedTuple):
 
 
 class UniqueCountsResult(NamedTuple):
+    """What `unique_counts` returns: the distinct `values`, and the `counts` of each."""
+
     values: Array
     counts: Array
 
 
 class UniqueInverseResult(NamedTuple):
+    """What `unique_inverse` returns.
+
+    `values` are the distinct elements, and `inverse_indices` gives each element's place among them.
+    """
+
     values: Array
     inverse_indices: Array
 

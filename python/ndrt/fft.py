@@ -81,7 +81,7 @@ def _over_axes(
     return published(transform, name, doc, __name__)
 
 
-fft = _along_axis("fft", _core.fft_ex, "The transform along one axis.")
+fft = _along_axis("fft", _core.fft_ex, "The discrete Fourier transform along one axis.")
 ifft = _along_axis("ifft", _core.ifft_ex, "The inverse of `fft`.")
 rfft = _along_axis("rfft", _core.rfft_ex, "The first n // 2 + 1 terms of `fft` of a real array.")
 irfft = _along_axis("irfft", _core.irfft_ex, "The inverse of `rfft`. m terms imply n = 2 (m - 1).")

@@ -103,16 +103,26 @@ _named = tuple.__new__
 
 
 class EigResult(NamedTuple, Generic[ArrayT]):
+    """What `eig` returns. Column i of `eigenvectors` belongs to element i of `eigenvalues`."""
+
     eigenvalues: ArrayT
     eigenvectors: ArrayT
 
 
 class EighResult(NamedTuple, Generic[ArrayT]):
+    """What `eigh` returns: ascending `eigenvalues`, and `eigenvectors` with a column for each."""
+
     eigenvalues: ArrayT
     eigenvectors: ArrayT
 
 
 class LstsqResult(NamedTuple, Generic[ArrayT]):
+    """What `lstsq` returns.
+
+    `solution` is x, and `residuals` has |b - a @ x|**2 for each right-hand side. `singular_values`
+    are those of a, and `rank` counts the ones that were not taken as 0.
+    """
+
     solution: ArrayT
     residuals: ArrayT
     rank: ArrayT
@@ -120,27 +130,45 @@ class LstsqResult(NamedTuple, Generic[ArrayT]):
 
 
 class LUFactorResult(NamedTuple, Generic[ArrayT]):
+    """What `lu_factor` returns, and `lu_solve` takes.
+
+    `LU` holds U, and below its diagonal L without its unit diagonal. Row i was exchanged with row
+    `pivots[i]`, where rows count from 1.
+    """
+
     LU: ArrayT
     pivots: ArrayT
 
 
 class LUResult(NamedTuple, Generic[ArrayT]):
+    """What `lu` returns: a permutation `P`, a lower triangular `L` and an upper triangular `U`."""
+
     P: ArrayT
     L: ArrayT
     U: ArrayT
 
 
 class QRResult(NamedTuple, Generic[ArrayT]):
+    """What `qr` returns: `Q` with orthonormal columns, and the upper triangular `R`."""
+
     Q: ArrayT
     R: ArrayT
 
 
 class SlogdetResult(NamedTuple, Generic[ArrayT]):
+    """What `slogdet` returns. The determinant is `sign` times the exponential of `logabsdet`."""
+
     sign: ArrayT
     logabsdet: ArrayT
 
 
 class SVDResult(NamedTuple, Generic[ArrayT]):
+    """What `svd` returns.
+
+    `S` holds the singular values in descending order. The columns of `U` are the left singular
+    vectors, and the rows of `Vh` are the conjugates of the right ones.
+    """
+
     U: ArrayT
     S: ArrayT
     Vh: ArrayT
@@ -230,7 +258,7 @@ def tensorinv(a: ArrayT, ind: int = 2, *, check: bool = True) -> ArrayT:
 
 
 def det(a: ArrayT) -> ArrayT:
-    """The determinant."""
+    """The determinant of each square matrix, which is 0 for a singular one."""
     return apply(_core.det, (a,), (), True)
 
 
@@ -577,7 +605,7 @@ def cond(x: ArrayT, p: _Order | None = None, *, check: bool = True) -> ArrayT:
 
 
 def matmul(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
-    """x1 @ x2."""
+    """The matrix product x1 @ x2."""
     return apply(_core.matmul, (x1, x2), (), True)
 
 
