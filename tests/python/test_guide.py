@@ -13,7 +13,6 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 pytestmark = pytest.mark.usefixtures("backend")
 
-
 def run(program, folder):
     environment = os.environ | {"ND_RUNTIME_BACKEND": ndrt.properties()["backend"].lower()}
     environment["PYTHONPATH"] = str(Path(ndrt.__file__).parents[1])
@@ -21,15 +20,14 @@ def run(program, folder):
         [sys.executable, program], cwd=folder, env=environment, text=True
     )
 
-
-def test_the_guide(tmp_path):
+@pytest.mark.parametrize("page", ["python.md", "pytorch.md"])
+def test_the_guide(tmp_path, page):
     pytest.importorskip("torch")
-    text = (DOCS / "python.md").read_text()
+    text = (DOCS / page).read_text()
     blocks = re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
     assert blocks
     (tmp_path / "guide.py").write_text("\n".join(blocks))
     run("guide.py", tmp_path)
-
 
 def test_normals(tmp_path):
     degrees = re.findall(r"within (\S+) degrees", run(DOCS / "examples/normals.py", tmp_path))

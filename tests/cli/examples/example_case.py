@@ -11,17 +11,21 @@ from ndrun_case import BUILD, SOURCE, Case, np, run
 PROGRAMS = tempfile.TemporaryDirectory()
 
 
-@functools.cache
-def built(name, compiler="cc"):
-    """Builds an example as the README says to."""
+def compile_program(source, program, *compiler):
+    """Builds a program as the README says to."""
     found = {"PKG_CONFIG_PATH": str(BUILD / "meson-uninstalled")}
     flags = shlex.split(run("pkg-config", "--cflags", "--libs", "ndrt", env=found).stdout)
     sanitizers = os.environ["ND_TEST_SANITIZE"]
     if sanitizers not in ("", "none"):
         flags.append(f"-fsanitize={sanitizers}")
-    program = Path(PROGRAMS.name, name)
-    result = run(compiler, SOURCE / f"docs/examples/{name}.c", *flags, "-o", program)
+    result = run(*compiler, source, *flags, "-o", program)
     assert (result.returncode, result.stderr) == (0, ""), result.stderr
+
+
+@functools.cache
+def built(name, compiler="cc"):
+    program = Path(PROGRAMS.name, name)
+    compile_program(SOURCE / f"docs/examples/{name}.c", program, compiler)
     return program
 
 

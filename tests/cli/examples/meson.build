@@ -2,7 +2,7 @@ example_env = test_env + {'ND_TEST_SANITIZE': sanitizers,
   'PYTHONPATH': meson.project_source_root() / 'tests/cli/ndrun'}
 
 # MPI libraries are not clean under a sanitizer.
-foreach topic : sanitizers == 'none' ? ['examples', 'mpi'] : ['examples']
+foreach topic : sanitizers == 'none' ? ['examples', 'manual', 'mpi'] : ['examples']
   foreach backend : ['cpu', 'sim', 'cuda']
     suites = ['examples'] + (backend == 'cuda' ? ['gpu'] : [])
     suites += backend == 'sim' ? [] : not_under_asan + not_under_tsan
