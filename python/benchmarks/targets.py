@@ -4,6 +4,7 @@
 overhead: a call from Python, less the same call from C.
 solvers:  PyTorch code with ndrt.torch.enable() against the same code without.
 models:   the same for a Shampoo step and a Gaussian process's likelihood with its gradient.
+products: the time and error of large products on a GPU, against cuBLAS through PyTorch.
 memory:   growth over a million calls.
 
 A ratio is the baseline's time over ours. The exit status is 1 if a result is wrong.
@@ -27,10 +28,11 @@ from typing import Any, NamedTuple
 import ndrt
 import ndrt.torch
 import problems
+import products
 import torch
 from problems import Work, measure, report
 
-PARTS = ["overhead", "solvers", "models", "memory"]
+PARTS = ["overhead", "solvers", "models", "products", "memory"]
 SOLVERS = ["solve", "inv", "cholesky", "eigh", "svd", "lstsq"]
 BANDS = {  # order and batch
     "small": [(3, 16384), (8, 16384), (16, 8192), (32, 4096)],
@@ -204,6 +206,8 @@ def main() -> int:
     if "overhead" in parts:
         overhead(device, options.c_calls)
     is_right = compare(list(cells(parts, options.quick)), device)
+    if "products" in parts and device == "cuda":
+        products.compare(device)
     if "memory" in parts:
         memory(device, 50_000 if options.quick else 1_000_000)
     return int(not is_right)

@@ -25,6 +25,11 @@ typedef struct bench_steps {
     void (*restore)(bench *b);
     void (*check)(bench *b);     /* compares the last results, and adds figures */
     void (*tear_down)(bench *b); /* closing the runtime releases arrays and blocks */
+
+    /* A sample is one call, and each side takes all its samples at once, as peers.py does. */
+    bool times_single_calls;
+    bool baseline_is_optional; /* the check does not need it */
+    bool shares_runtime;       /* with the case before; `tear_down` then releases everything */
 } bench_steps;
 
 typedef struct bench_case {
@@ -37,6 +42,7 @@ typedef struct bench_case {
     nd_dtype dtype;
     int threads;
     bool quick_anywhere;      /* a quick run takes any back end, whatever `backend` says */
+    bool only_if_named;       /* a run of all cases leaves it out */
     unsigned limit_seconds;   /* if it needs longer than most */
     double allowance_seconds; /* taken off our time before it is set against the target */
 } bench_case;
@@ -51,13 +57,15 @@ enum { BENCH_MAX_FIGURES = 12, BENCH_MAX_SETTINGS = 8 };
 
 struct bench {
     const bench_case *row;
-    bool quick;
+    bool quick, without_baseline;
+    double budget_seconds;       /* for the samples; 0 for the default */
     int64_t size;                /* the row's, or a quarter of it in a quick run */
     const nd_open_options *open; /* as on the command line */
     nd_runtime *rt;
     void *state; /* zeroed, and of the steps' `state_size` */
     const char *baseline_name;
     char backend[64];
+    char blas_kernels[64]; /* of the host's BLAS, if the case may use it and it names them */
 
     /* Set-up may name a counter that each of our calls must raise by this much. */
     struct bench_expectation {
@@ -117,6 +125,12 @@ static inline void *need_made(void *handle) {
     if (!handle) bench_fail("%s", nd_error_message());
     return handle;
 }
+
+/* A second runtime, as on the command line but for these settings. The caller closes it. */
+nd_runtime *bench_open_other(const bench *b, const char *const *settings, size_t count);
+
+/* The same, on the case's back end with the vendor's BLAS and LAPACK alone. */
+nd_runtime *bench_open_vendor(const bench *b);
 
 nd_memory_counters bench_memory_counters(const bench *b, int device);
 

@@ -1,4 +1,6 @@
-/* Timing. The two sides take turns, so that drift in clocks and power falls on both alike. */
+/* Timing. The two sides take turns, so that drift in clocks and power falls on both alike, unless
+ * single calls are timed: each of those would then find the caches full of the other side's data.
+ */
 #include "bench.h"
 #include "progress.h"
 
@@ -7,7 +9,8 @@
 #include <stdlib.h>
 
 enum { MIN_SAMPLES = 3, MAX_SAMPLES = 31, QUICK_CALLS = 2 };
-static const double sample_seconds = 0.015, case_seconds = 0.8;
+enum { LEAST_SAMPLES_IN_BUDGET = 16, MOST_BUDGETS = 10 };
+static const double longest_sample_seconds = 0.015, case_seconds = 0.8, single_call_seconds = 0.05;
 /* Beside a sample this long, a terminal that is still drawing the progress line is nothing. */
 static const double long_sample_seconds = 0.25, very_long_call_seconds = 1;
 
@@ -23,6 +26,11 @@ typedef struct side {
 double bench_start_clock(void) {
     progress_pause();
     return seconds_now();
+}
+
+static double budget_seconds(const bench *b) {
+    if (b->budget_seconds > 0) return b->budget_seconds;
+    return b->row->steps->times_single_calls ? single_call_seconds : case_seconds;
 }
 
 static double time_calls(bench *b, side *s, int64_t calls) {
@@ -43,7 +51,10 @@ static int64_t warm_up(bench *b, side *s) {
     s->samples[0] = b->own_seconds;
     if ((s->finished = s->starts_warm && b->own_seconds >= very_long_call_seconds)) return 1;
     if (b->row->steps->restore) return b->restored_calls ? b->restored_calls : 1;
+    if (b->row->steps->times_single_calls) return 1;
     if (b->quick) return QUICK_CALLS;
+    double sample_seconds =
+        fmin(longest_sample_seconds, budget_seconds(b) / LEAST_SAMPLES_IN_BUDGET);
     for (int64_t calls = 1;;) {
         double seconds = time_calls(b, s, calls);
         if (seconds >= sample_seconds) return calls;
@@ -83,9 +94,21 @@ nd_memory_counters bench_memory_counters(const bench *b, int device) {
     return counters;
 }
 
-static bool wants_sample(const bench *b, double elapsed) {
-    if (b->quick) return b->samples == 0;
-    return b->samples < MIN_SAMPLES || (b->samples < MAX_SAMPLES && elapsed < case_seconds);
+static bool wants_sample(const bench *b, int taken, double elapsed) {
+    if (taken == 0) return true;
+    if (b->quick || taken == MAX_SAMPLES) return false;
+    return elapsed < budget_seconds(b) * (taken < MIN_SAMPLES ? MOST_BUDGETS : 1);
+}
+
+/* The sides take turns. Returns how many samples each has. */
+static int take_samples(bench *b, side *sides, int count) {
+    int taken = 0;
+    for (double start = seconds_now(); wants_sample(b, taken, seconds_now() - start); taken++) {
+        for (side *s = sides; s < sides + count && !s->finished; s++)
+            s->samples[taken] = time_calls(b, s, s->timing->calls) / (double)s->timing->calls;
+    }
+    for (int i = 0; i < count; i++) summarise(&sides[i], taken);
+    return taken;
 }
 
 void bench_measure(bench *b) {
@@ -93,13 +116,13 @@ void bench_measure(bench *b) {
     side sides[2] = {{.work = steps->ours, .timing = &b->ours},
                      {.prepare = steps->restore, .work = steps->baseline, .timing = &b->baseline}};
     sides[1].starts_warm = b->baseline_starts_warm;
-    for (int i = 0; i < 2; i++) sides[i].timing->calls = warm_up(b, &sides[i]);
+    int together = b->without_baseline || steps->times_single_calls ? 1 : 2;
+    for (int i = 0; i < together; i++) sides[i].timing->calls = warm_up(b, &sides[i]);
 
     int64_t before = expected_counter(b);
-    for (double start = seconds_now(); wants_sample(b, seconds_now() - start); b->samples++) {
-        for (side *s = sides; s < sides + 2 && !s->finished; s++)
-            s->samples[b->samples] = time_calls(b, s, s->timing->calls) / (double)s->timing->calls;
-    }
+    b->samples = take_samples(b, sides, together);
     check_counter(b, expected_counter(b) - before);
-    for (int i = 0; i < 2; i++) summarise(&sides[i], b->samples);
+    if (together == 2 || b->without_baseline) return;
+    b->baseline.calls = warm_up(b, &sides[1]);
+    take_samples(b, &sides[1], 1);
 }

@@ -16,6 +16,7 @@ if cuda_found
 endif
 bench_sources += files('cases/workloads.c', 'cases/workloads_calls.c', 'cases/trace.c',
   'cases/streaming.c', 'cases/cpu_threads.c')
+bench_sources += files('cases/grid.c', 'cases/grid_errors.c')
 
 # OpenBLAS comes first and stays linked, so that it is the LAPACK under LAPACKE.
 bench_cpu_deps = [dependency('openblas', required: false, include_type: 'system'),
@@ -25,7 +26,7 @@ if bench_cpu_deps[0].found() and bench_cpu_deps[1].found()
     'first_calls.c')
   bench_sources += files('openblas.c', 'cases/cpu_batched.c', 'cases/cpu_single.c')
   bench_sources += cuda_found ? files('cases/first_call.c') : []
-  bench_deps += bench_cpu_deps
+  bench_deps += [bench_cpu_deps, declare_dependency(compile_args: '-DBENCH_OPENBLAS')]
   if cuda_found and fs.exists(cuda_libdir / 'libnvblas.so')
     bench_deps += declare_dependency(
       compile_args: '-DBENCH_NVBLAS="@0@"'.format(cuda_libdir / 'libnvblas.so'))

@@ -8,7 +8,14 @@
  * sides start on an idle machine, and returns the time. */
 double start_clock_when_idle(void);
 
-/* Adds its threads to the report, and whether ndrt has used the same library and kernels. */
+/* On a processor that it does not know, OpenBLAS falls back to kernels for an older one, which
+ * would flatter ndrt. It chooses as it loads, so this runs the program again with OPENBLAS_CORETYPE
+ * set, and guests inherit that. It returns if the kernels suit, or if the user has set the
+ * variable. */
+void restart_with_suitable_kernels(char **argv);
+
+/* Adds its threads and kernels to the report, and whether ndrt has used the same library and
+ * kernels. */
 void report_openblas(bench *b);
 
 #endif

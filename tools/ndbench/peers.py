@@ -2,155 +2,34 @@
 """Times PyTorch, CuPy, JAX and NumPy on ndbench's cases.
 
 Each library is called as its users would call it, so the times include the interpreter's. The GPU
-libraries run the GPU cases, and NumPy the CPU ones. A library that is absent is reported as skipped.
+libraries run the GPU cases and 'grid'. NumPy runs the CPU cases, and PyTorch and JAX join it on
+'cpu-grid'. The grids run only if they are named. A library that is absent is reported as skipped.
 """
 
 from __future__ import annotations
 
 import argparse
 import functools
-import importlib
+import itertools
 import json
 import math
-import os
-import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
-Array = Any
+import peer_grid
+from peer_libraries import GPU, PEERS, Array, CuPy, Jax, Line, NumPy, Torch, load, outcome, summary
+
 Figures = dict[str, float]
 
-SAMPLE_SECONDS = 0.015
+LONGEST_SAMPLE_SECONDS = 0.015
+LEAST_SAMPLES_IN_BUDGET = 16
 CASE_SECONDS = 0.3
 MIN_SAMPLES = 3
 FIRST_SHARE = 64
 LEAST_SHARE_SECONDS = 0.03
 WANTED_SHARE_SECONDS = 0.1
-DTYPES = {"f32": "float32", "f64": "float64", "bf16": "bfloat16"}
-
-
-class Unavailable(Exception):
-    """The library, its device or a feature of it is missing."""
-
-
-class NumPy:
-    """The operations that cases need. The other peers override what they spell differently."""
-
-    def __init__(self) -> None:
-        self.xp: Any = importlib.import_module("numpy")
-
-    def random(self, shape: tuple[int, ...], dtype: str) -> Array:
-        if dtype == "bf16":
-            raise Unavailable("no bf16")
-        return self.xp.random.uniform(-1, 1, shape).astype(DTYPES[dtype])
-
-    def compile(self, function: Callable[..., Array]) -> Callable[..., Array]:
-        return function
-
-    def transposed(self, x: Array) -> Array:
-        return x.T.copy()
-
-    def identity(self, n: int) -> Array:
-        return self.xp.eye(n, dtype="float32")
-
-    def softmax(self, x: Array) -> Array:
-        powers = self.xp.exp(x - x.max(1, keepdims=True))
-        return powers / powers.sum(1, keepdims=True)
-
-    def wait(self, result: Array) -> None:
-        pass
-
-    def trim(self) -> None:
-        pass
-
-
-class CuPy(NumPy):
-    def __init__(self) -> None:
-        self.xp = importlib.import_module("cupy")
-        if not self.xp.is_available():
-            raise Unavailable("no GPU")
-
-    def wait(self, result: Array) -> None:
-        self.xp.cuda.runtime.deviceSynchronize()
-
-    def trim(self) -> None:
-        self.xp.get_default_memory_pool().free_all_blocks()
-
-    def allocator(self, pinned: bool) -> Callable[[int], object]:
-        allocate: Callable[[int], object] = (
-            self.xp.cuda.alloc_pinned_memory if pinned else self.xp.cuda.alloc
-        )
-        return allocate
-
-    def copier(self, host: Array, upload: bool) -> Callable[[], Array]:
-        device = self.xp.asarray(host)
-        return (lambda: device.set(host)) if upload else (lambda: device.get(out=host))
-
-
-class Torch(NumPy):
-    def __init__(self) -> None:
-        self.xp = importlib.import_module("torch")
-        if not self.xp.cuda.is_available():
-            raise Unavailable("no GPU")
-
-    def random(self, shape: tuple[int, ...], dtype: str) -> Array:
-        kind = getattr(self.xp, DTYPES[dtype])
-        return self.xp.empty(shape, dtype=kind, device="cuda").uniform_(-1, 1)
-
-    def transposed(self, x: Array) -> Array:
-        return x.T.contiguous()
-
-    def identity(self, n: int) -> Array:
-        return self.xp.eye(n, device="cuda")
-
-    def softmax(self, x: Array) -> Array:
-        return x.softmax(1)
-
-    def wait(self, result: Array) -> None:
-        self.xp.cuda.synchronize()
-
-    def trim(self) -> None:
-        self.xp.cuda.empty_cache()
-
-    def allocator(self, pinned: bool) -> Callable[[int], object]:
-        place = {"pin_memory": True} if pinned else {"device": self.xp.device("cuda")}
-        return functools.partial(self.xp.empty, dtype=self.xp.uint8, **place)
-
-    def copier(self, host: Array, upload: bool) -> Callable[[], Array]:
-        tensor = self.xp.from_numpy(host)
-        device = tensor.cuda()
-        return (lambda: device.copy_(tensor)) if upload else (lambda: tensor.copy_(device))
-
-
-class Jax(NumPy):
-    def __init__(self) -> None:
-        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-        self.jax: Any = importlib.import_module("jax")
-        self.xp = importlib.import_module("jax.numpy")
-        if self.jax.default_backend() != "gpu":
-            raise Unavailable("no GPU")
-        self.jax.config.update("jax_enable_x64", True)
-        # JAX alone would multiply f32 in TF32.
-        self.jax.config.update("jax_default_matmul_precision", "highest")
-        self.seed = 0
-
-    def random(self, shape: tuple[int, ...], dtype: str) -> Array:
-        self.seed += 1
-        key = self.jax.random.key(self.seed)
-        return self.jax.random.uniform(key, shape, getattr(self.xp, DTYPES[dtype]), -1, 1)
-
-    def compile(self, function: Callable[..., Array]) -> Callable[..., Array]:
-        compiled: Callable[..., Array] = self.jax.jit(function)
-        return compiled
-
-    def wait(self, result: Array) -> None:
-        self.jax.block_until_ready(result)
-
-
-PEERS: dict[str, type[NumPy]] = {"torch": Torch, "cupy": CuPy, "jax": Jax, "numpy": NumPy}
 
 
 @dataclass
@@ -408,7 +287,6 @@ def reductions(prefix: str, peers: tuple[str, ...], op: str) -> Iterator[Case]:
             yield Case(f"{prefix}{shape}-{axis}", peers, reduce, 1 << 26, arguments)
 
 
-GPU = ("torch", "cupy", "jax")
 MUTABLE = ("torch", "cupy")  # JAX has no raw allocation, and no copy into an existing array
 
 
@@ -495,7 +373,12 @@ CASES = (
 )
 
 
-def measure(peer: NumPy, work: Work, quick: bool) -> Figures:
+def measure(case: Case, options: argparse.Namespace, peer: NumPy) -> Line:
+    size = case.size // 4 if options.quick else case.size
+    work = case.set_up(peer, size, **case.arguments)
+    budget = options.seconds or CASE_SECONDS
+    sample_seconds = min(LONGEST_SAMPLE_SECONDS, budget / LEAST_SAMPLES_IN_BUDGET)
+
     def time_calls(calls: int) -> float:
         start = time.perf_counter()
         for _ in range(calls):
@@ -505,45 +388,53 @@ def measure(peer: NumPy, work: Work, quick: bool) -> Figures:
 
     time_calls(1)
     calls = 1
-    while (seconds := time_calls(calls)) < SAMPLE_SECONDS and not quick:
-        calls = math.ceil(calls * min(16, 1.25 * SAMPLE_SECONDS / seconds))
+    while (seconds := time_calls(calls)) < sample_seconds and not options.quick:
+        calls = math.ceil(calls * min(16, 1.25 * sample_seconds / seconds))
     samples = [seconds]
-    while not quick and (len(samples) < MIN_SAMPLES or sum(samples) < CASE_SECONDS):
+    while not options.quick and (len(samples) < MIN_SAMPLES or sum(samples) < budget):
         samples.append(time_calls(calls))
-    samples.sort()
-    median, quarter = statistics.median(samples), len(samples) // 4
-    spread = (samples[-1 - quarter] - samples[quarter]) / median
-    return {"seconds": median / calls / work.share, "spread": spread, "samples": len(samples)}
+    return {"size": size, **summary(samples, 1 / calls / work.share), **work.figures}
 
 
-@functools.cache
-def load(name: str) -> NumPy:
-    return PEERS[name]()
+def run(cases: list[Case], options: argparse.Namespace) -> Iterator[Line]:
+    for case in cases:
+        for name in (name for name in case.peers if name in options.peer):
+            line: Line = {"case": case.name, "peer": name}
+            if not options.list:
+                line |= outcome(name, functools.partial(measure, case, options))
+            if line.get("status") == "ok":
+                load(name).trim()
+            yield line
 
 
-def run(case: Case, name: str, quick: bool) -> dict[str, Any]:
-    size = case.size // 4 if quick else case.size
-    try:
-        peer = load(name)
-        work = case.set_up(peer, size, **case.arguments)
-        outcome = {"status": "ok", "size": size, **measure(peer, work, quick), **work.figures}
-        del work
-        peer.trim()
-    except (ImportError, Unavailable) as error:
-        outcome = {"status": "skipped", "reason": str(error)}
-    except Exception as error:  # noqa: BLE001 - each library has its own, and the rest must run
-        outcome = {"status": "failed", "reason": f"{type(error).__name__}: {error}"}
-        print(f"peers.py: {case.name} on {name}: {error}", file=sys.stderr)
-    return {"case": case.name, "peer": name, **outcome}
+def run_grids(cells: list[peer_grid.Cell], options: argparse.Namespace) -> Iterator[Line]:
+    for name in options.peer:
+        own = [cell for cell in cells if name in cell.peers]
+        if options.list:
+            yield from ({"case": cell.name, "peer": name} for cell in own)
+        else:
+            yield from peer_grid.run(own, name, options.quick, options.seconds)
 
 
-def table_row(line: dict[str, Any]) -> str:
+def table_row(line: Line) -> str:
     start = f"{line['case']:18} {line['peer']:6}"
+    if "status" not in line:
+        return start.rstrip()
     if line["status"] != "ok":
         return f"{start} {line['status']}: {line['reason']}"
     shown = {"case", "peer", "status", "size", "seconds", "spread", "samples"}
-    figures = "".join(f"\n    {key} {value:g}" for key, value in line.items() if key not in shown)
+    figures = "".join(
+        f"\n    {key} {value:{'g' if isinstance(value, float) else ''}}"
+        for key, value in line.items()
+        if key not in shown
+    )
     return f"{start} {line['seconds'] * 1e6:12.2f} us {line['spread']:6.1%}{figures}"
+
+
+def positive_seconds(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ValueError(text)
+    return float(text)
 
 
 def main() -> int:
@@ -553,25 +444,27 @@ def main() -> int:
     parser.add_argument("--list", action="store_true", help="name the cases, and run nothing")
     parser.add_argument("--quick", action="store_true", help="one sample, at a quarter of the size")
     parser.add_argument("--peer", action="append", choices=PEERS, help="only this; may be repeated")
+    parser.add_argument(
+        "--seconds",
+        type=positive_seconds,
+        metavar="S",
+        help=f"sample each case for S seconds ({CASE_SECONDS}; in a grid, {peer_grid.CELL_SECONDS})",
+    )
     options = parser.parse_intermixed_args()
+    options.peer = list(dict.fromkeys(options.peer or PEERS))
+    names = [case.name for case in CASES] + [cell.name for cell in peer_grid.CELLS]
     for prefix in options.cases:
-        if not any(case.name.startswith(prefix) for case in CASES):
+        if not any(name.startswith(prefix) for name in names):
             parser.error(f"no case starts with '{prefix}'; --list names them")
+    cases = [case for case in CASES if case.name.startswith(tuple(options.cases) or "")]
+    cells = [cell for cell in peer_grid.CELLS if cell.name.startswith(tuple(options.cases))]
 
     statuses = set()
-    for case in CASES:
-        if not case.name.startswith(tuple(options.cases) or ""):
-            continue
-        for name in case.peers:
-            if name not in (options.peer or PEERS):
-                continue
-            if options.list:
-                line = {"case": case.name, "peer": name}
-                print(json.dumps(line) if options.json else f"{case.name:18} {name}")
-                continue
-            line = run(case, name, options.quick)
-            statuses.add(line["status"])
-            print(json.dumps(line) if options.json else table_row(line), flush=True)
+    for line in itertools.chain(run(cases, options), run_grids(cells, options)):
+        statuses.add(line.get("status"))
+        if line.get("status") == "failed":
+            print(f"peers.py: {line['case']} on {line['peer']}: {line['reason']}", file=sys.stderr)
+        print(json.dumps(line) if options.json else table_row(line), flush=True)
     if not options.list and statuses <= {"skipped"}:
         print("peers.py: no case could run", file=sys.stderr)
         return 1

@@ -14,7 +14,7 @@ static json_t *describe(const bench_case *row, const char *baseline, bool with_t
     json_t *target = with_target && row->target > 0 ? json_real(row->target) : NULL;
     json_t *allowance =
         target && row->allowance_seconds > 0 ? json_real(row->allowance_seconds) : NULL;
-    return json_pack("{ss ss so* so*}", "case", row->name, "baseline", baseline, "target", target,
+    return json_pack("{ss ss* so* so*}", "case", row->name, "baseline", baseline, "target", target,
                      "allowance_seconds", allowance);
 }
 
@@ -25,17 +25,25 @@ static json_t *number(double value) {
 
 static double ratio(const bench *b) { return b->baseline.seconds / b->ours.seconds; }
 
+static bool has_target(const bench *b) {
+    return b->row->target > 0 && !b->quick && !b->without_baseline;
+}
+
 static bool meets_target(const bench *b) {
     return b->baseline.seconds >= b->row->target * (b->ours.seconds - b->row->allowance_seconds);
 }
 
 static void print_json_result(const bench *b) {
-    json_t *line = describe(b->row, b->baseline_name, !b->quick);
-    json_object_update_new(
-        line, json_pack("{ss ss sI sf sf sf sf sf si}", "status", "ok", "backend", b->backend,
-                        "size", (json_int_t)b->size, "seconds", b->ours.seconds, "spread",
-                        b->ours.spread, "baseline_seconds", b->baseline.seconds, "baseline_spread",
-                        b->baseline.spread, "ratio", ratio(b), "samples", b->samples));
+    json_t *line = describe(b->row, b->without_baseline ? NULL : b->baseline_name, has_target(b));
+    json_object_update_new(line,
+                           json_pack("{ss ss sI sf sf si}", "status", "ok", "backend", b->backend,
+                                     "size", (json_int_t)b->size, "seconds", b->ours.seconds,
+                                     "spread", b->ours.spread, "samples", b->samples));
+    if (!b->without_baseline)
+        json_object_update_new(line,
+                               json_pack("{sf sf sf}", "baseline_seconds", b->baseline.seconds,
+                                         "baseline_spread", b->baseline.spread, "ratio", ratio(b)));
+    if (*b->blas_kernels) json_object_set_new(line, "blas_kernels", json_string(b->blas_kernels));
     for (size_t i = 0; i < b->figure_count; i++)
         json_object_set_new(line, b->figures[i].name, number(b->figures[i].value));
     json_t *settings = json_array();
@@ -56,11 +64,15 @@ static void print_timing(const bench_timing *timing) {
 static void print_table_result(const bench *b) {
     printf("%-24s", b->row->name);
     print_timing(&b->ours);
-    print_timing(&b->baseline);
-    printf(" %9.3f", ratio(b));
-    if (b->row->target > 0 && !b->quick)
-        printf(" %7.4g %s", b->row->target, meets_target(b) ? "met" : "MISSED");
-    printf("\n    on %s against %s\n", b->backend, b->baseline_name);
+    if (!b->without_baseline) {
+        print_timing(&b->baseline);
+        printf(" %9.3f", ratio(b));
+    }
+    if (has_target(b)) printf(" %7.4g %s", b->row->target, meets_target(b) ? "met" : "MISSED");
+    printf("\n    on %s", b->backend);
+    if (!b->without_baseline) printf(" against %s", b->baseline_name);
+    if (*b->blas_kernels) printf("; the host's BLAS has %s kernels", b->blas_kernels);
+    putchar('\n');
     for (size_t i = 0; i < b->setting_count; i++) printf("    with %s\n", b->settings[i]);
     for (size_t i = 0; i < b->figure_count; i++)
         printf("    %s %g\n", b->figures[i].name, b->figures[i].value);

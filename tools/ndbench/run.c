@@ -66,21 +66,40 @@ void bench_check_error(bench *b, double error, double tolerance) {
 
 static void note_backend(void *user, const nd_property *property) {
     bench *b = user;
-    if (!property->group && strcmp(property->key, "backend") == 0)
+    if (property->group) return;
+    if (strcmp(property->key, "backend") == 0)
         snprintf(b->backend, sizeof b->backend, "%s", property->text);
+    if (strcmp(property->key, "blas.kernels") == 0)
+        snprintf(b->blas_kernels, sizeof b->blas_kernels, "%s", property->text);
 }
 
-static void open_runtime(bench *b, nd_open_options options) {
-    if (b->row->backend && strcmp(b->row->backend, "cpu") == 0) bench_set(b, "runtime.backend=cpu");
-    if (b->row->steps->configure) b->row->steps->configure(b);
+nd_runtime *bench_open_other(const bench *b, const char *const *settings, size_t count) {
+    nd_open_options options = *b->open;
     /* Cases time compiled kernels, unless the command line says otherwise. */
     const char *overrides[1 + CLI_MAX_OVERRIDES + BENCH_MAX_SETTINGS] = {"kernels.interpret=never"};
+    if (count > BENCH_MAX_SETTINGS) bench_fail("too many settings");
     for (size_t i = 0; i < options.override_count; i++) overrides[1 + i] = options.overrides[i];
     options.override_count++;
-    for (size_t i = 0; i < b->setting_count; i++)
-        overrides[options.override_count++] = b->settings[i];
+    for (size_t i = 0; i < count; i++) overrides[options.override_count++] = settings[i];
     options.overrides = overrides;
-    b->rt = need_made(nd_open_with(&options));
+    return need_made(nd_open_with(&options));
+}
+
+nd_runtime *bench_open_vendor(const bench *b) {
+    char backend[sizeof b->backend + 16];
+    snprintf(backend, sizeof backend, "runtime.backend=%s", b->backend);
+    const char *const settings[] = {backend, "cuda.blas=cublas", "cuda.lapack=cusolver",
+                                    "cpu.blas=cblas", "cpu.lapack=lapacke"};
+    return bench_open_other(b, settings, COUNT(settings));
+}
+
+/* Takes over the runtime that the case before has left open, if any. */
+static void open_runtime(bench *b, nd_runtime *shared) {
+    if (b->row->backend && strcmp(b->row->backend, "cpu") == 0) bench_set(b, "runtime.backend=cpu");
+    if (b->row->steps->configure) b->row->steps->configure(b);
+    const char *settings[BENCH_MAX_SETTINGS];
+    for (size_t i = 0; i < b->setting_count; i++) settings[i] = b->settings[i];
+    b->rt = shared ? shared : bench_open_other(b, settings, b->setting_count);
     need_ok(nd_properties_visit(b->rt, note_backend, b));
 }
 
@@ -96,17 +115,27 @@ static void run_steps(bench *b) {
     free(b->state);
 }
 
+static bool next_case_shares_runtime(const run_plan *plan) {
+    if (tally->next + 1 == plan->count) return false;
+    const bench_case *row = plan->rows[tally->next], *next = plan->rows[tally->next + 1];
+    return row->steps->shares_runtime && next->steps == row->steps && next->backend == row->backend;
+}
+
 static void run_case(const run_plan *plan, const bench_case *row) {
+    static nd_runtime *shared;
     bench b = {
         .row = row, .quick = plan->quick, .open = plan->open, .baseline_name = row->baseline};
+    b.without_baseline = plan->without_baseline && row->steps->baseline_is_optional;
+    b.budget_seconds = plan->budget_seconds;
     b.size = plan->quick ? row->size / 4 : row->size;
     progress_step(tally->next + 1, plan->count, "%s", row->name);
-    open_runtime(&b, *plan->open);
+    open_runtime(&b, shared);
     bool applies =
         !row->backend || strcmp(row->backend, b.backend) == 0 || (b.quick && row->quick_anywhere);
     if (applies) run_steps(&b);
     progress_hide();
-    nd_close(b.rt);
+    shared = next_case_shares_runtime(plan) ? b.rt : NULL;
+    if (!shared) nd_close(b.rt);
     if (applies) {
         report_result(&b, plan->json);
         tally->measured++;

@@ -4,11 +4,12 @@
 
 #include "bench.h"
 
-enum { MAX_CASES = 256 };
+enum { MAX_CASES = 1024 };
 
 typedef struct run_plan {
     const nd_open_options *open;
-    bool json, quick;
+    bool json, quick, without_baseline;
+    double budget_seconds;
     size_t count;
     const bench_case *rows[MAX_CASES];
 } run_plan;

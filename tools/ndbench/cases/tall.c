@@ -210,10 +210,12 @@ static void tear_down(bench *b) {
     need_gpu(cusolverDnDestroy(t->handle));
 }
 
-static const bench_steps qr_steps = {sizeof(tall), configure, set_up_qr, ours,
-                                     baseline,     restore,   check,     tear_down};
-static const bench_steps svd_steps = {sizeof(tall), configure, set_up_svd, ours,
-                                      baseline,     restore,   check,      tear_down};
+static const bench_steps qr_steps = {sizeof(tall),   .configure = configure, .set_up = set_up_qr,
+                                     .ours = ours,   .baseline = baseline,   .restore = restore,
+                                     .check = check, .tear_down = tear_down};
+static const bench_steps svd_steps = {sizeof(tall),   .configure = configure, .set_up = set_up_svd,
+                                      .ours = ours,   .baseline = baseline,   .restore = restore,
+                                      .check = check, .tear_down = tear_down};
 
 static const char qr_baseline[] = "cusolverDnXgeqrf + Dorgqr in place";
 static const char svd_baseline[] = "the faster of cusolverDnDgesvdj and Xgesvdp";

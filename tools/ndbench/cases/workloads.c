@@ -82,28 +82,12 @@ static size_t bytes_of(const nd_array *array) {
     return array ? (size_t)nd_array_size(array) * nd_dtype_size(nd_array_dtype(array)) : 0;
 }
 
-/* A runtime as on the command line, but for these settings. */
-static nd_runtime *open_other(const bench *b, const char *const *settings, size_t count) {
-    nd_open_options options = *b->open;
-    const char **all = (const char **)bench_malloc((options.override_count + count) * sizeof *all);
-    for (size_t i = 0; i < options.override_count; i++) all[i] = options.overrides[i];
-    for (size_t i = 0; i < count; i++) all[options.override_count++] = settings[i];
-    options.overrides = all;
-    nd_runtime *rt = need_made(nd_open_with(&options));
-    free((void *)all);
-    return rt;
-}
-
 /* The share grows until it keeps the device busy for a while, so that scaling its time is fair. */
 static void set_up_vendor(bench *b) {
-    char backend[sizeof b->backend + 16];
-    snprintf(backend, sizeof backend, "runtime.backend=%s", b->backend);
-    const char *const settings[] = {
-        backend,          "cuda.blas=cublas",   "cuda.lapack=cusolver",
-        "cpu.blas=cblas", "cpu.lapack=lapacke", "kernels.interpret=never"};
     state *s = b->state;
     make_inputs(b, b->rt, b->size, &s->ours);
-    s->vendor_runtime = open_other(b, settings, COUNT(settings));
+    if (b->without_baseline) return;
+    s->vendor_runtime = bench_open_vendor(b);
     s->vendor_count = b->size / FIRST_SHARE + 2;
     for (;;) {
         make_inputs(b, s->vendor_runtime, s->vendor_count, &s->vendors);
@@ -150,7 +134,7 @@ static void check(bench *b) {
     bench_figure(b, "peak_live_bytes", (double)bench_memory_counters(b, 0).peak_live);
     static const char *const settings[] = {"runtime.backend=cpu", "cpu.blas=cblas",
                                            "cpu.lapack=lapacke"};
-    nd_runtime *rt = open_other(b, settings, COUNT(settings));
+    nd_runtime *rt = bench_open_other(b, settings, COUNT(settings));
     work_arrays got = {0};
     move_all(all->batches, MOST_BATCHES, first, rt, got.batches);
     move_all(all->constants, MOST_CONSTANTS, 0, rt, got.constants);
@@ -179,7 +163,7 @@ static void tear_down(bench *b) {
 #define STEPS(prepare, against)                                                                    \
     {                                                                                              \
         .state_size = sizeof(state), .set_up = (prepare), .ours = ours, .baseline = (against),     \
-        .check = check, .tear_down = tear_down                                                     \
+        .check = check, .tear_down = tear_down, .baseline_is_optional = true                       \
     }
 
 static const bench_steps against_vendor = STEPS(set_up_vendor, vendor);
@@ -188,6 +172,7 @@ static const bench_steps against_vendor = STEPS(set_up_vendor, vendor);
 static void set_up_copy(bench *b) {
     state *s = b->state;
     make_inputs(b, b->rt, b->size, &s->ours);
+    if (b->without_baseline) return;
     ours(b, 1);
     size_t moved = bytes_of(s->ours.results[0]);
     for (int i = 0; i < MOST_BATCHES; i++) moved += bytes_of(s->ours.batches[i]);
