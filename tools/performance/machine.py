@@ -1,5 +1,6 @@
 """Describes the machine and the build that figures come from. What is absent is left out."""
 
+import contextlib
 import ctypes
 import datetime
 import importlib.metadata
@@ -10,7 +11,13 @@ import re
 import subprocess
 from pathlib import Path
 
-PACKAGES = {"torch": "PyTorch", "cupy": "CuPy", "jax": "JAX", "numpy": "NumPy", "scipy": "SciPy"}
+PACKAGES = {
+    "torch": "PyTorch",
+    **dict.fromkeys(("cupy", "cupy-cuda12x", "cupy-cuda13x"), "CuPy"),
+    "jax": "JAX",
+    "numpy": "NumPy",
+    "scipy": "SciPy",
+}
 
 
 def output_of(*command: str | Path) -> str:
@@ -44,22 +51,17 @@ def host_blas(build: Path) -> str:
 
 
 def python_packages() -> str:
-    versions = {
-        re.sub(r"-cuda\d+x$", "", package.name.lower()): package.version
-        for package in reversed(list(importlib.metadata.distributions()))
-    }
-    found = [f"{label} {versions[name]}" for name, label in PACKAGES.items() if name in versions]
-    return ", ".join([f"Python {platform.python_version()}", *found])
+    found = [f"Python {platform.python_version()}"]
+    for name, label in PACKAGES.items():
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            found.append(f"{label} {importlib.metadata.version(name)}")
+    return ", ".join(found)
 
 
-def build_kind(build: Path) -> str:
-    info = build / "meson-info"
-    if not info.is_dir():
-        return ""
-    options = json.loads((info / "intro-buildoptions.json").read_text())
-    kind = next(option["value"] for option in options if option["name"] == "buildtype")
-    compiler = json.loads((info / "intro-compilers.json").read_text())["host"]["c"]
-    return f"{kind}, by {compiler['id']} {compiler['version']}"
+def build_type(build: Path) -> str:
+    path = build / "meson-info/intro-buildoptions.json"
+    options = json.loads(path.read_text()) if path.is_file() else []
+    return "".join(option["value"] for option in options if option["name"] == "buildtype")
 
 
 def describe(build: Path, commit: str | None) -> dict[str, str]:
@@ -76,7 +78,7 @@ def describe(build: Path, commit: str | None) -> dict[str, str]:
         "ndrt": version,
         "commit": commit
         or output_of("git", "-C", Path(__file__).parent, "rev-parse", "--short", "HEAD"),
-        "build": build_kind(build),
+        "build": build_type(build),
         "date": datetime.datetime.now(datetime.UTC).date().isoformat(),
     }
     return {key: value for key, value in facts.items() if value}

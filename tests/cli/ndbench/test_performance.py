@@ -130,6 +130,12 @@ class Performance(unittest.TestCase):
             wanted |= selection.FIRST_CALLS
         self.assertEqual(set(wanted) - known, set())
 
+    def test_the_machine_is_described(self):
+        facts = record.machine.describe(NDBENCH.parent, "abc")
+        self.assertRegex(facts["CPU"], r"^\d+ cores of .")
+        self.assertRegex(facts["ndrt"], r"^\d+\.\d+\.\d+$")
+        self.assertEqual(facts["commit"], "abc")
+
     def test_a_command_that_fails_or_overruns_keeps_its_lines(self):
         def shell(seconds, text):
             return record.Command(seconds, ["sh", "-c", text])
