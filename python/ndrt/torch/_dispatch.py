@@ -36,16 +36,21 @@ class Mode(enum.Enum):
 
 
 class Call(NamedTuple):
-    """One call of a solver. The shape is that of its matrices, with their batch."""
+    """One call of a solver.
+
+    `operation` is its name. `shape` is that of its matrices, with their batch, and `dtype` and
+    `device` are theirs too. `declined` says why PyTorch's kernel ran, or is None if ndrt's did.
+    """
 
     operation: str
     shape: tuple[int, ...]
     dtype: torch.dtype
     device: torch.device
-    declined: str | None  # why PyTorch's kernel ran, or None if ndrt's did
+    declined: str | None
 
     @property
     def taken(self) -> bool:
+        """Whether ndrt computed the call."""
         return self.declined is None
 
 
