@@ -63,6 +63,7 @@ if is_wheel
     executable(name, dependencies: [parts, ndrt_dep, system_deps], install: true,
       install_dir: package_dir / 'bin', install_rpath: '$ORIGIN/../lib')
   endforeach
+  shared_library('ndblas', ndblas_sources, install_dir: library_dir, kwargs: ndblas_options)
   subdir_done()
 endif
 
@@ -91,15 +92,8 @@ foreach name, parts : tool_parts
 endforeach
 subdir('tools/man')
 
-# It is never unloaded, as exit and fork call into it.
-libndblas = shared_library('ndblas', ndblas_sources,
-  include_directories: ndblas_includes,
-  link_args: '-Wl,-z,nodelete',
-  dependencies: [ndrt_dep, system_deps],
-  version: meson.project_version(),
-  soversion: soversion,
-  install: true,
-  install_rpath: '$ORIGIN')
+libndblas = shared_library('ndblas', ndblas_sources, version: meson.project_version(),
+  soversion: soversion, kwargs: ndblas_options)
 
 if cmocka_dep.found()
   subdir('docs/examples')

@@ -54,6 +54,7 @@ python_sources = files(
   'ndrt/_selection.py',
   'ndrt/_sharing.py',
   'ndrt/_statistics.py',
+  'ndrt/blas.py',
   'ndrt/fft.py',
   'ndrt/linalg.py',
   'ndrt/py.typed',

@@ -53,14 +53,19 @@ def share_cuda_libraries() -> None:
             ctypes.CDLL(path)
 
 
-def _run_tool(name: str) -> NoReturn:
+def replace_process(path: str, arguments: list[str]) -> NoReturn:
+    """Become another program, which finds the CUDA libraries that this one would."""
     folders = [*map(os.path.dirname, _cuda_runtimes()), os.environ.get("LD_LIBRARY_PATH")]
     if library_path := ":".join(filter(None, folders)):
         os.environ["LD_LIBRARY_PATH"] = library_path
-    # Python ignores these, and the tool would inherit that.
+    # Python ignores these, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execv(_installed(f"bin/{name}"), [name, *sys.argv[1:]])
+    os.execv(path, arguments)
+
+
+def _run_tool(name: str) -> NoReturn:
+    replace_process(_installed(f"bin/{name}"), [name, *sys.argv[1:]])
 
 
 def ndprobe() -> NoReturn:

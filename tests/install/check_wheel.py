@@ -84,6 +84,18 @@ class Installed:
         self.assertIn("libscipy_openblas_ndrt.so", [path.name for path in blas])
         self.assertEqual([path for path in blas if HOME not in path.parents], [])
 
+    def test_numpy_runs_on_ndblas(self):
+        """Beside the package's own work, whose OpenBLAS has the names of SciPy's."""
+        code = USE_EVERY_LIBRARY + "a @ a"
+        settings = {
+            "ND_RUNTIME_BACKEND": "cpu",
+            "ND_NDBLAS_THRESHOLD": "0",
+            "ND_NDBLAS_REPORT": "1",
+        }
+        output = run("python", "-m", "ndrt.blas", "-c", code, **settings)
+        report = re.findall(r"^(\w+): (\d+) offloaded, (\d+) forwarded$", output, re.MULTILINE)
+        self.assertEqual(report, [("dgemm", "1", "0"), ("dgesv", "2", "0")])
+
     def test_the_tools(self):
         self.assertEqual(json.loads(run("ndprobe", "--json"))["blas.vendor"], "OPENBLAS")
         run("ndprobe", "check")

@@ -9,19 +9,40 @@
 enum { ORDER = 4, AMPLE = 4096 };
 
 /* A letter for each argument. Capitals are options; n is a size, l a leading dimension, w the size
- * of a workspace, x an array or a scalar and i is info. Only complex types have y (an x) and v (a
- * w).
- */
+ * of a workspace, t a type of problem, x an array or a scalar and i is info. Only complex types
+ * have y (an x) and v (a w), and only real types have r (an x). */
 static const struct signature {
     const char *name, *letters;
 } signatures[] = {
-    {"gemm", "NNnnnxxlxlxxl"},    {"symm", "LUnnxxlxlxxl"},     {"hemm", "LUnnxxlxlxxl"},
-    {"syrk", "UNnnxxlxxl"},       {"herk", "UNnnxxlxxl"},       {"syr2k", "UNnnxxlxlxxl"},
-    {"her2k", "UNnnxxlxlxxl"},    {"trmm", "LUNNnnxxlxl"},      {"trsm", "LUNNnnxxlxl"},
-    {"getrf", "nnxlxi"},          {"getrs", "Nnnxlxxli"},       {"gesv", "nnxlxxli"},
-    {"potrf", "Unxli"},           {"potrs", "Unnxlxli"},        {"posv", "Unnxlxli"},
-    {"geqrf", "nnxlxxwi"},        {"orgqr/ungqr", "nnnxlxxwi"}, {"syevd/heevd", "VUnxlxxwyvxwi"},
-    {"gesvd", "AAnnxlxxlxlxwyi"}, {"gesdd", "Annxlxxlxlxwyxi"},
+    {"gemm", "NNnnnxxlxlxxl"},
+    {"symm", "LUnnxxlxlxxl"},
+    {"hemm", "LUnnxxlxlxxl"},
+    {"syrk", "UNnnxxlxxl"},
+    {"herk", "UNnnxxlxxl"},
+    {"syr2k", "UNnnxxlxlxxl"},
+    {"her2k", "UNnnxxlxlxxl"},
+    {"trmm", "LUNNnnxxlxl"},
+    {"trsm", "LUNNnnxxlxl"},
+    {"getrf", "nnxlxi"},
+    {"getrs", "Nnnxlxxli"},
+    {"gesv", "nnxlxxli"},
+    {"potrf", "Unxli"},
+    {"potrs", "Unnxlxli"},
+    {"posv", "Unnxlxli"},
+    {"geqrf", "nnxlxxwi"},
+    {"orgqr/ungqr", "nnnxlxxwi"},
+    {"syevd/heevd", "VUnxlxxwyvxwi"},
+    {"gesvd", "AAnnxlxxlxlxwyi"},
+    {"gesdd", "Annxlxxlxlxwyxi"},
+    {"getri", "nxlxxwi"},
+    {"potri", "Unxli"},
+    {"trtrs", "UNNnnxlxli"},
+    {"ormqr/unmqr", "LNnnnxlxxlxwi"},
+    {"gels", "Nnnnxlxlxwi"},
+    {"gelsd", "nnnxlxlxxxxwyxi"},
+    {"syevr/heevr", "VIUnxlxxnnxxxxlxxwyvxwi"},
+    {"sygvd/hegvd", "tVUnxlxlxxwyvxwi"},
+    {"geev", "VVnxlxrxlxlxwyi"},
 };
 
 typedef struct complaint {
@@ -40,20 +61,22 @@ void xerbla_(const char *name, const int *position, size_t length) {
 }
 
 static bool can_be_bad(char type, char letter) {
-    return isupper(letter) || strchr(is_complex(type) ? "nlwv" : "nlw", letter);
+    return isupper(letter) || strchr(is_complex(type) ? "nltwv" : "nltw", letter);
 }
 
 static complaint call_badly(void *library, char type, const struct signature *signature,
                             const matrix *memory, size_t first, size_t second) {
-    static const int sizes[] = {ORDER, -1}, leads[] = {ORDER, ORDER - 1}, works[] = {AMPLE, 1};
+    static const int sizes[] = {ORDER, -1}, leads[] = {ORDER, ORDER - 1}, works[] = {AMPLE, 1},
+                     kinds[] = {1, 4};
     heard = (complaint){.info = UNSET_INFO};
     arguments list = {0};
     for (size_t i = 0; signature->letters[i]; i++) {
         char letter = signature->letters[i];
         bool bad = i == first || i == second;
-        if (strchr("yv", letter) && !is_complex(type)) continue;
+        if (strchr(is_complex(type) ? "r" : "yv", letter)) continue;
         list.at[i] = isupper(letter)        ? (const void *)(bad ? "/" : &signature->letters[i])
                      : letter == 'n'        ? &sizes[bad]
+                     : letter == 't'        ? &kinds[bad]
                      : letter == 'l'        ? &leads[bad]
                      : strchr("wv", letter) ? &works[bad]
                      : letter == 'i'        ? &heard.info

@@ -1,79 +1,8 @@
-/* QR, eigenproblems and the SVD, with their workspace queries. Vectors are not unique, so they are
+/* QR, least squares and the SVD, with their workspace queries. Vectors are not unique, so they are
  * judged by what they multiply to. */
-#include "trial.h"
+#include "algebra.h"
 
 #include <math.h>
-
-static matrix *adjoint(const matrix *m) {
-    matrix *result = random_matrix(m->type, m->columns, m->rows, 'A');
-    for (int j = 0; j < m->columns; j++)
-        for (int i = 0; i < m->rows; i++) set_element(result, j, i, conj(element(m, i, j)));
-    return result;
-}
-
-/* Of the first `inner` columns of `left`, each times its weight if there are any, and `right`. */
-static matrix *product(const matrix *left, const matrix *weights, const matrix *right, int inner) {
-    matrix *scaled = copy_of(left, 'A'), *plain = copy_of(right, 'A');
-    for (int j = 0; weights && j < inner; j++)
-        for (int i = 0; i < left->rows; i++)
-            set_element(scaled, i, j, element(left, i, j) * element(weights, j, 0));
-    char type = left->type;
-    matrix *result = random_matrix(type, left->rows, right->columns, 'A');
-    call_oracle(type, "gemm",
-                (arguments){{"N", "N", &result->rows, &result->columns, &inner,
-                             scalar(type, 1)->data, scaled->data, &scaled->ld, plain->data,
-                             &plain->ld, scalar(type, 0)->data, result->twin, &result->ld}});
-    matrix twin = twin_of(result);
-    return copy_of(&twin, 'A');
-}
-
-static matrix leading(const matrix *m, int rows, int columns) {
-    matrix view = *m;
-    view.rows = rows;
-    view.columns = columns;
-    return view;
-}
-
-static void require_orthonormal_columns(const matrix *q) {
-    matrix *identity = random_matrix(q->type, q->columns, q->columns, 'A');
-    for (int j = 0; j < q->columns; j++)
-        for (int i = 0; i < q->columns; i++) set_element(identity, i, j, i == j);
-    require_close(product(adjoint(q), NULL, q, q->rows), identity);
-}
-
-/* A workspace, as the places of its two arguments in the list. */
-typedef struct workspace {
-    char type; /* 0 ends a list */
-    int at;
-} workspace;
-
-/* Queries the sizes while `a` is read-only, and then calls both libraries with exactly that much.
- */
-static void call_with_work(char type, const char *name, arguments list, matrix *a,
-                           const workspace *spaces) {
-    matrix *info = scalar('i', UNSET_INFO), *work[3];
-    int sizes[3], count = 0;
-    list.at[MAX_ARGUMENTS - 1] = info->data;
-    for (; spaces[count].type; count++) {
-        list.at[spaces[count].at] = (work[count] = scalar(spaces[count].type, 0))->data;
-        list.at[spaces[count].at + 1] = &sizes[count];
-        sizes[count] = -1;
-    }
-    set_writable(a, false);
-    call_ndblas(type, name, list);
-    set_writable(a, true);
-    require_in_trial(element(info, 0, 0) == 0);
-
-    for (int i = 0; i < count; i++) {
-        sizes[i] = (int)creal(element(work[i], 0, 0));
-        require_in_trial(sizes[i] >= 1);
-        list.at[spaces[i].at] = (work[i] = random_vector(spaces[i].type, sizes[i]))->data;
-    }
-    set_element(info, 0, 0, UNSET_INFO);
-    call_both(type, name, list);
-    require_in_trial(element(info, 0, 0) == 0 && *(int *)info->twin == 0);
-    for (int i = 0; i < count; i++) require_in_trial(creal(element(work[i], 0, 0)) >= 1);
-}
 
 static void geqrf_then_orgqr(char type) {
     int m = draw_size(), n = draw_size(), k = smaller(m, n);
@@ -97,36 +26,95 @@ static void geqrf_then_orgqr(char type) {
     require_close(product(q, NULL, copy_of(a, 'U'), k), original);
 }
 
-static void syevd(char type) {
-    const char *job = draw_option("NVV"), *uplo = draw_option("UL");
-    int n = draw_size();
-    matrix *a = random_matrix(type, n, n, (char)(*job == 'V' ? 'A' : *uplo));
-    matrix *values = random_vector(real_type(type), n), *original = copy_of(a, *uplo);
-    for (int j = 0; j < n; j++) {
-        for (int i = 0; i < n; i++) {
-            if (*uplo == 'U' ? i <= j : i >= j) continue;
-            set_element(original, i, j, conj(element(a, j, i)));
-            spoil_element(a, i, j, NAN);
-        }
-        set_element(original, j, j, creal(element(a, j, j)));
-    }
-    spoil_imaginary_diagonal(a);
-    const workspace spaces[] = {
-        {type, 6}, {'i', 10}, {(char)(is_complex(type) ? real_type(type) : 0), 8}, {0}};
-    call_with_work(type, "syevd/heevd", (arguments){{job, uplo, &n, a->data, &a->ld, values->data}},
-                   a, spaces);
-    require_like_twin(values);
-    if (*job == 'N') return;
-    require_orthonormal_columns(a);
-    require_close(product(a, values, adjoint(a), n), original);
+static const char *draw_q_or_adjoint(char type) {
+    return draw_option(is_complex(type) ? "NC" : "NT");
 }
 
-/* One side's vectors. Where the job puts none there, it is a single element, and read-only. */
-static matrix *vector_space(char type, char job, int rows, int columns) {
-    if (job == 'A' || job == 'S') return random_matrix(type, rows, columns, 'A');
-    matrix *unused = scalar(type, 0);
-    set_writable(unused, false);
-    return unused;
+static void ormqr(char type) {
+    const char *side = draw_option("LR");
+    int m = draw_size(), n = draw_size(), order = *side == 'L' ? m : n, k = 1 + draw_below(order);
+    matrix *a = random_matrix(type, order, k, 'A'), *tau = random_vector(type, k);
+    call_with_work(type, "geqrf", (arguments){{&order, &k, a->data, &a->ld, tau->data}}, a,
+                   (workspace[]){{type, 5}, {0}});
+    update_twin(a);
+    update_twin(tau);
+    for (int j = 0; j < k; j++)
+        for (int i = 0; i <= j; i++) spoil_element(a, i, j, NAN);
+    set_writable(a, false);
+    set_writable(tau, false);
+    matrix *c = random_matrix(type, m, n, 'A');
+    call_with_work(type, "ormqr/unmqr",
+                   (arguments){{side, draw_q_or_adjoint(type), &m, &n, &k, a->data, &a->ld,
+                                tau->data, c->data, &c->ld}},
+                   c, (workspace[]){{type, 10}, {0}});
+    require_like_twin(c);
+}
+
+/* Its diagonal is so large that no rounding can change the sign of a reflector. */
+static matrix *of_full_rank(char type, int m, int n) {
+    matrix *a = random_matrix(type, m, n, 'A');
+    for (int i = 0; i < smaller(m, n); i++)
+        set_element(a, i, i, element(a, i, i) + 2 * sqrt(m + n) + 2);
+    return a;
+}
+
+/* With room for the solutions, which is NaN on entry. */
+static matrix *right_hand_sides(char type, int m, int n, int rows, int count) {
+    matrix *b = random_matrix(type, m > n ? m : n, count, 'A');
+    for (int j = 0; j < count; j++)
+        for (int i = rows; i < b->rows; i++) spoil_element(b, i, j, NAN);
+    return b;
+}
+
+static void gels(char type) {
+    const char *trans = draw_q_or_adjoint(type);
+    int m = draw_size(), n = draw_size(), count = draw_size();
+    matrix *a = of_full_rank(type, m, n);
+    matrix *b = right_hand_sides(type, m, n, *trans == 'N' ? m : n, count);
+    call_with_work(type, "gels",
+                   (arguments){{trans, &m, &n, &count, a->data, &a->ld, b->data, &b->ld}}, a,
+                   (workspace[]){{type, 8}, {0}});
+    require_like_twin(a);
+    require_like_twin(b);
+}
+
+/* For each column, the length of what lies under its first `rows` rows. */
+static matrix *residual_lengths(const matrix *b, int rows) {
+    matrix *lengths = random_vector(b->type, b->columns);
+    for (int j = 0; j < b->columns; j++) {
+        double length = 0;
+        for (int i = rows; i < b->rows; i++) length = hypot(length, cabs(element(b, i, j)));
+        set_element(lengths, j, 0, length);
+    }
+    return lengths;
+}
+
+static void gelsd(char type) {
+    int m = draw_size(), n = draw_size(), count = draw_size(), k = smaller(m, n);
+    int rank = draw_below(2) ? k : 1 + draw_below(k);
+    matrix *a = of_full_rank(type, m, n), *b = right_hand_sides(type, m, n, m, count);
+    for (int j = 0; j < n; j++)
+        for (int i = 0; i < m; i++)
+            if ((m < n ? i : j) >= rank)
+                set_element(a, i, j, m < n ? element(a, i % rank, j) : element(a, i, j % rank));
+    char real = real_type(type);
+    matrix *values = random_vector(real, k), *found = scalar('i', -1);
+    matrix *cut_off = scalar(real, rank < k || draw_below(2) ? 1e-3 : -1);
+    matrix *iwork = random_vector('i', 40 * k),
+           *rwork = random_vector(real, 700 + k * (100 + 3 * count) + 2 * count + n * (1 + count) +
+                                            75 * count);
+    arguments list = {{&m, &n, &count, a->data, &a->ld, b->data, &b->ld, values->data,
+                       cut_off->data, found->data}};
+    list.at[12] = is_complex(type) ? rwork->data : NULL;
+    list.at[13] = iwork->data;
+    call_with_work(type, "gelsd", list, a, (workspace[]){{type, 10}, {0}});
+
+    require_in_trial(element(found, 0, 0) == rank && *(int *)found->twin == rank);
+    require_in_trial(element(iwork, 0, 0) == *(int *)iwork->twin);
+    require_like_twin(values);
+    matrix x = leading(b, n, count), twin = twin_of(b);
+    require_like_twin(&x);
+    if (rank == n) require_close(residual_lengths(b, n), residual_lengths(&twin, n));
 }
 
 /* Given gesvd's jobs. If `joint_job` is not NULL it means the same, and gesdd is called. */
@@ -177,7 +165,11 @@ static void gesdd(char type) {
 }
 
 int test_factors(void) {
-    const struct CMUnitTest tests[] = {TRIALS(geqrf_then_orgqr), TRIALS(syevd), TRIALS(gesvd),
+    const struct CMUnitTest tests[] = {TRIALS(geqrf_then_orgqr),
+                                       TRIALS(ormqr),
+                                       TRIALS(gels),
+                                       TRIALS(gelsd),
+                                       TRIALS(gesvd),
                                        TRIALS(gesdd)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

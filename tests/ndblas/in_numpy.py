@@ -24,14 +24,19 @@ def refused(function, *arguments):
     np.testing.assert_raises(linalg.LinAlgError, function, *arguments)
 
 
-for dtype in (np.float32, np.float64, np.complex64, np.complex128):
-    imaginary = 1j if np.issubdtype(dtype, np.complexfloating) else 0
-    a, b = (rng.normal(size=(2, M, N)) + imaginary * rng.normal(size=(2, M, N))).astype(dtype)
-    identity = np.eye(N, dtype=dtype)
-    square, definite = b[:N] + 30 * identity, times(adjoint(a), a) + 30 * identity
+def matrices():
+    """In each dtype, a tall matrix, a square one and a positive definite one."""
+    for dtype in (np.float32, np.float64, np.complex64, np.complex128):
+        imaginary = 1j if np.issubdtype(dtype, np.complexfloating) else 0
+        a, b = (rng.normal(size=(2, M, N)) + imaginary * rng.normal(size=(2, M, N))).astype(dtype)
+        shift = 30 * np.eye(N, dtype=dtype)
+        yield a, b[:N] + shift, times(adjoint(a), a) + shift
 
+
+def check(a, square, definite):
+    identity = np.eye(N, dtype=a.dtype)
     same(a @ square, times(a, square))
-    same(a[::2, :30] @ b[:, 5:35].T, times(a[::2, :30], b[:, 5:35].T))
+    same(a[::2, :30] @ square[:, 5:35].T, times(a[::2, :30], square[:, 5:35].T))
     same(a.T @ a, times(a.T, a))
     same(times(square, linalg.solve(square, a.T)), a.T)
     same(times(square, linalg.inv(square)), identity)
@@ -53,4 +58,8 @@ for dtype in (np.float32, np.float64, np.complex64, np.complex128):
     refused(linalg.cholesky, -definite)
     refused(linalg.svd, a * np.nan)
 
-print("right")
+
+if __name__ == "__main__":
+    for each in matrices():
+        check(*each)
+    print("right")

@@ -15,7 +15,14 @@ BACKEND = sys.argv.pop(1)
 REPORT_LINE = re.compile(r"(\w+): (\d+) offloaded, (\d+) forwarded")
 
 REAL_LEVEL3 = ["gemm", "symm", "syrk", "syr2k", "trmm", "trsm"]
-SOLVERS = ["getrf", "getrs", "gesv", "potrf", "potrs", "posv"]
+SOLVERS = ["getrf", "getrs", "gesv", "potrf", "potrs", "posv", "getri", "potri", "trtrs"]
+IN_COMPLEX = {
+    "orgqr": "ungqr",
+    "ormqr": "unmqr",
+    "syevd": "heevd",
+    "syevr": "heevr",
+    "sygvd": "hegvd",
+}
 
 
 class Calls(NamedTuple):
@@ -29,8 +36,12 @@ def level3(letter):
 
 def typed(letter, routines):
     """The full names of routines, which are given by their real ones."""
-    in_complex = {"orgqr": "ungqr", "syevd": "heevd"} if letter in "cz" else {}
-    return [letter + in_complex.get(routine, routine) for routine in routines]
+    renamed = IN_COMPLEX if letter in "cz" else {}
+    return [letter + renamed.get(routine, routine) for routine in routines]
+
+
+def in_types(letters, routines):
+    return [name for letter in letters for name in typed(letter, routines)]
 
 
 def skip_all(reason):

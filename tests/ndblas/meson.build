@@ -8,8 +8,8 @@ endif
 keep_system_blas = declare_dependency(link_args: ['-Wl,--no-as-needed', '-lopenblas'],
   dependencies: system_blas)
 ndblas_programs = [libndblas, built_modules, tools['ndprobe'], tools['ndbench'],
-  executable('contract', 'arguments.c', 'factors.c', 'level3.c', 'matrix.c', 'solvers.c', 'trial.c',
-    dependencies: [support_dep, keep_system_blas], export_dynamic: true),
+  executable('contract', 'algebra.c', 'arguments.c', 'eigen.c', 'factors.c', 'level3.c', 'matrix.c',
+    'solvers.c', 'trial.c', dependencies: [support_dep, keep_system_blas], export_dynamic: true),
   executable('client', 'client.c', dependencies: [support_dep, system_blas]),
   executable('linked_client', 'client.c', link_with: libndblas,
     dependencies: [support_dep, keep_system_blas]),
@@ -31,6 +31,8 @@ if get_option('b_sanitize') == 'none'
     'netlib-linear-sim': ['netlib', 'sim', ['-k', 'test_linear_']],
     'netlib-eigen-sim': ['netlib', 'sim', ['-k', 'test_eigen_', '--whole']],
     'netlib-svd-sim': ['netlib', 'sim', ['-k', 'test_svd_']],
+    'netlib-drivers-sim': ['netlib', 'sim', ['-k', 'fitting', '-k', 'generalized', '-k', 'nonsymmetric']],
+    'netlib-drivers-cuda': ['netlib', 'cuda', ['-k', 'fitting_d', '-k', 'generalized_d', '-k', 'nonsymmetric_d']],
     'netlib-lowered-linear-sim': ['netlib', 'sim', ['-k', 'lowered-linear_d']],
     'netlib-lowered-linear-cuda': ['netlib', 'cuda', ['-k', 'lowered-linear']],
     'netlib-lowered-spectra-sim': ['netlib', 'sim', ['-k', 'lowered-eigen_c', '-k', 'lowered-svd_d']],
@@ -47,3 +49,12 @@ foreach name, row : ndblas_tests
     suite: ['ndblas', row[1] == 'cuda' ? 'gpu' : row[1]], env: test_env,
     is_parallel: row[1] != 'cuda' or not cuda_found, depends: ndblas_programs, timeout: 300)
 endforeach
+
+if tests_python
+  foreach backend, arguments : {'sim': [], 'cuda': ['Wheels']}
+    test('ndblas/wheels-' + backend, python, args: [files('test_wheels.py'), backend, arguments],
+      suite: ['ndblas', backend == 'cuda' ? 'gpu' : backend], env: python_test_env,
+      is_parallel: backend != 'cuda' or not cuda_found,
+      depends: [python_test_depends, ndblas_programs], timeout: 300)
+  endforeach
+endif

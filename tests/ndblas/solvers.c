@@ -1,5 +1,7 @@
-/* LU and Cholesky against the system's library: factors, pivots, solutions and info. */
-#include "trial.h"
+/* LU, Cholesky and triangles against the system's library: factors, pivots, solutions and info. */
+#include "algebra.h"
+
+#include <math.h>
 
 /* Each column has one element so large that no rounding can change the choice of pivot. */
 static matrix *with_clear_pivots(char type, int m, int n) {
@@ -12,13 +14,6 @@ static matrix *with_clear_pivots(char type, int m, int n) {
     }
     for (int j = 0; j < smaller(m, n); j++)
         set_element(a, row[j], j, element(a, row[j], j) + 2 * (m + n));
-    return a;
-}
-
-static matrix *positive_definite(char type, int n, char part) {
-    matrix *a = random_matrix(type, n, n, part);
-    for (int i = 0; i < n; i++) set_element(a, i, i, element(a, i, i) + 2 * n);
-    spoil_imaginary_diagonal(a);
     return a;
 }
 
@@ -121,8 +116,58 @@ static void posv_then_potrs(char type) {
     require_like_twin(b);
 }
 
+static void getri(char type) {
+    int n = draw_size();
+    matrix *a = with_clear_pivots(type, n, n), *pivots = random_vector('i', n);
+    matrix *info = scalar('i', UNSET_INFO), *work = random_vector(type, n);
+    call_both(type, "getrf", (arguments){{&n, &n, a->data, &a->ld, pivots->data, info->data}});
+    int breakdown = draw_breakdown(a);
+    set_writable(pivots, false);
+    set_element(info, 0, 0, UNSET_INFO);
+    call_both(type, "getri",
+              (arguments){{&n, a->data, &a->ld, pivots->data, work->data, &n, info->data}});
+    require_info(info, breakdown);
+    require_like_twin(a);
+}
+
+/* In one trial of three it has a 0 on its diagonal, whose place from 1 is `zero`. */
+static matrix *triangular(char type, int n, char part, int *zero) {
+    matrix *a = random_matrix(type, n, n, part);
+    for (int j = 0; j < n; j++)
+        for (int i = 0; i < n; i++)
+            set_element(a, i, j, i == j ? 2 + creal(element(a, i, j)) : element(a, i, j) / n);
+    *zero = draw_below(3) ? 0 : 1 + draw_below(n);
+    if (*zero) set_element(a, *zero - 1, *zero - 1, 0);
+    return a;
+}
+
+static void potri(char type) {
+    const char *uplo = draw_option("UL");
+    int n = draw_size(), zero;
+    matrix *a = triangular(type, n, *uplo, &zero), *info = scalar('i', UNSET_INFO);
+    call_both(type, "potri", (arguments){{uplo, &n, a->data, &a->ld, info->data}});
+    require_info(info, zero);
+    require_like_twin(a);
+}
+
+/* OpenBLAS's own trtrs refuses some flags in lower case, so these are passed as drawn. */
+static void trtrs(char type) {
+    char uplo = *draw_option("UL"), trans = *draw_option("NTC"), diag = *draw_option("NU");
+    int n = draw_size(), count = draw_size(), zero;
+    matrix *a = triangular(type, n, uplo, &zero), *b = random_matrix(type, n, count, 'A');
+    matrix *info = scalar('i', UNSET_INFO);
+    for (int i = 0; diag == 'U' && i < n; i++) spoil_element(a, i, i, NAN);
+    set_writable(a, false);
+    call_both(type, "trtrs",
+              (arguments){{&uplo, &trans, &diag, &n, &count, a->data, &a->ld, b->data, &b->ld,
+                           info->data}});
+    require_info(info, diag == 'U' ? 0 : zero);
+    require_like_twin(b);
+}
+
 int test_solvers(void) {
-    const struct CMUnitTest tests[] = {TRIALS(getrf), TRIALS(gesv_then_getrs), TRIALS(potrf),
-                                       TRIALS(posv_then_potrs)};
+    const struct CMUnitTest tests[] = {
+        TRIALS(getrf), TRIALS(gesv_then_getrs), TRIALS(potrf), TRIALS(posv_then_potrs),
+        TRIALS(getri), TRIALS(potri),           TRIALS(trtrs)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -24,8 +24,17 @@ class Contract(launch.Case):
     def test_solvers(self):
         self.check("solvers", lambda _: launch.SOLVERS)
 
+    def check_with_queries(self, group, routines):
+        """Each call follows a query of its workspace, and only the queries may be forwarded."""
+        report = self.check(group, lambda _: routines)
+        self.assertEqual({name: n for name, n in report.items() if n.offloaded != n.forwarded}, {})
+
     def test_factors(self):
-        self.check("factors", lambda _: ["geqrf", "orgqr", "syevd", "gesvd", "gesdd"])
+        routines = ["geqrf", "orgqr", "ormqr", "gels", "gelsd", "gesvd", "gesdd"]
+        self.check_with_queries("factors", routines)
+
+    def test_eigen(self):
+        self.check_with_queries("eigen", ["syevd", "syevr", "sygvd", "geev"])
 
     def test_bad_arguments(self):
         report = self.check("arguments", lambda _: [])

@@ -32,6 +32,7 @@ class Program(NamedTuple):
     routines: list  # the ones that must be offloaded; by default level 3
     values: dict  # for the lines of a trimmed input, by their labels
     paths: tuple = ()  # the only ones that a trimmed input keeps
+    section: str = ""  # the only one that it keeps, of an input that has several
 
 
 # Most calls come from trying several block sizes, which mean nothing to an offloaded routine.
@@ -42,12 +43,26 @@ PROGRAMS = {
     "linear": Program(
         "lapack/xlintst?",
         "lapack/?test.in",
-        [*launch.SOLVERS, "geqrf", "orgqr"],
+        [*launch.SOLVERS, "geqrf", "orgqr", "ormqr"],
         ONE_BLOCK_SIZE,
-        ("GE", "PO", "QR"),
+        ("GE", "PO", "TR", "QR"),
     ),
+    "fitting": Program(
+        "lapack/xlintst?",
+        "lapack/?test.in",
+        ["gels", "gelsd"],
+        ONE_BLOCK_SIZE | {"NRHS": "2"},
+        ("LS",),
+    ),
+    "generalized": Program(
+        "lapack/xeigtst?",
+        "lapack/?sg.in",
+        ["sygvd"],
+        ONE_BLOCK_SIZE | {"NBMIN": "2", "N": "1 3 16"},
+    ),
+    "nonsymmetric": Program("lapack/xeigtst?", "lapack/?ed.in", ["geev"], {}, section="EV"),
     "eigen": Program(
-        "lapack/xeigtst?", "lapack/sep.in", ["syevd"], ONE_BLOCK_SIZE | {"NBMIN": "2"}
+        "lapack/xeigtst?", "lapack/sep.in", ["syevd", "syevr"], ONE_BLOCK_SIZE | {"NBMIN": "2"}
     ),
     "svd": Program(
         "lapack/xeigtst?",
@@ -70,6 +85,8 @@ PROGRAMS |= {
 
 
 def trim(text, program):
+    if program.section:
+        text = re.search(rf"(?ms)^.{program.section} .*^.{program.section} [^\n]*", text)[0]
     lines = text.splitlines()
     for label, values in program.values.items():
         pattern = re.compile(rf"(?<!of )values of {label}\b", re.IGNORECASE)
@@ -133,7 +150,8 @@ class Netlib(launch.Case):
     def judge(self, kind, letter):
         alone = self.outcome(kind, letter, {})
         self.assertTrue(alone.ended, alone.stderr)
-        self.assertRegex("".join(alone.passes), "(?i)error.exits")
+        expected = "SG passed" if kind == "generalized" else "(?i)error.exits"  # it tries none
+        self.assertRegex("".join(alone.passes), expected)
         changes = LOWERED if kind.startswith("lowered") else {}
         ours = self.outcome(kind, letter, launch.offloading(**changes))
         self.assertEqual(ours.faults(alone)[:40], [])

@@ -7,12 +7,8 @@ from pathlib import Path
 import launch
 
 HERE = Path(__file__).parent
-# Any other Python is likely to have a wheel of NumPy, which brings a BLAS of its own.
+# Any other Python is likely to have a wheel of NumPy, which test_wheels.py tries.
 SYSTEM_PYTHON = ["/usr/bin/python3", "-I"]
-
-
-def in_types(letters, routines):
-    return [name for letter in letters for name in launch.typed(letter, routines)]
 
 
 class Programs(launch.Case):
@@ -27,10 +23,10 @@ class Programs(launch.Case):
         if not shutil.which(where[0]) or not launch.run(where).stdout.startswith("/usr/lib"):
             self.skipTest("the distribution's NumPy is absent: install python3-numpy")
         # numpy.linalg computes in double precision whatever it is given.
-        factors = ["getrf", "gesv", "potrf", "geqrf", "orgqr", "syevd", "gesdd"]
+        factors = ["getrf", "gesv", "potrf", "geqrf", "orgqr", "syevd", "gesdd", "gelsd"]
         self.check(
             [*SYSTEM_PYTHON, HERE / "in_numpy.py"],
-            in_types("sdcz", ["gemm", "syrk"]) + in_types("dz", factors),
+            launch.in_types("sdcz", ["gemm", "syrk"]) + launch.in_types("dz", factors),
         )
 
     def test_octave(self):
@@ -39,7 +35,7 @@ class Programs(launch.Case):
         routines = ["gemm", "getrf", "getrs", "potrf", "potrs", "geqrf", "orgqr", "gesvd", "gesdd"]
         self.check(
             ["octave-cli", "--no-init-file", "--no-history", HERE / "in_octave.m"],
-            [*in_types("sdcz", routines), "ssyrk", "dsyrk", "cherk", "zherk"],
+            [*launch.in_types("sdcz", routines), "ssyrk", "dsyrk", "cherk", "zherk"],
         )
 
 

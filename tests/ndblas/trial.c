@@ -119,7 +119,7 @@ void call_in(void *library, char type, const char *name, arguments list) {
     }
     while (count < MAX_ARGUMENTS) a[count++] = 1;
     routine(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13],
-            a[14], a[15], a[16], a[17], a[18], a[19]);
+            a[14], a[15], a[16], a[17], a[18], a[19], a[20], a[21], a[22], a[23], a[24], a[25]);
 }
 
 void call_ndblas(char type, const char *name, arguments list) {
@@ -169,10 +169,11 @@ int main(int argc, char **argv) {
     } groups[] = {{"level3", test_level3},
                   {"solvers", test_solvers},
                   {"factors", test_factors},
+                  {"eigen", test_eigen},
                   {"arguments", test_arguments}};
     if (argc > 2) trial_count = (int)strtol(argv[2], NULL, 10);
     for (size_t i = 0; argc > 1 && i < COUNT(groups); i++)
         if (strcmp(argv[1], groups[i].name) == 0) return groups[i].run() != 0;
-    fputs("usage: contract level3|solvers|factors|arguments [TRIALS]\n", stderr);
+    fputs("usage: contract level3|solvers|factors|eigen|arguments [TRIALS]\n", stderr);
     return 2;
 }

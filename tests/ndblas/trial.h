@@ -25,7 +25,7 @@ matrix *scalar(char type, double complex value);
 matrix *copy_of(const matrix *m, char part); /* whole, with zeros outside the part */
 
 /* Fortran's arguments: each a matrix's `data`, an option or a pointer to an int. */
-enum { MAX_ARGUMENTS = 20 };
+enum { MAX_ARGUMENTS = 26 };
 typedef struct arguments {
     const void *at[MAX_ARGUMENTS];
 } arguments;
@@ -47,6 +47,7 @@ const char *trial_text(void);
     require_that(condition, "not true: %s, in %s", #condition, trial_text())
 
 /* The groups of tests. Each returns how many failed. */
-int test_level3(void), test_solvers(void), test_factors(void), test_arguments(void);
+int test_level3(void), test_solvers(void), test_factors(void), test_eigen(void),
+    test_arguments(void);
 
 #endif

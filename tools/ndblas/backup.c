@@ -1,8 +1,8 @@
 #include "backup.h"
 
+#include "copy.h"
 #include "job.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -36,20 +36,7 @@ void ndblas_backup_give_back(int result, ndblas_backup *backup) {
     discard(backup);
 }
 
-static nd_thread_pool *pool; /* never closed, like the runtime */
-
-static void open_pool(void) {
-    int cores = nd_usable_cores();
-    pool = nd_thread_pool_open(cores < MOST_THREADS ? cores : MOST_THREADS);
-}
-
 void ndblas_backup_copy(size_t bytes, nd_task task, void *argument, int64_t count) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, open_pool);
-    size_t threads = bytes / BYTES_PER_THREAD;
-    if (pool)
-        nd_thread_pool_run(pool, threads < MOST_THREADS ? (int)threads : MOST_THREADS, task,
-                           argument, count);
-    else
-        for (int64_t index = 0; index < count; index++) task(argument, 0, index);
+    ndblas_share(ndblas_smaller((int64_t)(bytes / BYTES_PER_THREAD), MOST_THREADS), task, argument,
+                 count);
 }

@@ -4,6 +4,7 @@
 
 #include "policy.h"
 
+#include <float.h>
 #include <nd/dtype.h>
 #include <nd/error.h>
 #include <stdatomic.h>
@@ -11,28 +12,33 @@
 typedef void (*ndblas_function)(void);
 typedef struct ndblas_job ndblas_job;
 
-/* The arguments under LAPACK's names; those that a routine lacks are 0. Flags are in upper case.
- * `trans` is also transa, `jobz` also jobu, and `s` also w. */
-typedef struct ndblas_call {
-    struct ndblas_routine *routine;
-    int extents[3]; /* their product is in proportion to the work */
-    char layout, side, uplo, trans, transb, diag, jobz, jobvt;
-    int m, n, k, nrhs, lda, ldb, ldc, ldu, ldvt, lwork, lrwork, liwork;
-    void *alpha, *beta, *a, *b, *c, *u, *vt, *s, *tau, *work, *rwork;
-    int *ipiv, *iwork, *info;
-} ndblas_call;
-
-/* One number of any of the four types. */
+/* One number of any of the four types, or an integer of either width. */
 typedef union ndblas_number {
     float narrow[2];
     double wide[2];
+    int32_t narrow_integer;
+    int64_t wide_integer;
 } ndblas_number;
 
 /* The system's answer to a workspace query. */
 typedef struct ndblas_needs {
-    ndblas_number work, rwork;
-    int iwork, info;
+    ndblas_number work, rwork, iwork, info;
 } ndblas_needs;
+
+/* The arguments under LAPACK's names; those that a routine lacks are 0. Flags are in upper case.
+ * `trans` is also transa, `jobz` also jobu and jobvr, `s` also w and wr, and `z` also vr. `found`
+ * is syevr's m and gelsd's rank. */
+typedef struct ndblas_call {
+    struct ndblas_routine *routine;
+    void (*query)(ndblas_function system, const struct ndblas_call *call, ndblas_needs *needs);
+    nd_dtype integer;   /* the caller's: i32 or i64 */
+    int64_t extents[3]; /* their product is in proportion to the work */
+    char layout, side, uplo, trans, transb, diag, jobz, jobvl, jobvt, range;
+    int64_t itype, m, n, k, nrhs, lda, ldb, ldc, ldu, ldvl, ldvt, ldz, lwork, lrwork, liwork;
+    void *alpha, *beta, *a, *b, *c, *u, *vt, *z, *s, *wi, *tau, *work, *rwork;
+    void *vl, *vu, *abstol, *rcond;
+    void *il, *iu, *ipiv, *isuppz, *found, *iwork, *info; /* to the caller's integers */
+} ndblas_call;
 
 typedef enum ndblas_verdict {
     NDBLAS_ILLEGAL, /* the system's library may call xerbla */
@@ -58,6 +64,9 @@ typedef struct ndblas_operation {
     /* The fewest elements that a reduction to tridiagonal or bidiagonal form reads from memory,
      * over the cube of the least extent. More cores do not make up for those. */
     double reads;
+
+    /* Whether rwork and iwork get their lengths on exit, though the caller gives none. */
+    bool tells_all_lengths;
 } ndblas_operation;
 
 typedef struct ndblas_routine {
@@ -65,7 +74,6 @@ typedef struct ndblas_routine {
     const ndblas_operation *operation;
     nd_dtype dtype;
     bool hermitian; /* never for a real type */
-    void (*query)(ndblas_function system, const ndblas_call *call, ndblas_needs *needs);
     _Atomic uint64_t offloaded, forwarded;
     atomic_bool has_run;
     ndblas_record *records; /* one for each class of sizes, under the lock of timings.c */
@@ -90,14 +98,47 @@ static inline bool ndblas_is_one_of(char flag, const char *letters) {
 }
 
 /* Whether a leading dimension is legal, which also needs the rows not to be negative. */
-static inline bool ndblas_spans(int pitch, int rows) {
+static inline bool ndblas_spans(int64_t pitch, int64_t rows) {
     return rows >= 0 && pitch >= rows && pitch >= 1;
+}
+
+/* For LAPACK's routines. */
+static inline ndblas_verdict ndblas_judge(const ndblas_call *call, bool is_legal) {
+    if (!is_legal) return NDBLAS_ILLEGAL;
+    bool is_query = call->lwork == -1 || call->lrwork == -1 || call->liwork == -1;
+    bool is_empty = !call->extents[0] || !call->extents[1] || !call->extents[2];
+    return is_query || is_empty ? NDBLAS_TRIVIAL : NDBLAS_REAL_WORK;
+}
+
+/* With no right-hand side, some libraries factorise and some do not. */
+static inline ndblas_verdict ndblas_judge_solver(const ndblas_call *call, bool is_legal) {
+    ndblas_verdict verdict = ndblas_judge(call, is_legal && call->nrhs >= 0);
+    return verdict == NDBLAS_REAL_WORK && call->nrhs == 0 ? NDBLAS_TRIVIAL : verdict;
+}
+
+static inline int64_t ndblas_smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t ndblas_larger(int64_t a, int64_t b) { return a > b ? a : b; }
+
+static inline int64_t ndblas_integer(const ndblas_call *call, const void *data) {
+    return call->integer == ND_I32 ? *(const int32_t *)data : *(const int64_t *)data;
+}
+
+static inline void ndblas_set_integer(const ndblas_call *call, void *data, int64_t value) {
+    if (call->integer == ND_I32)
+        *(int32_t *)data = (int32_t)value;
+    else
+        *(int64_t *)data = value;
 }
 
 static inline bool ndblas_is_complex(nd_dtype dtype) { return dtype == ND_C64 || dtype == ND_C128; }
 
 static inline nd_dtype ndblas_real_type(nd_dtype dtype) {
     return dtype == ND_F32 || dtype == ND_C64 ? ND_F32 : ND_F64;
+}
+
+/* The distance from 1 to the next number. */
+static inline double ndblas_epsilon(nd_dtype dtype) {
+    return ndblas_real_type(dtype) == ND_F32 ? FLT_EPSILON : DBL_EPSILON;
 }
 
 /* The real (0) or the imaginary (1) part of the number at `data`. */

@@ -5,6 +5,7 @@
 #include "settings.h"
 
 #include <pthread.h>
+#include <string.h>
 #include <time.h>
 
 enum { DLPACK_CPU = 1, MOST_WARNINGS = 20, MOST_SECONDS_FOR_START = 30 };
@@ -81,6 +82,9 @@ bool ndblas_device_run(const ndblas_call *call) {
     /* A routine's first run may have loaded a library. */
     if (!atomic_exchange(&routine->has_run, true)) ndblas_precede_exit_handlers();
     if (status != ND_OK) return false;
-    if (call->info) *call->info = 0;
+    /* Callers such as SciPy show that they lent A by its having changed. One element will do. */
+    if (job.destroys_a) memcpy(call->a, call->s, nd_dtype_size(ndblas_real_type(job.dtype)));
+    if (call->found) ndblas_set_integer(call, call->found, job.found);
+    if (call->info) ndblas_set_integer(call, call->info, 0);
     return true;
 }

@@ -1,55 +1,11 @@
 #!/usr/bin/env python3
-"""Prints the C entry points of libndblas. They only pack their arguments into an ndblas_call."""
+"""Prints the C entry points of libndblas, for every routine and naming in routines.py. Each
+forwards a small call itself, and has any other packed into an ndblas_call."""
 
+import re
 from dataclasses import dataclass
 
-
-@dataclass(frozen=True)
-class Family:
-    operation: str  # ndblas_NAME, which does the work
-    real: str  # the name after s and d, if it has those forms
-    complex: str  # the name after c and z
-    # Members of ndblas_call, in Fortran's order. "x:c" is in the complex forms only, and "x:r" is a
-    # real scalar in them too.
-    parameters: str
-    extents: str  # three, whose product is in proportion to the work
-    hermitian: bool = False
-
-
-SIDED = "m, n, (side == 'L' || side == 'l' ? m : n)"
-SYMM = "side uplo m n alpha a lda b ldb beta c ldc"
-SYRK = "uplo trans n k alpha{0} a lda beta{0} c ldc"
-SYR2K = "uplo trans n k alpha a lda b ldb beta{0} c ldc"
-TRMM = "side uplo trans diag m n alpha a lda b ldb"
-SYEVD = "jobz uplo n a lda s work lwork rwork:c lrwork:c iwork liwork info"
-SVD = "m n a lda s u ldu vt ldvt work lwork rwork:c"
-FACTORED = "m, n, (m < n ? m : n)"
-SOLVED = "n, n, (n < nrhs ? nrhs : n)"
-
-# fmt: off
-FAMILIES = [
-    Family("gemm", "gemm", "gemm", "trans transb m n k alpha a lda b ldb beta c ldc", "m, n, k"),
-    Family("symm", "symm", "symm", SYMM, SIDED),
-    Family("symm", "", "hemm", SYMM, SIDED, True),
-    Family("syrk", "syrk", "syrk", SYRK.format(""), "n, n, k"),
-    Family("syrk", "", "herk", SYRK.format(":r"), "n, n, k", True),
-    Family("syr2k", "syr2k", "syr2k", SYR2K.format(""), "n, n, k"),
-    Family("syr2k", "", "her2k", SYR2K.format(":r"), "n, n, k", True),
-    Family("trmm", "trmm", "trmm", TRMM, SIDED),
-    Family("trsm", "trsm", "trsm", TRMM, SIDED),
-    Family("getrf", "getrf", "getrf", "m n a lda ipiv info", FACTORED),
-    Family("getrs", "getrs", "getrs", "trans n nrhs a lda ipiv b ldb info", "n, n, nrhs"),
-    Family("gesv", "gesv", "gesv", "n nrhs a lda ipiv b ldb info", SOLVED),
-    Family("potrf", "potrf", "potrf", "uplo n a lda info", "n, n, n", True),
-    Family("potrs", "potrs", "potrs", "uplo n nrhs a lda b ldb info", "n, n, nrhs"),
-    Family("posv", "posv", "posv", "uplo n nrhs a lda b ldb info", SOLVED, True),
-    Family("geqrf", "geqrf", "geqrf", "m n a lda tau work lwork info", FACTORED),
-    Family("orgqr", "orgqr", "ungqr", "m n k a lda tau work lwork info", "m, n, k"),
-    Family("syevd", "syevd", "heevd", SYEVD, "n, n, n", True),
-    Family("gesvd", "gesvd", "gesvd", f"jobz jobvt {SVD} info", FACTORED),
-    Family("gesdd", "gesdd", "gesdd", f"jobz {SVD} iwork info", FACTORED),
-]
-# fmt: on
+from routines import FAMILIES, NAMINGS, NUMPY_WHEEL, Family
 
 DTYPES = {"s": "ND_F32", "d": "ND_F64", "c": "ND_C64", "z": "ND_C128"}
 # CBLAS numbers each kind of flag from its own base, in the order of these letters.
@@ -61,9 +17,10 @@ CBLAS_FLAGS = {
     "diag": '131, "NU"',
     "side": '141, "LR"',
 }
-FLAGS = {*CBLAS_FLAGS, "jobz", "jobvt"}
+FLAGS = {*CBLAS_FLAGS, "jobz", "jobvl", "jobvt", "range"}
 LENGTHS = {"lwork", "lrwork", "liwork"}
-INTEGERS = {"m", "n", "k", "nrhs", "lda", "ldb", "ldc", "ldu", "ldvt", *LENGTHS}
+PITCHES = {"lda", "ldb", "ldc", "ldu", "ldvl", "ldvt", "ldz"}
+INTEGERS = {"m", "n", "k", "nrhs", "itype", *PITCHES, *LENGTHS}
 
 
 @dataclass(frozen=True)
@@ -73,22 +30,30 @@ class Parameter:
     value: str  # for its member of the call
 
 
-def fortran_parameter(name: str) -> Parameter:
+def fortran_parameter(name: str, bits: int) -> Parameter:
     if name in FLAGS:
         return Parameter(name, "const char *", f"ndblas_upper_case(*{name}_)")
     if name in INTEGERS:
-        return Parameter(name, "const int *", f"*{name}_")
+        return Parameter(name, f"const int{bits}_t *", f"*{name}_")
     return Parameter(name, "void *", f"{name}_")
 
 
-def cblas_parameter(name: str, letter: str, is_real: bool) -> Parameter:
+def cblas_parameter(name: str, bits: int, letter: str, is_real: bool) -> Parameter:
     if name in FLAGS:
         return Parameter(name, "int ", f"ndblas_letter({name}_, {CBLAS_FLAGS[name]})")
     if name in INTEGERS:  # The whole register or slot is passed on, in case all of it counts.
-        return Parameter(name, "intptr_t ", f"(int){name}_")
+        return Parameter(name, "intptr_t ", f"(int{bits}_t){name}_")
     if name in ("alpha", "beta") and (is_real or letter in "sd"):
         return Parameter(name, "float " if letter in "sc" else "double ", f"&{name}_")
     return Parameter(name, "void *", f"{name}_")
+
+
+def declared(parameters: list[Parameter]) -> str:
+    return ", ".join(f"{each.type}{each.name}_" for each in parameters)
+
+
+def passed_on(parameters: list[Parameter]) -> list[str]:
+    return [f"{each.name}_" for each in parameters]
 
 
 def system_call(function: str, parameters: list[Parameter], arguments: list[str]) -> str:
@@ -99,76 +64,117 @@ def system_call(function: str, parameters: list[Parameter], arguments: list[str]
     return f"((void (*)({', '.join(types)})){function})({', '.join(arguments + ['1'] * hidden)});"
 
 
-def entry_point(symbol: str, index: int, family: Family, parameters: list[Parameter]) -> str:
-    declared = ", ".join(f"{each.type}{each.name}_" for each in parameters)
-    values = "\n    ".join(
-        f"const __auto_type {each.name} = {each.value};"
-        for each in parameters
-        if each.name in INTEGERS or each.name == "side"
-    )
-    members = ", ".join(
-        f".{each.name} = {each.name if each.name in {*INTEGERS, 'side'} else each.value}"
-        for each in parameters
-    )
-    arguments = [f"{each.name}_" for each in parameters]
-    return f"""
-ND_API void {symbol}({declared});
-void {symbol}({declared}) {{
-    static ndblas_entry entry = {{.symbol = "{symbol}", .routine = &ndblas_routines[{index}]}};
-    {values}
-    const void *caller = __builtin_return_address(0);
-    const ndblas_binding *binding = ndblas_binding_of(&entry, caller);
-    if (binding && ndblas_volume({family.extents}) < entry.gate) {{
-        {system_call("binding->function", parameters, arguments)}
-        return;
-    }}
-    ndblas_call call = {{.routine = entry.routine, .extents = {{{family.extents}}}, {members}}};
-    ndblas_ticket ticket;
-    if (ndblas_offload(&entry, &call, caller, &ticket)) return;
-    {system_call("ticket.system", parameters, arguments)}
-    ndblas_forwarded(&ticket);
-}}"""
+def extents(family: Family, parameters: list[Parameter]) -> str:
+    values = {each.name: each.value for each in parameters}
+    return re.sub(r"[a-z]+", lambda word: f"({values[word[0]]})", family.extents)
 
 
-def query(name: str, parameters: list[Parameter]) -> str:
+def query(name: str, bits: int, parameters: list[Parameter]) -> str:
     def argument(member: str) -> str:
-        if member in LENGTHS:
-            return "&(int){-1}"
+        if member in INTEGERS:
+            value = "-1" if member in LENGTHS else f"(int{bits}_t)call->{member}"
+            return f"&(int{bits}_t){{{value}}}"
         if member in ("work", "rwork", "iwork", "info"):
             return f"&needs->{member}"
-        return f"&call->{member}" if member in FLAGS | INTEGERS else f"call->{member}"
+        return f"&call->{member}" if member in FLAGS else f"call->{member}"
 
     return f"""
-static void query_{name}(ndblas_function system, const ndblas_call *call, ndblas_needs *needs) {{
+static void {name}(ndblas_function system, const ndblas_call *call, ndblas_needs *needs) {{
     {system_call("system", parameters, [argument(each.name) for each in parameters])}
 }}"""
 
 
+def packer(name: str, bits: int, family: Family, parameters: list[Parameter]) -> str:
+    """It is a function apart, so that a small call does not pay for its frame."""
+    members = [f".{each.name} = {each.value}" for each in parameters]
+    before = ""
+    if any(each.name == "lwork" for each in parameters):
+        before = query(f"{name}_query", bits, parameters)
+        members.append(f".query = {name}_query")
+    return f"""{before}
+__attribute__((noinline, cold))
+static void {name}({declared(parameters)}, ndblas_entry *entry, const void *caller) {{
+    ndblas_call call = {{.extents = {{{extents(family, parameters)}}}, {", ".join(members)}}};
+    ndblas_ticket ticket;
+    if (ndblas_offload(entry, &call, caller, &ticket)) return;
+    {system_call("ticket.system", parameters, passed_on(parameters))}
+    ndblas_forwarded(&ticket);
+}}"""
+
+
+def entry_point(
+    symbol: str, entry: str, parameters: list[Parameter], is_small: str, otherwise: str
+) -> str:
+    return f"""
+ND_API void {symbol}({declared(parameters)});
+void {symbol}({declared(parameters)}) {{
+    static ndblas_entry entry = {{.symbol = "{symbol}", {entry}}};
+    const ndblas_binding *binding = ndblas_binding_of(&entry, __builtin_return_address(0));
+    if (binding && {is_small})
+        {system_call("binding->function", parameters, passed_on(parameters))}
+    else
+        {otherwise}({", ".join(passed_on(parameters))}, &entry, __builtin_return_address(0));
+}}"""
+
+
+def print_routine(name: str, index: int, family: Family, bits: int) -> None:
+    letter = name[0]
+    marks = dict(word.partition(":")[::2] for word in family.parameters.split())
+    marks = {key: mark for key, mark in marks.items() if mark in ("", "r") or letter in mark}
+    namings = [naming for naming in NAMINGS if naming.bits == bits]
+
+    def print_interface(pack: str, symbols: list[str], parameters: list[Parameter]) -> None:
+        print(packer(pack, bits, family, parameters))
+        entry = f".integer = ND_I{bits}, .routine = &ndblas_routines[{index}]"
+        is_small = f"ndblas_volume({extents(family, parameters)}) < entry.gate"
+        for symbol in symbols:
+            print(entry_point(symbol, entry, parameters, is_small, pack))
+
+    print_interface(
+        f"pack_{name}_{bits}",
+        [naming.fortran(name) for naming in namings],
+        [fortran_parameter(key, bits) for key in marks],
+    )
+    if "info" not in marks:
+        print_interface(
+            f"pack_cblas_{name}_{bits}",
+            [naming.cblas(name) for naming in namings],
+            [
+                cblas_parameter(key, bits, letter, marks.get(key) == "r")
+                for key in ["layout", *marks]
+            ],
+        )
+
+
+def print_copy(letter: str) -> None:
+    """Only NumPy's own name is taken, since LAPACK makes millions of short copies by the others."""
+    count = "const int64_t *"
+    parameters = [
+        Parameter(name, "void *" if name in ("x", "y") else count, "")
+        for name in ("n", "x", "incx", "y", "incy")
+    ]
+    symbol = NUMPY_WHEEL.fortran(f"{letter}copy")
+    entry = f".integer = ND_I64, .routine = &copy_{letter}"
+    print(f"\nstatic ndblas_routine copy_{letter} = {{.dtype = {DTYPES[letter]}}};")
+    print(entry_point(symbol, entry, parameters, "*n_ < NDBLAS_LEAST_SHARED_COPY", "ndblas_copy"))
+
+
 def main() -> None:
-    print('/* Generated by entries.py. */\n#include "route.h"')
+    print('/* Generated by entries.py. */\n#include "copy.h"\n#include "route.h"')
     for operation in dict.fromkeys(family.operation for family in FAMILIES):
         print(f"extern const ndblas_operation ndblas_{operation};")
     rows: list[str] = []
     for family in FAMILIES:
         for letter in "sdcz" if family.real else "cz":
             name = letter + (family.real if letter in "sd" else family.complex)
-            marks = dict(word.partition(":")[::2] for word in family.parameters.split())
-            marks = {key: mark for key, mark in marks.items() if mark != "c" or letter in "cz"}
-            fortran = [fortran_parameter(key) for key in marks]
-            print(entry_point(name + "_", len(rows), family, fortran))
-            if "info" not in marks:
-                cblas = [
-                    cblas_parameter(key, letter, marks.get(key) == "r")
-                    for key in ["layout", *marks]
-                ]
-                print(entry_point("cblas_" + name, len(rows), family, cblas))
-            if "lwork" in marks:
-                print(query(name, fortran))
+            for bits in 32, 64:
+                print_routine(name, len(rows), family, bits)
             rows.append(
                 f'    {{.name = "{name}", .operation = &ndblas_{family.operation}, '
-                f".dtype = {DTYPES[letter]}, .hermitian = {int(family.hermitian and letter in 'cz')}"
-                f", .query = {'query_' + name if 'lwork' in marks else 'NULL'}}},"
+                f".dtype = {DTYPES[letter]}, .hermitian = {int(family.hermitian and letter in 'cz')}}},"
             )
+    for letter in DTYPES:
+        print_copy(letter)
     print("\nndblas_routine ndblas_routines[] = {", *rows, "};", sep="\n")
     print(f"const size_t ndblas_routine_count = {len(rows)};")
 

@@ -14,22 +14,21 @@ typedef struct window {
     int64_t row, column, rows, columns;
 } window;
 
-ndblas_matrix ndblas_whole(const ndblas_job *job, void *data, int rows, int columns, int pitch) {
+ndblas_matrix ndblas_whole(const ndblas_job *job, void *data, int64_t rows, int64_t columns,
+                           int64_t pitch) {
     return (ndblas_matrix){job->dtype, data, rows, columns, .pitch = pitch};
 }
 
-ndblas_matrix ndblas_vector(nd_dtype dtype, void *data, int length) {
+ndblas_matrix ndblas_vector(nd_dtype dtype, void *data, int64_t length) {
     return (ndblas_matrix){dtype, data, length, 1, .pitch = length};
 }
 
-ndblas_matrix ndblas_triangle(const ndblas_call *call, void *data, int order, int pitch) {
+ndblas_matrix ndblas_triangle(const ndblas_call *call, void *data, int64_t order, int64_t pitch) {
     const ndblas_routine *routine = call->routine;
     return (ndblas_matrix){
         routine->dtype,    data, order, order, pitch, call->uplo, call->diag == 'U',
         routine->hermitian};
 }
-
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 static char *element(const ndblas_matrix *matrix, int64_t row, int64_t column) {
     return matrix->data + (size_t)(column * matrix->pitch + row) * nd_dtype_size(matrix->dtype);
@@ -37,7 +36,7 @@ static char *element(const ndblas_matrix *matrix, int64_t row, int64_t column) {
 
 /* The blocks lie side by side, in a matrix with this many rows. */
 static int64_t block_rows(const ndblas_matrix *matrix) {
-    if (matrix->triangle) return smaller(matrix->rows, PANEL_COLUMNS);
+    if (matrix->triangle) return ndblas_smaller(matrix->rows, PANEL_COLUMNS);
     bool is_small =
         (size_t)(matrix->rows * matrix->columns) <= SMALL_BYTES / nd_dtype_size(matrix->dtype);
     return is_small ? matrix->rows : 0;
@@ -48,7 +47,7 @@ static int64_t panel_columns(const ndblas_matrix *matrix) {
 }
 
 static window block_of(const ndblas_matrix *matrix, int64_t first) {
-    int64_t columns = smaller(panel_columns(matrix), matrix->columns - first);
+    int64_t columns = ndblas_smaller(panel_columns(matrix), matrix->columns - first);
     return (window){first, first, matrix->triangle ? columns : block_rows(matrix), columns};
 }
 
@@ -154,7 +153,7 @@ static void copy_backup_columns(void *argument, int slot, int64_t index) {
     const backup_copy *copy = argument;
     const ndblas_matrix *matrix = &copy->result->target;
     const ndblas_matrix backup = {matrix->dtype, copy->result->backup->data, .pitch = matrix->rows};
-    int64_t end = smaller((index + 1) * copy->task_columns, matrix->columns);
+    int64_t end = ndblas_smaller((index + 1) * copy->task_columns, matrix->columns);
     for (int64_t column = index * copy->task_columns; column < end; column++) {
         window part = rectangle_of(matrix, column - column % panel_columns(matrix));
         if (part.rows == 0) continue;

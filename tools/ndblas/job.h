@@ -37,15 +37,18 @@ typedef struct ndblas_result {
 struct ndblas_job {
     nd_runtime *rt;
     nd_dtype dtype;
+    int64_t found;   /* for the call's argument of that name */
+    bool destroys_a; /* by the routine's contract, and no result takes its place */
     int result_count;
     ndblas_result results[NDBLAS_MOST_RESULTS];
 };
 
-ndblas_matrix ndblas_whole(const ndblas_job *job, void *data, int rows, int columns, int pitch);
-ndblas_matrix ndblas_vector(nd_dtype dtype, void *data, int length);
+ndblas_matrix ndblas_whole(const ndblas_job *job, void *data, int64_t rows, int64_t columns,
+                           int64_t pitch);
+ndblas_matrix ndblas_vector(nd_dtype dtype, void *data, int64_t length);
 
 /* The call's `uplo` triangle of a square matrix. */
-ndblas_matrix ndblas_triangle(const ndblas_call *call, void *data, int order, int pitch);
+ndblas_matrix ndblas_triangle(const ndblas_call *call, void *data, int64_t order, int64_t pitch);
 
 /* A column-major array of the matrix's shape, with unspecified contents or with the matrix's. */
 nd_array *ndblas_blank(const ndblas_job *job, ndblas_matrix matrix);

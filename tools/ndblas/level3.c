@@ -1,6 +1,6 @@
 /* Level 3 BLAS. Row-major matrices are the transposes of column-major ones, so each such call has a
  * column-major twin. */
-#include "job.h"
+#include "steps.h"
 
 /* A panel is worth its own launch, and a product is cut into no more than it can deliver. */
 enum { LEAST_PANEL_COLUMNS = 1024 };
@@ -26,16 +26,8 @@ static nd_array *scalar(const ndblas_job *job, nd_dtype dtype, const void *numbe
                                     : nd_scalar(job->rt, real);
 }
 
-static nd_blas_op op_of(char trans) {
-    return trans == 'N' ? ND_BLAS_PLAIN : trans == 'T' ? ND_BLAS_TRANSPOSE : ND_BLAS_ADJOINT;
-}
-
 static nd_blas_side side_of(const ndblas_call *call) {
     return call->side == 'L' ? ND_BLAS_LEFT : ND_BLAS_RIGHT;
-}
-
-static nd_blas_triangle triangle_of(const ndblas_call *call) {
-    return call->uplo == 'L' ? ND_BLAS_LOWER : ND_BLAS_UPPER;
 }
 
 static ndblas_verdict judge(const ndblas_call *call, bool is_legal, nd_dtype alpha_type) {
@@ -45,13 +37,13 @@ static ndblas_verdict judge(const ndblas_call *call, bool is_legal, nd_dtype alp
 }
 
 /* The matrix that is stored, where op of it has these extents. */
-static ndblas_matrix before_op(const ndblas_job *job, char trans, void *data, int rows, int columns,
-                               int pitch) {
+static ndblas_matrix before_op(const ndblas_job *job, char trans, void *data, int64_t rows,
+                               int64_t columns, int64_t pitch) {
     if (trans != 'N') SWAP(rows, columns);
     return ndblas_whole(job, data, rows, columns, pitch);
 }
 
-static bool spans_before_op(char trans, int pitch, int rows, int columns) {
+static bool spans_before_op(char trans, int64_t pitch, int64_t rows, int64_t columns) {
     return ndblas_is_one_of(trans, "NTC") && rows >= 0 && columns >= 0 &&
            ndblas_spans(pitch, trans == 'N' ? rows : columns);
 }
@@ -87,7 +79,7 @@ static nd_status run_gemm(ndblas_job *job, const ndblas_call *call) {
     int64_t step =
         ((call->n - 1) / (NDBLAS_MOST_RESULTS * LEAST_PANEL_COLUMNS) + 1) * LEAST_PANEL_COLUMNS;
     for (int64_t first = 0; first < call->n; first += step) {
-        int columns = (int)(call->n - first < step ? call->n - first : step);
+        int64_t columns = ndblas_smaller(call->n - first, step);
         char *b_data =
             (char *)call->b + (size_t)(first * (call->transb == 'N' ? call->ldb : 1)) * size;
         char *c_data = (char *)call->c + (size_t)(first * call->ldc) * size;
@@ -95,7 +87,8 @@ static nd_status run_gemm(ndblas_job *job, const ndblas_call *call) {
         nd_array *b =
             ndblas_upload(job, before_op(job, call->transb, b_data, call->k, columns, call->ldb));
         nd_array *c = accumulator(job, target, reads_c);
-        NDBLAS_TRY(nd_blas_gemm(op_of(call->trans), op_of(call->transb), alpha, a, b, beta, c));
+        NDBLAS_TRY(
+            nd_blas_gemm(ndblas_op(call->trans), ndblas_op(call->transb), alpha, a, b, beta, c));
         nd_release(b); /* or it would be spilled to make room for a later one */
         NDBLAS_TRY(ndblas_deliver(job, c, target, reads_c));
     }
@@ -115,7 +108,7 @@ static bool check_sides(ndblas_call *call) {
 }
 
 static nd_array *upload_square(const ndblas_job *job, const ndblas_call *call) {
-    int order = call->side == 'L' ? call->m : call->n;
+    int64_t order = call->side == 'L' ? call->m : call->n;
     return ndblas_upload(job, ndblas_triangle(call, call->a, order, call->lda));
 }
 
@@ -130,7 +123,7 @@ static nd_status run_symm(ndblas_job *job, const ndblas_call *call) {
     nd_array *b = ndblas_upload(job, ndblas_whole(job, call->b, call->m, call->n, call->ldb));
     nd_array *c = accumulator(job, target, reads_c);
     NDBLAS_TRY((call->routine->hermitian ? nd_blas_hemm : nd_blas_symm)(
-        side_of(call), triangle_of(call), scalar(job, job->dtype, call->alpha, false), a, b,
+        side_of(call), ndblas_uplo(call), scalar(job, job->dtype, call->alpha, false), a, b,
         scalar(job, job->dtype, call->beta, false), c));
     return ndblas_deliver(job, c, target, reads_c);
 }
@@ -146,8 +139,7 @@ static nd_status run_triangular(ndblas_job *job, const ndblas_call *call,
                                 __typeof__(nd_blas_trmm) *routine) {
     ndblas_matrix target = ndblas_whole(job, call->b, call->m, call->n, call->ldb);
     nd_array *a = upload_square(job, call), *b = ndblas_upload(job, target);
-    NDBLAS_TRY(routine(side_of(call), triangle_of(call), op_of(call->trans),
-                       call->diag == 'U' ? ND_BLAS_UNIT : ND_BLAS_NON_UNIT,
+    NDBLAS_TRY(routine(side_of(call), ndblas_uplo(call), ndblas_op(call->trans), ndblas_diag(call),
                        scalar(job, job->dtype, call->alpha, false), a, b));
     return ndblas_deliver(job, b, target, true);
 }
@@ -203,19 +195,19 @@ static nd_status run_update(ndblas_job *job, const ndblas_call *call) {
         nd_array *b =
             ndblas_upload(job, before_op(job, call->trans, call->b, call->n, call->k, call->ldb));
         NDBLAS_TRY((hermitian ? nd_blas_her2k : nd_blas_syr2k)(
-            triangle_of(call), op_of(call->trans), alpha, a, b, beta, c));
+            ndblas_uplo(call), ndblas_op(call->trans), alpha, a, b, beta, c));
     } else {
-        NDBLAS_TRY((hermitian ? nd_blas_herk : nd_blas_syrk)(triangle_of(call), op_of(call->trans),
-                                                             alpha, a, beta, c));
+        NDBLAS_TRY((hermitian ? nd_blas_herk : nd_blas_syrk)(
+            ndblas_uplo(call), ndblas_op(call->trans), alpha, a, beta, c));
     }
     return ndblas_deliver(job, c, target, reads_c);
 }
 
 /* With its transfers, dgemm on an H100 ties with 16 cores at n = 512. The routines with half the
  * arithmetic move more than half as much. */
-const ndblas_operation ndblas_gemm = {check_gemm, NULL, run_gemm, {768, 128}, 2, 0};
-const ndblas_operation ndblas_symm = {check_symm, NULL, run_symm, {768, 128}, 2, 0};
-const ndblas_operation ndblas_syrk = {check_syrk, NULL, run_update, {1024, 128}, 1, 0};
-const ndblas_operation ndblas_syr2k = {check_syr2k, NULL, run_update, {768, 128}, 2, 0};
-const ndblas_operation ndblas_trmm = {check_triangular, NULL, run_trmm, {1024, 128}, 1, 0};
-const ndblas_operation ndblas_trsm = {check_triangular, NULL, run_trsm, {1024, 128}, 1, 0};
+const ndblas_operation ndblas_gemm = {check_gemm, NULL, run_gemm, {768, 128}, .flops = 2};
+const ndblas_operation ndblas_symm = {check_symm, NULL, run_symm, {768, 128}, .flops = 2};
+const ndblas_operation ndblas_syrk = {check_syrk, NULL, run_update, {1024, 128}, .flops = 1};
+const ndblas_operation ndblas_syr2k = {check_syr2k, NULL, run_update, {768, 128}, .flops = 2};
+const ndblas_operation ndblas_trmm = {check_triangular, NULL, run_trmm, {1024, 128}, .flops = 1};
+const ndblas_operation ndblas_trsm = {check_triangular, NULL, run_trsm, {1024, 128}, .flops = 1};

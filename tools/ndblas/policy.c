@@ -10,20 +10,20 @@ static const double usual_shortfall = 4;
 /* The loser is timed again once the winner has used this many times its time. */
 static const double patience = 50;
 
-static int least_extent(const int extents[3]) {
-    int least = extents[0] < extents[1] ? extents[0] : extents[1];
+static int64_t least_extent(const int64_t extents[3]) {
+    int64_t least = extents[0] < extents[1] ? extents[0] : extents[1];
     return least < extents[2] ? least : extents[2];
 }
 
 static int log_2(uint64_t value) { return 63 - __builtin_clzll(value | 1); }
 
-bool ndblas_reaches(ndblas_floor floor, const int extents[3]) {
+bool ndblas_reaches(ndblas_floor floor, const int64_t extents[3]) {
     return least_extent(extents) >= floor.extent &&
            ndblas_volume(extents[0], extents[1], extents[2]) >=
                ndblas_volume(floor.order, floor.order, floor.order);
 }
 
-size_t ndblas_class(const int extents[3], bool with_vectors) {
+size_t ndblas_class(const int64_t extents[3], bool with_vectors) {
     int size = log_2(ndblas_volume(extents[0], extents[1], extents[2]));
     int thinness = size / 3 - log_2((uint64_t)least_extent(extents));
     int shape = thinness < 0 ? 0 : thinness < NDBLAS_SHAPES ? thinness : NDBLAS_SHAPES - 1;

@@ -27,15 +27,15 @@ typedef struct ndblas_record {
 enum { NDBLAS_SHAPES = 4, NDBLAS_CLASSES = 64 * NDBLAS_SHAPES * 2 };
 
 /* It wraps around only for extents that are illegal or that no memory holds. */
-static inline uint64_t ndblas_volume(int a, int b, int c) {
+static inline uint64_t ndblas_volume(int64_t a, int64_t b, int64_t c) {
     return (uint64_t)a * (uint64_t)b * (uint64_t)c;
 }
 
-bool ndblas_reaches(ndblas_floor floor, const int extents[3]);
+bool ndblas_reaches(ndblas_floor floor, const int64_t extents[3]);
 
 /* Calls share a class if their volumes are within a factor of two and they are about as thin. The
  * extents are positive. */
-size_t ndblas_class(const int extents[3], bool with_vectors);
+size_t ndblas_class(const int64_t extents[3], bool with_vectors);
 
 /* What the call is likely to take on the CPU. `at_best` is a time that the CPU cannot beat. */
 double ndblas_cpu_time(const ndblas_record *record, double at_best);

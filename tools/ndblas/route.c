@@ -61,20 +61,32 @@ static void set_gate(ndblas_entry *entry, const ndblas_settings *settings) {
 }
 
 /* Without memory, the next call looks again. */
-static void keep_binding(ndblas_entry *entry, const ndblas_binding *found) {
+static ndblas_binding bind(ndblas_entry *entry, const void *caller) {
+    ndblas_binding found = ndblas_system_find(entry->symbol, entry->integer, caller);
     ndblas_binding *kept = malloc(sizeof *kept);
-    if (!kept) return;
-    *kept = *found;
+    if (!kept) return found;
+    *kept = found;
     ndblas_binding *_Atomic *end = &entry->bindings;
     for (ndblas_binding *older = NULL; !atomic_compare_exchange_strong(end, &older, kept);
          older = NULL)
         end = &older->next;
+    return found;
+}
+
+ndblas_function ndblas_system_function(ndblas_entry *entry, const void *caller) {
+    const ndblas_binding *known = ndblas_binding_of(entry, caller);
+    if (known) return known->function;
+    caller_state state;
+    set_aside(&state);
+    ndblas_function function = bind(entry, caller).function;
+    put_back(&state);
+    return function;
 }
 
 static bool query_workspace(ndblas_function system, const ndblas_call *call, ndblas_needs *needs) {
     const ndblas_routine *routine = call->routine;
-    routine->query(system, call, needs);
-    return needs->info == 0 &&
+    call->query(system, call, needs);
+    return ndblas_integer(call, &needs->info) == 0 &&
            routine->operation->has_workspace(call, ndblas_part(routine->dtype, &needs->work, 0));
 }
 
@@ -82,8 +94,10 @@ static bool query_workspace(ndblas_function system, const ndblas_call *call, ndb
 static void tell_needs(const ndblas_call *call, const ndblas_needs *needs) {
     nd_dtype dtype = call->routine->dtype;
     if (call->lwork) memcpy(call->work, &needs->work, nd_dtype_size(dtype));
-    if (call->lrwork) memcpy(call->rwork, &needs->rwork, nd_dtype_size(ndblas_real_type(dtype)));
-    if (call->liwork) *call->iwork = needs->iwork;
+    bool tells_all = call->routine->operation->tells_all_lengths;
+    if (call->lrwork || (tells_all && call->rwork))
+        memcpy(call->rwork, &needs->rwork, nd_dtype_size(ndblas_real_type(dtype)));
+    if (call->liwork || tells_all) memcpy(call->iwork, &needs->iwork, nd_dtype_size(call->integer));
 }
 
 static bool try_device(const ndblas_call *call, ndblas_ticket *ticket) {
@@ -100,7 +114,7 @@ static bool try_device(const ndblas_call *call, ndblas_ticket *ticket) {
 
 static void note_time(const ndblas_ticket *ticket) {
     const ndblas_call *call = ticket->timed;
-    if (call && !ndblas_is_stopped() && !(call->info && *call->info < 0))
+    if (call && !ndblas_is_stopped() && !(call->info && ndblas_integer(call, call->info) < 0))
         ndblas_timings_note(call, ticket->route, now() - ticket->began);
 }
 
@@ -125,7 +139,7 @@ static bool take(ndblas_call *call, const ndblas_settings *settings, ndblas_tick
     ndblas_verdict verdict = routine->operation->check(call);
     ndblas_needs needs = {0};
     outer_ticket = (uintptr_t)ticket; /* a query makes queries of its own */
-    if (verdict == NDBLAS_REAL_WORK && routine->query &&
+    if (verdict == NDBLAS_REAL_WORK && call->query &&
         !query_workspace(ticket->system, call, &needs))
         verdict = NDBLAS_ILLEGAL;
     bool done = verdict == NDBLAS_REAL_WORK && route(call, settings, ticket);
@@ -144,12 +158,14 @@ bool ndblas_offload(ndblas_entry *entry, ndblas_call *call, const void *caller,
     set_aside(&state);
     ndblas_binding found;
     if (!known) {
-        found = ndblas_system_find(entry->symbol, caller);
-        keep_binding(entry, known = &found);
+        found = bind(entry, caller);
+        known = &found;
         ticket->system = found.function;
     }
     const ndblas_settings *settings = ndblas_settings_get();
     set_gate(entry, settings);
+    call->routine = entry->routine;
+    call->integer = entry->integer;
     bool done = !nested && !known->is_wide && take(call, settings, ticket);
     ndblas_routine *routine = call->routine;
     if (settings->report && !nested) ++*(done ? &routine->offloaded : &routine->forwarded);

@@ -9,6 +9,7 @@ typedef struct ndblas_entry {
     _Atomic uint64_t gate;
     ndblas_binding *_Atomic bindings; /* never freed; of two that overlap, the older counts */
     const char *symbol;
+    nd_dtype integer;
     ndblas_routine *routine;
 } ndblas_entry;
 
@@ -28,8 +29,12 @@ static inline const ndblas_binding *ndblas_binding_of(ndblas_entry *entry, const
     return binding;
 }
 
-/* Returns true if the call is done. If not, give it to `ticket->system`, then pass the ticket on.
- * Both leave errno and the floating-point environment as they find them. */
+/* The system's function for a call that is never offloaded. */
+ndblas_function ndblas_system_function(ndblas_entry *entry, const void *caller);
+
+/* Sets the call's routine and integer type from the entry's. Returns true if the call is done. If
+ * not, give it to `ticket->system`, then pass the ticket on. Both leave errno and the
+ * floating-point environment as they find them. */
 bool ndblas_offload(ndblas_entry *entry, ndblas_call *call, const void *caller,
                     ndblas_ticket *ticket);
 void ndblas_forwarded(const ndblas_ticket *ticket);

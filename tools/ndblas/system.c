@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 static const char openblas[] = "libopenblas.so.0";
@@ -56,10 +57,13 @@ static int match_file(struct dl_phdr_info *info, size_t size, void *sought) {
     return found;
 }
 
+/* The OpenBLAS in ndrt's wheel has SciPy's names. It comes last, since ndrt manages its threads. */
 static void *find_in_any_loaded(const char *symbol) {
+    static const char carried[] = "libscipy_openblas_ndrt.so";
     for (int place = 1;; place++) {
         loaded_file file = {.place = place};
-        if (!dl_iterate_phdr(match_file, &file)) return NULL;
+        if (!dl_iterate_phdr(match_file, &file)) return find_from(carried, RTLD_NOLOAD, symbol);
+        if (strcmp(basename(file.name), carried) == 0) continue;
         void *function = find_from(file.name, RTLD_NOLOAD, symbol);
         if (function) return function;
     }
@@ -92,13 +96,14 @@ static bool takes_wide_integers(const void *function) {
     return true;
 }
 
-ndblas_binding ndblas_system_find(const char *symbol, const void *caller) {
+ndblas_binding ndblas_system_find(const char *symbol, nd_dtype integer, const void *caller) {
     ndblas_binding binding = {.length = UINTPTR_MAX};
     void *function = keep_if_foreign(dlsym(RTLD_NEXT, symbol));
     if (!function) function = find_for_caller(symbol, (uintptr_t)caller, &binding);
 
     /* The linker may have dropped the BLAS, as libndblas had all that the program asked of it. */
-    const char *const usual[] = {"libblas.so.3", "liblapack.so.3", openblas};
+    const char *const usual[] = {"libblas.so.3", "liblapack.so.3",
+                                 integer == ND_I32 ? openblas : "libopenblas64_.so.0"};
     for (size_t i = 0; !function && i < sizeof usual / sizeof *usual; i++)
         function = find_from(usual[i], RTLD_NODELETE, symbol);
     if (!function) {
@@ -107,7 +112,7 @@ ndblas_binding ndblas_system_find(const char *symbol, const void *caller) {
         _exit(127);
     }
     binding.function = (ndblas_function)function;
-    binding.is_wide = takes_wide_integers(function);
+    binding.is_wide = integer == ND_I32 && takes_wide_integers(function);
     (void)dlerror(); /* the misses are not the program's to find */
     return binding;
 }

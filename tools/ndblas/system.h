@@ -9,12 +9,12 @@
 typedef struct ndblas_binding {
     uintptr_t first, length;
     ndblas_function function;
-    bool is_wide; /* it takes 64-bit integers, so its calls can only be passed on */
+    bool is_wide; /* it takes 64-bit integers under a name for 32, so it is only forwarded to */
     struct ndblas_binding *_Atomic next;
 } ndblas_binding;
 
 /* Neither the function's library nor the code in the range is ever unloaded. If no library has the
  * symbol, this says so and ends the process, as the loader would have. */
-ndblas_binding ndblas_system_find(const char *symbol, const void *caller);
+ndblas_binding ndblas_system_find(const char *symbol, nd_dtype integer, const void *caller);
 
 #endif

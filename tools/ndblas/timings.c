@@ -13,11 +13,12 @@ static double cpu_seconds;
 static long cores;
 
 static bool wants_vectors(const ndblas_call *call) {
-    return ndblas_is_one_of(call->jobz, "VASO") || ndblas_is_one_of(call->jobvt, "ASO");
+    return ndblas_is_one_of(call->jobz, "VASO") || ndblas_is_one_of(call->jobvt, "ASO") ||
+           call->jobvl == 'V';
 }
 
 static double volume_of(const ndblas_call *call) {
-    return (double)call->extents[0] * call->extents[1] * call->extents[2];
+    return (double)call->extents[0] * (double)call->extents[1] * (double)call->extents[2];
 }
 
 /* In seconds for a unit of volume, as the records are. */
@@ -27,7 +28,7 @@ static double cpu_at_best(const ndblas_call *call) {
     double flops = call->routine->operation->flops * (wants_vectors(call) ? 3 : 1) *
                    (ndblas_is_complex(dtype) ? 4 : 1) *
                    (ndblas_real_type(dtype) == ND_F32 ? 0.5 : 1);
-    double order = call->extents[2]; /* the least, in the routines that reduce */
+    double order = (double)call->extents[2]; /* the least, in the routines that reduce */
     double bytes = call->routine->operation->reads * (double)nd_dtype_size(dtype) * order * order *
                    order / volume_of(call);
     return flops / (most_flops_of_a_core * (double)cores) + bytes / most_bytes_a_second;

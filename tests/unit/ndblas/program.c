@@ -140,12 +140,15 @@ static const char *own_runtime(int n) {
     return word(is_done);
 }
 
-static const char *wide_plug_in(int is_global) {
+static const char *use_plug_in(bool is_global, bool with_suffix) {
     const char *path = getenv("ND_TEST_WIDE_PLUG_IN");
     void *plug_in = path ? dlopen(path, RTLD_NOW | (is_global ? RTLD_GLOBAL : RTLD_LOCAL)) : NULL;
     if (!plug_in) abort();
-    return word(((bool (*)(void))dlsym(plug_in, "use_wide_library"))());
+    return word(((bool (*)(bool))dlsym(plug_in, "use_wide_library"))(with_suffix));
 }
+
+static const char *wide_plug_in(int is_global) { return use_plug_in(is_global, false); }
+static const char *suffixed_plug_in(int is_global) { return use_plug_in(is_global, true); }
 
 static const char *device_module(int unused) {
     (void)unused;
@@ -179,6 +182,7 @@ static const struct {
     {"jumps", jumps},
     {"own_runtime", own_runtime},
     {"wide_plug_in", wide_plug_in},
+    {"suffixed_plug_in", suffixed_plug_in},
     {"device_module", device_module},
 };
 

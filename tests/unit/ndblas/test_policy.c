@@ -26,24 +26,24 @@ static tally play(ndblas_record *record, int count, double cpu, double device, d
 static void floors_need_both_volume_and_thickness(void **state) {
     (void)state;
     ndblas_floor floor = {768, 128};
-    require(ndblas_reaches(floor, (int[]){768, 768, 768}));
-    require(!ndblas_reaches(floor, (int[]){768, 768, 767}));
-    require(ndblas_reaches(floor, (int[]){8192, 128, 8192}));
-    require(!ndblas_reaches(floor, (int[]){8192, 127, 8192}));
-    require(ndblas_reaches((ndblas_floor){0}, (int[]){1, 1, 1}));
+    require(ndblas_reaches(floor, (int64_t[]){768, 768, 768}));
+    require(!ndblas_reaches(floor, (int64_t[]){768, 768, 767}));
+    require(ndblas_reaches(floor, (int64_t[]){8192, 128, 8192}));
+    require(!ndblas_reaches(floor, (int64_t[]){8192, 127, 8192}));
+    require(ndblas_reaches((ndblas_floor){0}, (int64_t[]){1, 1, 1}));
 }
 
 static void classes_part_sizes_shapes_and_jobs(void **state) {
     (void)state;
-    size_t square = ndblas_class((int[]){1024, 1024, 1024}, false);
-    assert_int_equal(square, ndblas_class((int[]){1100, 1100, 1100}, false));
-    assert_int_not_equal(square, ndblas_class((int[]){1300, 1300, 1300}, false));
-    assert_int_not_equal(square, ndblas_class((int[]){2048, 256, 2048}, false));
-    assert_int_not_equal(square, ndblas_class((int[]){1024, 1024, 1024}, true));
+    size_t square = ndblas_class((int64_t[]){1024, 1024, 1024}, false);
+    assert_int_equal(square, ndblas_class((int64_t[]){1100, 1100, 1100}, false));
+    assert_int_not_equal(square, ndblas_class((int64_t[]){1300, 1300, 1300}, false));
+    assert_int_not_equal(square, ndblas_class((int64_t[]){2048, 256, 2048}, false));
+    assert_int_not_equal(square, ndblas_class((int64_t[]){1024, 1024, 1024}, true));
     const int extents[] = {1, 1000, 1 << 21, INT32_MAX};
     for (int i = 0; i < 64; i++)
-        require(ndblas_class((int[]){extents[i % 4], extents[i / 4 % 4], extents[i / 16]}, true) <
-                NDBLAS_CLASSES);
+        require(ndblas_class((int64_t[]){extents[i % 4], extents[i / 4 % 4], extents[i / 16]},
+                             true) < NDBLAS_CLASSES);
 }
 
 static void the_start_waits_until_it_is_paid_for(void **state) {

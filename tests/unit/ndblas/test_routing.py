@@ -10,6 +10,7 @@ import unittest
 from dataclasses import dataclass
 
 PROGRAM = sys.argv.pop(1)
+PLUG_IN = os.path.join(os.path.dirname(PROGRAM), "libwide_plug_in.so")
 REPORT = re.compile(r"(\w+): (\d+) offloaded, (\d+) forwarded")
 
 
@@ -122,8 +123,7 @@ class Process(unittest.TestCase):
             self.assertEqual(outcome, clean(1, ("dpotrf", 1, 0)))
 
     def wide(self, steps, **options):
-        plug_in = os.path.join(os.path.dirname(PROGRAM), "libwide_plug_in.so")
-        outcome = run(steps, test_wide_plug_in=plug_in, **options)
+        outcome = run(steps, test_wide_plug_in=PLUG_IN, **options)
         self.assertEqual(outcome.words, ["right"] * (len(steps.split()) // 2))
         (message,) = outcome.messages
         self.assertIn("libwide.so takes 64-bit integers", message)
@@ -133,6 +133,12 @@ class Process(unittest.TestCase):
         for steps in ("wide_plug_in 0 " * 2, "wide_plug_in 1 " * 2):
             self.assertEqual(self.wide(steps), [("dsyrk", 0, 2), ("dgesv", 0, 2)])
             self.wide(steps, ndblas_threshold=None, ndblas_report=None)
+
+    def test_names_with_a_suffix_take_64_bit_integers(self):
+        for threshold, counts in (0, (1, 0)), (None, (0, 1)):
+            for steps in "suffixed_plug_in 0", "suffixed_plug_in 1":
+                outcome = run(steps, test_wide_plug_in=PLUG_IN, ndblas_threshold=threshold)
+                self.assertEqual(outcome, clean(1, ("dsyrk", *counts), ("dgesv", *counts)))
 
     def test_each_caller_keeps_its_own_library(self):
         for steps in ("gesv 8 wide_plug_in 0 " * 2, "wide_plug_in 0 gesv 8 " * 2):
