@@ -78,6 +78,9 @@ typedef enum nd_kernel_id {
     ND_KERNEL_GRID_REDUCTION,
     ND_KERNEL_GRID_MERGE,
     ND_KERNEL_GRID_STEP,
+    ND_KERNEL_BAND_PANEL_STEP,
+    ND_KERNEL_CHASE_BULGES,
+    ND_KERNEL_APPLY_SWEEPS,
 
     /* The Householder route. The first four have the variants of householder/tiles.h. */
     ND_KERNEL_FACTOR_PANEL,

@@ -2,7 +2,7 @@
 
 #include <nd/plugin/blas.h>
 
-enum { NOTE_BLAS_BYTES = ND_NOTE_WALK, NOTE_LAUNCHER };
+enum { NOTE_BLAS_BYTES = ND_NOTE_WALK, NOTE_LAUNCHER, NOTE_STEPS };
 
 void *nd_walk_take_bytes(nd_walk *walk, size_t bytes) {
     char *base = walk->workspace.device, *data = base ? base + walk->used_bytes : NULL;
@@ -56,26 +56,25 @@ nd_status nd_walk_blas(nd_walk *walk, nd_call call) {
                      ND_ERROR_MODULE, "a BLAS provider planned a call and then declined it");
 }
 
-static nd_call product_of(nd_operand c, double alpha, nd_operand a, nd_operand b, double beta,
-                          uint32_t flags) {
+nd_status nd_walk_multiply_to(nd_walk *walk, nd_accuracy accuracy, nd_operand c, double alpha,
+                              nd_operand a, nd_operand b, double beta, uint32_t flags) {
     bool is_complex = c.dtype == ND_C64 || c.dtype == ND_C128;
-    return (nd_call){.routine = ND_BLAS_GEMM,
-                     .flags = is_complex ? flags : 0,
-                     .alpha = {alpha},
-                     .beta = {beta},
-                     .operands = {a, b, c}};
+    return nd_walk_blas(walk, (nd_call){.routine = ND_BLAS_GEMM,
+                                        .flags = is_complex ? flags : 0,
+                                        .alpha = {alpha},
+                                        .beta = {beta},
+                                        .operands = {a, b, c},
+                                        .accuracy = accuracy});
 }
 
 nd_status nd_walk_multiply(nd_walk *walk, nd_operand c, double alpha, nd_operand a, nd_operand b,
                            double beta, uint32_t flags) {
-    return nd_walk_blas(walk, product_of(c, alpha, a, b, beta, flags));
+    return nd_walk_multiply_to(walk, ND_ACCURACY_COMPONENTWISE, c, alpha, a, b, beta, flags);
 }
 
-nd_status nd_walk_multiply_plainly(nd_walk *walk, nd_operand c, double alpha, nd_operand a,
-                                   nd_operand b, double beta, uint32_t flags) {
-    nd_call call = product_of(c, alpha, a, b, beta, flags);
-    call.lacks_workspace = true;
-    return nd_walk_blas(walk, call);
+static nd_walk_steps *steps_of(const nd_plan *plan) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return (nd_walk_steps *)(uintptr_t)plan->notes[NOTE_STEPS];
 }
 
 nd_status nd_walk_measure(nd_walk_steps *steps, const nd_launcher *launcher, int device,
@@ -83,6 +82,7 @@ nd_status nd_walk_measure(nd_walk_steps *steps, const nd_launcher *launcher, int
     nd_walk walk = {.call = call, .device = device, .limits = launcher};
     if (steps(&walk) != ND_OK) return ND_DECLINED;
     plan->notes[NOTE_LAUNCHER] = (uintptr_t)launcher;
+    plan->notes[NOTE_STEPS] = (uintptr_t)steps;
     plan->workspace_bytes = walk.used_bytes;
     plan->host_workspace_bytes = walk.host_bytes;
     plan->blocks = walk.host_bytes > 0;
@@ -91,17 +91,16 @@ nd_status nd_walk_measure(nd_walk_steps *steps, const nd_launcher *launcher, int
     return ND_OK;
 }
 
-nd_status nd_walk_prepare(nd_walk_steps *steps, nd_launcher *launcher, nd_preparation *preparation,
-                          const nd_call *call) {
-    return steps(&(nd_walk){.call = call,
-                            .device = preparation->device,
-                            .limits = launcher,
-                            .launcher = launcher,
-                            .preparation = preparation});
+nd_status nd_walk_prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
+                          const nd_plan *plan) {
+    return steps_of(plan)(&(nd_walk){.call = call,
+                                     .device = preparation->device,
+                                     .limits = launcher,
+                                     .launcher = launcher,
+                                     .preparation = preparation});
 }
 
-nd_status nd_walk_plan(nd_walk_steps *steps, nd_context *context, const nd_call *call,
-                       nd_plan *plan) {
+nd_status nd_walk_plan(nd_context *context, const nd_call *call, nd_plan *plan) {
     if (!plan->calls_others) return ND_OK;
     nd_walk walk = {.call = call,
                     .device = context->device,
@@ -109,7 +108,7 @@ nd_status nd_walk_plan(nd_walk_steps *steps, nd_context *context, const nd_call 
                     .limits = (const nd_launcher *)(uintptr_t)plan->notes[NOTE_LAUNCHER],
                     .planner = context,
                     .blas_needs = {.size = sizeof(nd_plan), .recordable = plan->recordable}};
-    ND_TRY(steps(&walk));
+    ND_TRY(steps_of(plan)(&walk));
     if (walk.blas_needs.host_workspace_bytes > 0) return ND_DECLINED;
     plan->notes[NOTE_BLAS_BYTES] = nd_block_bytes(walk.blas_needs.workspace_bytes);
     plan->workspace_bytes += plan->notes[NOTE_BLAS_BYTES];
@@ -118,16 +117,16 @@ nd_status nd_walk_plan(nd_walk_steps *steps, nd_context *context, const nd_call 
     return ND_OK;
 }
 
-nd_status nd_walk_run(nd_walk_steps *steps, nd_launcher *launcher, nd_context *context,
-                      const nd_call *call, const nd_plan *plan, const nd_workspace *workspace) {
-    return steps(&(nd_walk){.call = call,
-                            .device = context->device,
-                            .limits = launcher,
-                            .launcher = launcher,
-                            .context = context,
-                            .workspace = *workspace,
-                            .blas_needs = {.size = sizeof(nd_plan),
-                                           .workspace_bytes = plan->notes[NOTE_BLAS_BYTES],
-                                           .recordable = plan->recordable},
-                            .used_bytes = plan->notes[NOTE_BLAS_BYTES]});
+nd_status nd_walk_run(nd_launcher *launcher, nd_context *context, const nd_call *call,
+                      const nd_plan *plan, const nd_workspace *workspace) {
+    return steps_of(plan)(&(nd_walk){.call = call,
+                                     .device = context->device,
+                                     .limits = launcher,
+                                     .launcher = launcher,
+                                     .context = context,
+                                     .workspace = *workspace,
+                                     .blas_needs = {.size = sizeof(nd_plan),
+                                                    .workspace_bytes = plan->notes[NOTE_BLAS_BYTES],
+                                                    .recordable = plan->recordable},
+                                     .used_bytes = plan->notes[NOTE_BLAS_BYTES]});
 }

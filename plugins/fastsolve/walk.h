@@ -61,25 +61,24 @@ nd_status nd_walk_launch(const nd_walk *walk, nd_kernel_launch *launch);
  * here. */
 nd_status nd_walk_blas(nd_walk *walk, nd_call call);
 
-/* c = alpha a b + beta c, with the flags of ND_BLAS_GEMM. */
+/* c = alpha a b + beta c, with the flags of ND_BLAS_GEMM, and errors that are small beside |a||b|.
+ */
 nd_status nd_walk_multiply(nd_walk *walk, nd_operand c, double alpha, nd_operand a, nd_operand b,
                            double beta, uint32_t flags);
 
-/* The same, for the updates of LU and QR. The split product finds on the device that it must not
- * take their terms, and is then slower than the vendor's. It needs workspace, so this offers none.
- */
-nd_status nd_walk_multiply_plainly(nd_walk *walk, nd_operand c, double alpha, nd_operand a,
-                                   nd_operand b, double beta, uint32_t flags);
+/* The same with another bound on the errors. */
+nd_status nd_walk_multiply_to(nd_walk *walk, nd_accuracy accuracy, nd_operand c, double alpha,
+                              nd_operand a, nd_operand b, double beta, uint32_t flags);
 
-/* A route's four stages. They keep the notes from this one on. */
-enum { ND_NOTE_WALK = 4 };
+/* For a route's supports. It keeps the steps in the notes from ND_NOTE_WALK on, so that the other
+ * three can be the route's remaining stages. */
+enum { ND_NOTE_WALK = 3 };
 nd_status nd_walk_measure(nd_walk_steps *steps, const nd_launcher *launcher, int device,
                           const nd_call *call, nd_plan *plan);
-nd_status nd_walk_prepare(nd_walk_steps *steps, nd_launcher *launcher, nd_preparation *preparation,
-                          const nd_call *call);
-nd_status nd_walk_plan(nd_walk_steps *steps, nd_context *context, const nd_call *call,
-                       nd_plan *plan);
-nd_status nd_walk_run(nd_walk_steps *steps, nd_launcher *launcher, nd_context *context,
-                      const nd_call *call, const nd_plan *plan, const nd_workspace *workspace);
+nd_status nd_walk_prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
+                          const nd_plan *plan);
+nd_status nd_walk_plan(nd_context *context, const nd_call *call, nd_plan *plan);
+nd_status nd_walk_run(nd_launcher *launcher, nd_context *context, const nd_call *call,
+                      const nd_plan *plan, const nd_workspace *workspace);
 
 #endif

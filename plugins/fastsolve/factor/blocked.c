@@ -63,9 +63,8 @@ static nd_status eliminate(nd_walk *walk, const nd_system *system) {
         ND_TRY(nd_panels_solve_triangle(walk, nd_view_block(a, begin, begin, count, count), u,
                                         ND_SWEEP_LOWER | ND_SWEEP_UNIT));
         if (end < a.rows)
-            ND_TRY(nd_walk_multiply_plainly(walk, nd_view_from(a, end, end), -1,
-                                            nd_view_block(a, end, begin, a.rows - end, count), u, 1,
-                                            0));
+            ND_TRY(nd_walk_multiply(walk, nd_view_from(a, end, end), -1,
+                                    nd_view_block(a, end, begin, a.rows - end, count), u, 1, 0));
     }
     return ND_OK;
 }
@@ -214,19 +213,4 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
     return ND_OK;
 }
 
-static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
-                         const nd_plan *plan) {
-    (void)plan;
-    return nd_walk_prepare(walk_through, launcher, preparation, call);
-}
-
-static nd_status plan_blas(nd_context *context, const nd_call *call, nd_plan *plan) {
-    return nd_walk_plan(walk_through, context, call, plan);
-}
-
-static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
-                     const nd_plan *plan, const nd_workspace *workspace) {
-    return nd_walk_run(walk_through, launcher, context, call, plan, workspace);
-}
-
-const nd_route nd_blocked_factor_route = {supports, prepare, plan_blas, run};
+const nd_route nd_blocked_factor_route = {supports, nd_walk_prepare, nd_walk_plan, nd_walk_run};

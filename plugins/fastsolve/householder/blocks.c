@@ -55,8 +55,8 @@ static block block_at(const nd_reflectors *q, int64_t begin) {
 }
 
 static nd_status project(nd_walk *walk, nd_operand products, nd_operand v, nd_operand c) {
-    return nd_walk_multiply_plainly(walk, products, 1, nd_view_transposed(v), c, 0,
-                                    ND_BLAS_CONJUGATE_A);
+    return nd_walk_multiply_to(walk, ND_ACCURACY_UNLESS_GRADED, products, 1, nd_view_transposed(v),
+                               c, 0, ND_BLAS_CONJUGATE_A);
 }
 
 /* Keeps the inverse of T, and multiplies the columns from `stop` on by the block's Q^H. They lie
@@ -72,8 +72,8 @@ static nd_status close_block(nd_walk *walk, const nd_reflectors *q, int64_t begi
     if (stop < q->factors.columns) {
         products = nd_view_from(products, 0, stop - begin);
         ND_TRY(nd_panels_solve_triangle(walk, gram, products, ND_SWEEP_LOWER));
-        ND_TRY(nd_walk_multiply_plainly(walk, nd_view_from(all, 0, stop - begin), -1, b.v, products,
-                                        1, 0));
+        ND_TRY(nd_walk_multiply_to(walk, ND_ACCURACY_UNLESS_GRADED,
+                                   nd_view_from(all, 0, stop - begin), -1, b.v, products, 1, 0));
     }
     return take_step(walk, ND_BLOCK_COVER, b.square, b.covered, b.tau);
 }
@@ -81,7 +81,9 @@ static nd_status close_block(nd_walk *walk, const nd_reflectors *q, int64_t begi
 nd_status nd_walk_factor_blocks(nd_walk *walk, nd_operand a, nd_operand sides, nd_reflectors *q,
                                 int64_t q_columns) {
     int64_t k = q->tau.rows, columns = a.columns + sides.columns;
-    int64_t width = nd_walk_size(walk, &nd_qr_block_columns), most = nd_smaller(width, k);
+    int64_t width = nd_walk_size(walk, &nd_qr_block_columns);
+    if (k >= nd_walk_size(walk, &nd_least_wide_qr_order)) width *= 2;
+    int64_t most = nd_smaller(width, k);
     q->factors = nd_walk_take_aligned(walk, a.dtype, a.rows, columns);
     q->covered = nd_walk_take(walk, a.dtype, most, most);
     q->inverses = nd_walk_take_aligned(walk, a.dtype, most, k);
@@ -106,7 +108,7 @@ nd_status nd_walk_form_q_of_blocks(nd_walk *walk, const nd_reflectors *q, nd_ope
         ND_TRY(take_step(walk, ND_BLOCK_UNCOVER, b.square, b.covered, b.tau));
         ND_TRY(project(walk, products, b.v, c));
         ND_TRY(nd_panels_solve_triangle(walk, b.inverse, products, ND_SWEEP_UPPER));
-        ND_TRY(nd_walk_multiply_plainly(walk, c, -1, b.v, products, 1, 0));
+        ND_TRY(nd_walk_multiply_to(walk, ND_ACCURACY_UNLESS_GRADED, c, -1, b.v, products, 1, 0));
     }
     return ND_OK;
 }

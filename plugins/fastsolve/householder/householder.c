@@ -167,12 +167,7 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
 static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
                          const nd_plan *plan) {
     nd_call chunk = chunk_of(call, 0, (int64_t)plan->notes[NOTE_CHUNK]);
-    return nd_walk_prepare(walk_through, launcher, preparation, &chunk);
-}
-
-/* A call that needs BLAS is one chunk. */
-static nd_status plan_blas(nd_context *context, const nd_call *call, nd_plan *plan) {
-    return nd_walk_plan(walk_through, context, call, plan);
+    return nd_walk_prepare(launcher, preparation, &chunk, plan);
 }
 
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
@@ -180,9 +175,10 @@ static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *
     int64_t length = (int64_t)plan->notes[NOTE_CHUNK];
     for (int64_t first = 0; first < call->batch; first += length) {
         nd_call chunk = chunk_of(call, first, length);
-        ND_TRY(nd_walk_run(walk_through, launcher, context, &chunk, plan, workspace));
+        ND_TRY(nd_walk_run(launcher, context, &chunk, plan, workspace));
     }
     return ND_OK;
 }
 
-const nd_route nd_householder_route = {supports, prepare, plan_blas, run};
+/* A call that needs BLAS is one chunk, so it is planned whole. */
+const nd_route nd_householder_route = {supports, prepare, nd_walk_plan, run};

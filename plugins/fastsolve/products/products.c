@@ -51,7 +51,11 @@ static bool beats_the_vendor(const nd_device_info *device, const nd_call *call) 
            (shorter == 1 && is_within(order, &nd_most_matvec_order, device, call)) ||
            (is_within(order, &nd_most_lone_product_order, device, call) &&
             is_within(call->batch * longer * shorter * inner, &nd_most_lone_work, device, call)) ||
-           (call->routine != ND_BLAS_GEMM && beats_a_loop(device, call, longer, shorter));
+           (call->routine == ND_BLAS_GEMM
+                ? is_within(order, &nd_most_deep_product_order, device, call) &&
+                      is_within(2 * call->batch * longer * shorter * inner, &nd_most_lone_work,
+                                device, call)
+                : beats_a_loop(device, call, longer, shorter));
 }
 
 static nd_kernel_name kernel_for(const nd_call *call) {
@@ -67,24 +71,6 @@ static bool can_address(const nd_call *call) {
 }
 
 static int option_if(uint32_t condition, int option) { return condition ? option : 0; }
-
-/* The kernels prefer a C that is by rows, or one column, which C^T = B^T A^T may have. Returns
- * whether the operands have been turned into those. */
-static bool orient_general(nd_operand *x) {
-    const nd_operand a = x[ND_BLAS_A], c = x[ND_BLAS_C];
-    if (c.columns == 1 || (c.rows > 1 && llabs(c.row_stride) >= llabs(c.column_stride)))
-        return false;
-    x[ND_BLAS_A] = nd_view_transposed(x[ND_BLAS_B]);
-    x[ND_BLAS_B] = nd_view_transposed(a);
-    x[ND_BLAS_C] = nd_view_transposed(c);
-    return true;
-}
-
-static void describe_general(nd_kernel_launch *launch, const nd_call *call) {
-    if (orient_general(launch->operands) &&
-        (call->flags == ND_BLAS_CONJUGATE_A || call->flags == ND_BLAS_CONJUGATE_B))
-        launch->integers[OPTIONS] ^= ND_WITH_CONJUGATE_A | ND_WITH_CONJUGATE_B;
-}
 
 /* Transposing the formula brings a square A to the left. */
 static void describe_square(nd_kernel_launch *launch, const nd_call *call) {
@@ -124,7 +110,7 @@ static void plan_packing(const nd_call *call, nd_plan *plan) {
     if (call->routine != ND_BLAS_GEMM || call->flags != 0) return;
     nd_operand x[] = {call->operands[ND_BLAS_A], call->operands[ND_BLAS_B],
                       call->operands[ND_BLAS_C]};
-    orient_general(x);
+    nd_orient_operands(x);
     if (!nd_is_packed_product(x, call->batch)) return;
     plan->notes[NOTE_MAY_PACK] = true;
     plan->notes[NOTE_PACKED_VARIANT] = (uint64_t)nd_packed_variant(&x[ND_BLAS_C]);
@@ -137,7 +123,6 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
         !beats_the_vendor(&launcher->devices[device].info, call) ||
         !nd_launcher_has(launcher, device, kernel_for(call)))
         return ND_DECLINED;
-    plan->notes[NOTE_MAY_PACK] = false;
     plan_packing(call, plan);
     plan->recordable = true;
     return ND_OK;
@@ -158,8 +143,6 @@ static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *
     (void)workspace;
     nd_kernel_launch launch = nd_blas_launch(kernel_for(call), call);
     launch.integers[OPTIONS] |=
-        option_if(call->flags & ND_BLAS_CONJUGATE_A, ND_WITH_CONJUGATE_A) |
-        option_if(call->flags & ND_BLAS_CONJUGATE_B, ND_WITH_CONJUGATE_B) |
         option_if(call->flags & ND_BLAS_HERMITIAN, ND_WITH_HERMITIAN) |
         option_if(call->flags & ND_BLAS_UPPER_TRIANGLE, ND_WITH_UPPER) |
         option_if(call->flags & ND_BLAS_UNIT_DIAGONAL, ND_WITH_UNIT_DIAGONAL);
@@ -168,7 +151,7 @@ static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *
     else if (call->routine != ND_BLAS_GEMM)
         describe_square(&launch, call);
     else
-        describe_general(&launch, call);
+        nd_orient_product(&launch);
     if (!plan->notes[NOTE_MAY_PACK] ||
         !nd_pack_product(&launch, (int)plan->notes[NOTE_PACKED_VARIANT]))
         nd_tile_product(&launch);

@@ -15,6 +15,8 @@ enum {
     SQUARE_TILE = 32,
     LEAST_DEPTH = 16,
     LEAST_BLOCKS_TO_HALVE = 1024,
+    MOST_DEEP_TILES = 256,
+    DEEP_TILE_BYTES = 384, /* of a row of A */
     LEAST_COLUMNS_FOR_WORDS = 13
 };
 
@@ -24,6 +26,7 @@ typedef struct tiling {
     const nd_operand *operands;
     int word;        /* in elements */
     bool reads_c;    /* otherwise C's tiles take the place of A's and B's */
+    bool is_general; /* no operand is symmetric or triangular */
     bool has_vector; /* B is one column, which is kept without padding */
     bool by_words[ND_BLAS_C + 1];
     int rows, columns, depth;
@@ -87,12 +90,26 @@ static bool may_halve_depth(const tiling *t, int64_t blocks) {
     return !t->has_vector && t->depth >= 2 * LEAST_DEPTH && blocks >= LEAST_BLOCKS_TO_HALVE;
 }
 
+/* A few products take as long as one block does, which then gets a small tile and few steps. */
+static void deepen_few_tiles(tiling *t, int64_t batch) {
+    const nd_operand *c = &t->operands[ND_BLAS_C];
+    if (c->rows <= SQUARE_TILE || c->columns <= SQUARE_TILE ||
+        batch * nd_blocks_for(c->rows, SQUARE_TILE) >
+            MOST_DEEP_TILES / nd_blocks_for(c->columns, SQUARE_TILE))
+        return;
+    t->rows = even_share(c->rows, SQUARE_TILE / PATCH);
+    t->columns = even_share(c->columns, SQUARE_TILE / PATCH);
+    t->depth = even_share(t->operands[ND_BLAS_A].columns,
+                          DEEP_TILE_BYTES / ND_PRODUCT_WORD * t->word / PATCH);
+}
+
 /* Returns how many matrices fit. */
 static int choose_tiles(tiling *t, int room, int64_t batch) {
     int64_t m = t->operands[ND_BLAS_C].rows, n = t->operands[ND_BLAS_C].columns;
     t->depth = even_share(t->operands[ND_BLAS_A].columns, SQUARE_TILE / PATCH);
     t->rows = even_share(m, THREADS / patches(at_most(n, SQUARE_TILE)));
     t->columns = even_share(n, THREADS / patches(t->rows));
+    if (t->is_general) deepen_few_tiles(t, batch);
     for (;;) {
         size_tiles(t);
         int fitting = matrices_in(t, room);
@@ -182,6 +199,7 @@ void nd_tile_product(nd_kernel_launch *launch) {
     int bytes = bytes_of(c->dtype), options = launch->integers[0];
     tiling t = {.operands = launch->operands,
                 .word = ND_PRODUCT_WORD / bytes,
+                .is_general = launch->name.variant == ND_GENERAL_PRODUCT,
                 .has_vector = c->columns == 1 && !(options & ND_WITH_TRIANGULAR_A),
                 .reads_c = launch->operands[ND_BLAS_BETA].dtype != ND_DTYPE_NONE ||
                            launch->numbers[2] != 0 || launch->numbers[3] != 0};

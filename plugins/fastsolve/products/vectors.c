@@ -57,8 +57,6 @@ static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *
     nd_kernel_launch launch = nd_blas_launch(kernel_for(call), call);
     nd_operand *a = &launch.operands[ND_BLAS_A];
     if (call->routine == ND_BLAS_DOT) *a = nd_view_transposed(*a);
-    if (call->flags & ND_BLAS_CONJUGATE_A)
-        launch.integers[ND_VECTOR_OPTIONS] |= ND_WITH_CONJUGATE_A;
     launch.integers[ND_VECTOR_OPERATION] = (int)call->routine - ND_BLAS_DOT;
     if (reduces(call)) {
         int lanes = launch.integers[ND_VECTOR_LANES] = lanes_for(a, call->batch);

@@ -1,5 +1,6 @@
 #include "forms.h"
 
+#include "band_stages.h"
 #include "grid_stages.h"
 #include "stages.h"
 
@@ -87,6 +88,16 @@ nd_kernel_form nd_spectral_form(nd_kernel_name name) {
     case ND_KERNEL_GRID_MERGE:
     case ND_KERNEL_GRID_STEP:
         return (nd_kernel_form){.threads = ND_GRID_STEP_THREADS, .constants = {{"SVD", false}}};
+    case ND_KERNEL_BAND_PANEL_STEP:
+        return (nd_kernel_form){.threads = ND_BAND_PANEL_THREADS,
+                                .shared_bytes =
+                                    (unsigned)(3 * ND_BAND_WIDTH * (ND_BAND_WIDTH + 1) * bytes)};
+    case ND_KERNEL_CHASE_BULGES:
+        return (nd_kernel_form){.threads = ND_CHASE_THREADS,
+                                .least_blocks = ND_CHASE_BLOCKS_AT_ONCE};
+    case ND_KERNEL_APPLY_SWEEPS:
+        return (nd_kernel_form){
+            .threads = ND_SWEEP_THREADS, .least_blocks = 2, .shared_bytes = ND_SWEEP_SHARED_BYTES};
     default: return back_transform(order, bytes);
     }
 }

@@ -1,10 +1,11 @@
-/* Eigh of one large matrix on the whole device: a reduction that keeps the matrix on chip, divide
- * and conquer with a product for each level, and a back-transformation by panels of reflectors.
- * Nothing waits for the device. The matrices of a batch go one by one. */
+/* Eigh of one large matrix on the whole device: a reduction that keeps the matrix on chip or goes
+ * through a wider band, divide and conquer with a product for each level, and a back-transformation
+ * by panels of reflectors. Nothing waits for the device. The matrices of a batch go one by one. */
 #include "forms.h"
 #include "grid_stages.h"
 #include "stages.h"
 #include "tuning/spectral.h"
+#include "two_stage.h"
 #include "walk.h"
 
 #include <nd/plugin/blas.h>
@@ -20,7 +21,8 @@ typedef struct problem {
     nd_grid_sizes sizes;
     nd_dtype dtype, real;
     int64_t n, leaf, places, panel, panels;
-    bool with_vectors;
+    bool with_vectors, has_two_stages;
+    nd_two_stage two_stage;
     nd_operand a, values, vectors, info;
 
     /* The workspace. `cleared` spans the parts from `band` to `reflectors`. */
@@ -47,6 +49,7 @@ static nd_status launch(const problem *p, nd_kernel_launch kernel) {
 static nd_status multiply_batch(const problem *p, int64_t batch, nd_operand c, nd_operand a,
                                 nd_operand b, uint32_t flags) {
     return nd_walk_blas(p->walk, (nd_call){.routine = ND_BLAS_GEMM,
+                                           .accuracy = ND_ACCURACY_NORMWISE,
                                            .flags = p->dtype == p->real ? 0 : flags,
                                            .batch = batch,
                                            .alpha = {1},
@@ -60,6 +63,13 @@ static const nd_grid_sizes *sizes_for(const nd_launcher *launcher) {
 static int64_t most_blocks(const nd_launcher *launcher, int device) {
     return nd_smaller(launcher->devices[device].info.multiprocessors,
                       sizes_for(launcher)->most_blocks);
+}
+
+static bool needs_two_stages(const nd_launcher *launcher, int device, const nd_operand *a) {
+    const nd_device_info *info = &launcher->devices[device].info;
+    return a->rows > (launcher->lowers_thresholds
+                          ? ND_MOST_LOWERED_ONE_STAGE_ORDER
+                          : nd_crossover_on(&nd_most_one_stage_order, info, a->dtype));
 }
 
 static int64_t pitch_of(const problem *p) {
@@ -119,16 +129,23 @@ static void lay_out(problem *p) {
     int64_t pitch = pitch_of(p), padded = p->panels * p->panel;
     size_t start = p->walk->used_bytes;
     p->band = take(p, true, p->real, p->places, ND_BAND_COLUMNS);
-    nd_kernel_launch first = reduction_for(p, p->n);
-    int64_t shares = first.name.variant >= ND_GRID_TRIANGLE ? first.grid[0] + 1 : 0;
-    p->exchange = take(p, true, p->dtype, pitch, ND_EXCHANGE_COLUMNS + shares);
+    if (p->has_two_stages) {
+        p->two_stage =
+            (nd_two_stage){.walk = p->walk, .sizes = p->sizes, .dtype = p->dtype, .n = p->n};
+        nd_two_stage_take_zeros(&p->two_stage, vectors);
+    } else {
+        nd_kernel_launch first = reduction_for(p, p->n);
+        int64_t shares = first.name.variant >= ND_GRID_TRIANGLE ? first.grid[0] + 1 : 0;
+        p->exchange = take(p, true, p->dtype, pitch, ND_EXCHANGE_COLUMNS + shares);
+    }
     p->tree_values = take(p, true, p->real, p->places, 1);
     p->leaf_vectors = take(p, true, p->real, round_up(p->leaf, ND_STRIP_ROWS), p->places);
-    p->gains = take(p, vectors, p->dtype, padded, 1);
+    p->gains = take(p, vectors || p->has_two_stages, p->dtype, padded, 1);
     p->reflectors = take(p, vectors, p->dtype, pitch, padded);
     int64_t cleared = (int64_t)(p->walk->used_bytes - start) / nd_spectral_bytes(p->dtype);
     p->cleared = nd_view_packed(p->band.data, p->dtype, cleared, 1);
 
+    if (p->has_two_stages) nd_two_stage_take_room(&p->two_stage);
     int64_t tiles = nd_blocks_for(p->n, TILE_SIDE);
     p->largest = take(p, true, ND_I32, nd_smaller(tiles * tiles, ND_GRID_STEP_THREADS), 1);
     p->records = take(p, true, p->real, ND_RECORD_REALS * p->leaf,
@@ -151,7 +168,8 @@ static problem problem_of(nd_walk *walk) {
                  .dtype = x[ND_EIGH_A].dtype,
                  .real = x[ND_EIGH_VALUES].dtype,
                  .n = x[ND_EIGH_A].rows,
-                 .with_vectors = x[ND_EIGH_VECTORS].dtype != ND_DTYPE_NONE};
+                 .with_vectors = x[ND_EIGH_VECTORS].dtype != ND_DTYPE_NONE,
+                 .has_two_stages = needs_two_stages(walk->limits, walk->device, &x[ND_EIGH_A])};
     int64_t leaves = 2;
     while (leaves * p.sizes.most_leaf < p.n) leaves *= 2;
     p.leaf = round_up(nd_blocks_for(p.n, leaves), ORDER_UNIT);
@@ -188,6 +206,9 @@ static nd_status load(const problem *p, nd_operand copy) {
 static nd_status reduce(const problem *p) {
     nd_operand copy = nd_view_packed(p->squares[0], p->dtype, pitch_of(p), p->n);
     ND_TRY(load(p, copy));
+    if (p->has_two_stages)
+        return nd_two_stage_reduce(&p->two_stage, pitched(p, copy.data, p->n), p->reflectors,
+                                   p->gains, p->band);
     bool was_triangle = false;
     for (int64_t k = 0; k < p->n;) {
         nd_kernel_launch kernel = reduction_for(p, p->n - k);
@@ -299,9 +320,10 @@ static nd_status back_transform(const problem *p, nd_operand vectors) {
         nd_operand rows = nd_view_from(vectors, top, 0);
         nd_operand own_v = nd_view_from(nd_view_member(v, panel), top, 0);
         nd_operand own_weighted = nd_view_from(nd_view_member(weighted, panel), top, 0);
-        ND_TRY(nd_walk_multiply(p->walk, p->projection, 1, nd_view_transposed(own_v), rows, 0,
-                                ND_BLAS_CONJUGATE_A));
-        ND_TRY(nd_walk_multiply(p->walk, rows, -1, own_weighted, p->projection, 1, 0));
+        ND_TRY(nd_walk_multiply_to(p->walk, ND_ACCURACY_NORMWISE, p->projection, 1,
+                                   nd_view_transposed(own_v), rows, 0, ND_BLAS_CONJUGATE_A));
+        ND_TRY(nd_walk_multiply_to(p->walk, ND_ACCURACY_NORMWISE, rows, -1, own_weighted,
+                                   p->projection, 1, 0));
     }
     return ND_OK;
 }
@@ -317,6 +339,7 @@ static nd_status solve(const problem *p) {
                                         .integers = {ND_GATHER_VECTORS},
                                         .operands = {nd_view_read(of_band), nd_view_read(p->ranks),
                                                      vectors, nd_view_read(p->info)}}));
+    if (p->has_two_stages) ND_TRY(nd_two_stage_undo_chase(&p->two_stage, vectors));
     ND_TRY(back_transform(p, vectors));
     ND_TRY(launch(p, (nd_kernel_launch){{ND_KERNEL_FIX_SIGNS, p->dtype, 0},
                                         .grid = {nd_blocks_for(p->n, PLACES_PER_BLOCK)},
@@ -329,10 +352,10 @@ static nd_status solve(const problem *p) {
                                         .operands = {p->vectors, nd_view_read(vectors)}});
 }
 
-static nd_status solve_each(nd_walk *walk) {
+static nd_status solve_members(nd_walk *walk, int64_t count) {
     const nd_operand *x = walk->call->operands;
     problem p = problem_of(walk);
-    for (int64_t member = 0; member < (walk->context ? walk->call->batch : 1); member++) {
+    for (int64_t member = 0; member < count; member++) {
         p.a = nd_view_read(nd_view_member(x[ND_EIGH_A], member));
         p.values = nd_view_member(x[ND_EIGH_VALUES], member);
         p.vectors = nd_view_member(x[ND_EIGH_VECTORS], member);
@@ -342,13 +365,26 @@ static nd_status solve_each(nd_walk *walk) {
     return ND_OK;
 }
 
+/* The steps that this shares with other routes would otherwise take the whole batch at once. */
+static nd_status solve_each(nd_walk *walk) {
+    const nd_call *whole = walk->call;
+    nd_call one = *whole;
+    one.batch = 1;
+    walk->call = &one;
+    nd_status status = solve_members(walk, walk->context ? whole->batch : 1);
+    walk->call = whole;
+    return status;
+}
+
 nd_status nd_grid_eigh_plan(const nd_launcher *launcher, int device, const nd_call *call,
                             nd_plan *plan) {
     const nd_device_info *info = &launcher->devices[device].info;
     const nd_operand *a = &call->operands[ND_EIGH_A];
-    if (!nd_launcher_can_address(call) ||
-        a->rows > nd_crossover_on(&nd_most_grid_eigh_order, info, a->dtype) ||
-        a->rows > most_blocks(launcher, device) * ND_MOST_OWNED_COLUMNS)
+    bool fits = needs_two_stages(launcher, device, a)
+                    ? nd_two_stage_fits(info, a->rows)
+                    : a->rows <= most_blocks(launcher, device) * ND_MOST_OWNED_COLUMNS;
+    if (!fits || !nd_launcher_can_address(call) ||
+        a->rows > nd_crossover_on(&nd_most_grid_eigh_order, info, a->dtype))
         return ND_DECLINED;
     ND_TRY(nd_walk_measure(solve_each, launcher, device, call, plan));
     plan->writes_nan = plan->fixes_signs = true;
@@ -370,19 +406,4 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
                : ND_DECLINED;
 }
 
-static nd_status prepare(nd_launcher *launcher, nd_preparation *preparation, const nd_call *call,
-                         const nd_plan *plan) {
-    (void)plan;
-    return nd_walk_prepare(solve_each, launcher, preparation, call);
-}
-
-static nd_status plan_blas(nd_context *context, const nd_call *call, nd_plan *plan) {
-    return nd_walk_plan(solve_each, context, call, plan);
-}
-
-static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
-                     const nd_plan *plan, const nd_workspace *workspace) {
-    return nd_walk_run(solve_each, launcher, context, call, plan, workspace);
-}
-
-const nd_route nd_grid_eigh_route = {supports, prepare, plan_blas, run};
+const nd_route nd_grid_eigh_route = {supports, nd_walk_prepare, nd_walk_plan, nd_walk_run};

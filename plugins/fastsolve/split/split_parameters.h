@@ -43,6 +43,15 @@ typedef struct nd_tile_verdict {
 } nd_tile_verdict;
 
 /* Integers, after the options of product_parameters.h. The last three count tiles. */
-enum { ND_SPLIT_INNER = 1, ND_SPLIT_STEPS, ND_SPLIT_ROW_TILES, ND_SPLIT_COLUMN_TILES };
+enum {
+    ND_SPLIT_ACCURACY = 1,
+    ND_SPLIT_INNER,
+    ND_SPLIT_STEPS,
+    ND_SPLIT_ROW_TILES,
+    ND_SPLIT_COLUMN_TILES
+};
+
+/* As nd_accuracy. */
+enum { ND_SPLIT_PLAIN, ND_SPLIT_COMPONENTWISE, ND_SPLIT_UNLESS_GRADED, ND_SPLIT_NORMWISE };
 
 #endif

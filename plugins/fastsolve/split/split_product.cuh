@@ -6,7 +6,8 @@
 
 /* Whether every row and column of the tile are both large in an eighth of their terms. Then |A||B|
  * is far above what the small terms lose, and no element rests on a few products, which f32 might
- * have got exactly. Every lane of the warp must call this. */
+ * have got exactly. The looser bounds count more terms as large, and want half. Every lane of the
+ * warp must call this. */
 ND_INLINE bool has_many_large_terms(const parameters &p, const c_tile &tile) {
     const int inner = p.integers[ND_SPLIT_INNER];
     int small_in_a = 0, small_in_b = 0;
@@ -15,12 +16,13 @@ ND_INLINE bool has_many_large_terms(const parameters &p, const c_tile &tile) {
         small_in_a = max(small_in_a, inner - facts_of(p, tile.a * ND_SPLIT_LINES + line)->large);
         small_in_b = max(small_in_b, inner - facts_of(p, tile.b * ND_SPLIT_LINES + line)->large);
     }
-    return inner - largest_in_warp(small_in_a) - largest_in_warp(small_in_b) > inner / 8;
+    const int least = inner / (p.integers[ND_SPLIT_ACCURACY] >= ND_SPLIT_UNLESS_GRADED ? 2 : 8);
+    return inner - largest_in_warp(small_in_a) - largest_in_warp(small_in_b) > least;
 }
 
 /* Where neighbouring terms cancel, the running sums of f32 stay small and so round very little.
  * That shows in a sample of the steps' sums, whose squares fall far short of those of unrelated
- * terms. */
+ * terms. The updates of an elimination always cancel so, and their error bound allows for it. */
 constexpr int SAMPLE_STEP = 21, SHORTFALL = 4;
 
 /* Every lane of the warp must call this. */
@@ -49,7 +51,8 @@ ND_INLINE bool compute_tile(const parameters &p, const c_tile &tile, tile_pipeli
             if (i % SAMPLE_STEP == 0) squares = add_square(squares, sums[i]);
         }
     }
-    if (neighbours_cancel(p, tile, squares)) return false;
+    if (p.integers[ND_SPLIT_ACCURACY] == ND_SPLIT_PLAIN && neighbours_cancel(p, tile, squares))
+        return false;
 #pragma unroll
     for (int i = 0; i < SUMS; i++)
         totals[i] = totals[i] * facts_of(p, tile.a * ND_SPLIT_LINES + row_of_sum(i))->unit *

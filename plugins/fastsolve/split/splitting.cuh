@@ -7,6 +7,17 @@
  * as large. Within 2^MOST_EXPONENT, either way, no sum of products overflows. */
 constexpr int TOP = 14, LARGE = 8, MOST_EXPONENT = 48;
 
+/* Beside operands of about 1, a tiny line loses nothing that matters if it is scaled only so far.
+ */
+constexpr int LEAST_NORMWISE_EXPONENT = -100;
+
+/* The terms that may be too small for the call's accuracy. */
+ND_INLINE bool is_small(float given, float scaled, int accuracy) {
+    return accuracy < ND_SPLIT_UNLESS_GRADED
+               ? fabs(scaled) < (1 << LARGE)
+               : accuracy == ND_SPLIT_UNLESS_GRADED && given != 0 && fabs(scaled) < 1;
+}
+
 /* A warp takes 4 packs from each of 8 lines, and so whole sectors of memory in either layout. */
 constexpr int LINES_IN_WARP = 8, PACKS_AT_ONCE = THREADS / ND_SPLITTING_LINES;
 
@@ -48,7 +59,10 @@ ND_INLINE void split_lines(const parameters &p) {
 
     top = largest[own];
     int exponent = (top >> FRACTION_BITS) - BIAS, count = 0;
-    const bool in_range = abs(exponent) <= MOST_EXPONENT;
+    const int accuracy = p.integers[ND_SPLIT_ACCURACY];
+    if (accuracy == ND_SPLIT_NORMWISE) exponent = max(exponent, LEAST_NORMWISE_EXPONENT);
+    const bool in_range =
+        exponent <= MOST_EXPONENT && (exponent >= -MOST_EXPONENT || accuracy == ND_SPLIT_NORMWISE);
     const float scale = power_of_two(in_range ? TOP - exponent : 0);
     float sum = 0;
     if (in_range || top == 0)
@@ -57,7 +71,7 @@ ND_INLINE void split_lines(const parameters &p) {
 #pragma unroll
             for (int i = 0; i < PACK_TERMS; i++) {
                 float term = terms[i] * scale;
-                count += fabs(term) >= (1 << LARGE);
+                count += !is_small(terms[i], term, accuracy);
                 sum = add_square(sum, term);
                 high.terms[i] = to_half(term);
                 low.terms[i] = to_half(term - from_half(high.terms[i]));
@@ -73,6 +87,8 @@ ND_INLINE void split_lines(const parameters &p) {
     /* A line of zeros loses nothing, and one that is out of range has no large terms. */
     if (first_pack > 0) return;
     for (int other = 1; other < PACKS_AT_ONCE; other++) sum += squares[other][own];
+    const int padding =
+        accuracy >= ND_SPLIT_UNLESS_GRADED && in_range ? packs * PACK_TERMS - inner : 0;
     *facts_of(p, index) = {power_of_two(in_range ? exponent - TOP : 0), sum,
-                           top == 0 ? inner : counts[own]};
+                           top == 0 ? inner : counts[own] - padding};
 }

@@ -28,10 +28,14 @@ static const nd_blocked_size nd_most_tiled_fit_order = {{256, 256, 256, 256}, 40
 
 /* The columns between two updates by BLAS. LU takes a multiple of 8 up to 512, and the others one
  * of 32. */
-static const nd_blocked_size nd_lu_block_columns = {{256, 512, 512, 512}, 40};
+static const nd_blocked_size nd_lu_block_columns = {{512, 512, 512, 512}, 40};
 static const nd_blocked_size nd_cholesky_block_columns = {{512, 512, 512, 512}, 32};
 static const nd_blocked_size nd_last_cholesky_block_columns = {{1024, 1024, 1024, 1024}, 16};
 static const nd_blocked_size nd_qr_block_columns = {{256, 256, 256, 256}, 32};
+
+/* From this shorter side on QR's blocks are twice as wide, which tensor cores repay. */
+static const nd_blocked_size nd_least_wide_qr_order = {{3072, INT32_MAX, 3072, INT32_MAX},
+                                                       INT32_MAX};
 
 /* Cholesky's larger updates are halved, so that most of their work is in general products. */
 static const nd_blocked_size nd_most_syrk_order = {{4096, 16384, 2048, 16384}, 64};

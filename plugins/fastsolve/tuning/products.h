@@ -27,6 +27,9 @@ static const nd_crossover nd_most_lone_work = {.sm_90 = {1 << 26, 1 << 26, 1 << 
                                                .fast_f64 = {1 << 24, 1 << 23, 1 << 23, 1 << 21},
                                                .slow_f64 = {1 << 24, 1 << 18, 1 << 22, 1 << 16}};
 
+/* A larger order at which that holds for half as many, since they take small, deep tiles. */
+static const nd_crossover nd_most_deep_product_order = {.sm_90 = {256, 0, 0, 0}};
+
 /* The most multiply-adds in each matrix of a batch for which the vendor would take a call each. */
 static const nd_crossover nd_most_unlooped_work = {
     .sm_90 = {1 << 26, 1 << 25, 1 << 25, 1 << 24},

@@ -25,10 +25,13 @@ static const nd_crossover nd_least_gram_svd_order = {.sm_90 = {176, 144, 160, 12
                                                      .slow_f64 = {1024, 1024, 1024, 1024}};
 
 /* The whole device takes a lone eigenproblem from the first order up to the second, and a batch of
- * up to k^2 from k times the third. Other chips have not been measured, and take none. */
+ * up to k^2 from k times the third. Past the fourth it reduces the matrix in two stages. Other
+ * chips have not been measured, and take none. */
 static const nd_crossover nd_least_grid_eigh_order = {.sm_90 = {112, 88, 96, 88}};
-static const nd_crossover nd_most_grid_eigh_order = {.sm_90 = {8192, 4096, 4096, 2048}};
+static const nd_crossover nd_most_grid_eigh_order = {.sm_90 = {16384, 16384, 16384, 16384}};
 static const nd_crossover nd_grid_eigh_batch_order = {.sm_90 = {270, 210, 220, 170}};
+static const nd_crossover nd_most_one_stage_order = {.sm_90 = {5376, 4096, 3712, 2048}};
+enum { ND_MOST_LOWERED_ONE_STAGE_ORDER = 104 };
 
 /* Past this order it takes a batch of any length, since the vendor is then as slow as a loop. */
 enum { ND_MOST_VENDOR_BATCH_ORDER = 1024 };
@@ -45,10 +48,14 @@ typedef struct nd_grid_sizes {
 
     int64_t most_leaf;  /* which one block solves; at most 64 */
     int64_t most_panel; /* of reflectors in the back-transformation */
+
+    /* For two stages. */
+    int64_t delayed_panels; /* that are applied to the matrix together */
+    int64_t tile_positions; /* in a tile of the chase's reflectors: 2, 4, 8 or 16 */
 } nd_grid_sizes;
 
-static const nd_grid_sizes nd_measured_grid_sizes = {256, 512, 4, 64, 128, 256, 32, 256};
-static const nd_grid_sizes nd_lowered_grid_sizes = {3, 8, 2, 9, 8, 16, 8, 16};
+static const nd_grid_sizes nd_measured_grid_sizes = {256, 512, 4, 64, 128, 256, 32, 256, 8, 8};
+static const nd_grid_sizes nd_lowered_grid_sizes = {3, 8, 2, 9, 8, 16, 8, 16, 2, 2};
 
 /* The Gram route takes matrices in turn. So it leaves longer batches of tall ones, with up to so
  * many columns, to the core, which takes the SVD of their Rs. */

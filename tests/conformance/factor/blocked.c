@@ -174,6 +174,41 @@ static void a_replay_factorises_new_matrices(void **state) {
     close_runtime(rt);
 }
 
+static nd_runtime *open_splitting(void **state) {
+    return open_lowered(
+        state, is_emulated() ? "fastsolve.split_products=always @.blas=fastsolve:split,cblas"
+                             : "fastsolve.split_products=always @.blas=fastsolve:split,cublas");
+}
+
+static void updates_on_tensor_cores_keep_their_bounds(void **state) {
+    nd_runtime *rt = open_splitting(state);
+    int64_t n = is_emulated() ? 50 : 500;
+    for (nd_dtype dtype = ND_F32; dtype <= ND_C64; dtype += ND_C64 - ND_F32) {
+        problem self;
+        draw(rt, &self, dtype, n, 1);
+        require_ok(solve_problem(&self));
+        judge_problem(&self, dtype, n);
+        nd_array *values = NULL, *v = NULL;
+        require_ok(nd_eigh(self.positive, &values, &v));
+        double error = norm_of(nd_sub(nd_matmul(self.positive, v), nd_mul(v, values)));
+        require(error < 4 * sqrt((double)n) * 0x1p-24 * norm_of(self.positive));
+    }
+    close_runtime(rt);
+}
+
+/* The last rows of R depend on the light rows alone, as in a fit with heavily weighted constraints.
+ */
+static void heavy_rows_do_not_drown_the_others(void **state) {
+    enum { HEAVY = 5, COLUMNS = 70 };
+    nd_runtime *rt = open_splitting(state);
+    nd_array *a = nd_normal(rt, ND_F32, SHAPE(150, COLUMNS), 1), *top = nd_slice(a, 0, 0, HEAVY, 1);
+    require_ok(nd_assign(top, nd_mul(top, nd_scalar(rt, 0x1p30))));
+    nd_array *got = nd_slice(nd_qr_r(a), 0, HEAVY, COLUMNS, 1);
+    nd_array *wanted = nd_slice(nd_qr_r(nd_astype(a, ND_F64)), 0, HEAVY, COLUMNS, 1);
+    require(norm_of(nd_sub(got, wanted)) < 2e-5 * norm_of(wanted));
+    close_runtime(rt);
+}
+
 static nd_status factor_first(void *user) {
     nd_array **arrays = user;
     return nd_lu_factor(arrays[0], &arrays[1], &arrays[2]);
@@ -238,6 +273,8 @@ static const struct CMUnitTest tests[] = {
     runtime_test(qr_is_orthogonal_at_any_scale_and_rank),
     runtime_test(fits_stand_only_at_full_rank),
     runtime_test(a_replay_factorises_new_matrices),
+    runtime_test(updates_on_tensor_cores_keep_their_bounds),
+    runtime_test(heavy_rows_do_not_drown_the_others),
     runtime_test(a_replay_keeps_its_clusters),
     runtime_test(geqrf_declines_when_memory_is_short),
     runtime_test(large_matrices_have_small_residuals),

@@ -57,6 +57,17 @@ static void a_long_side_is_cut_into_tiles(void **state) {
     sweep(*state, GEMM, GEMM, shapes, COUNT(shapes));
 }
 
+static void a_few_products_take_deep_tiles(void **state) {
+    static const shape shapes[] = {{0, 64, 64, 64}, {3, 33, 50, 61}};
+    sweep(*state, GEMM, GEMM, shapes, COUNT(shapes));
+    uint64_t seed = 1;
+    for (int i = 0; i < 4; i++) {
+        trial t = trial_random(GEMM, ND_F32, &seed);
+        t.batch = 0, t.m = 100 - i, t.n = 68 + i, t.k = 256 - 17 * i;
+        trial_run(*state, t);
+    }
+}
+
 /* Dense operands in either order, with a last block whose run ends within a word. */
 static void tiny_matrices_back_to_back(void **state) {
     static const shape shapes[] = {{261, 3, 3, 3}, {71, 6, 6, 6},   {133, 3, 1, 6},
@@ -155,6 +166,7 @@ static void each_vector_is_reduced_at_its_own_scale(void **state) {
 static const struct CMUnitTest tests[] = {
     runtime_test(many_matrices_share_a_block),
     runtime_test(a_long_side_is_cut_into_tiles),
+    runtime_test(a_few_products_take_deep_tiles),
     runtime_test(tiny_matrices_back_to_back),
     runtime_test(matrices_and_vectors),
     runtime_test(structured_matrices_of_several_tiles),

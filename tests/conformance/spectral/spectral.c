@@ -243,6 +243,23 @@ static void the_whole_device_takes_every_kind(void **state) {
     close_runtime(rt);
 }
 
+/* The last panel is short or has one row, updates are delayed, and the chase has several tiles. */
+static void two_stages_take_every_kind(void **state) {
+    if (!lists_fastsolve(*state)) skip();
+    static const batch batches[] = {{ND_F32, 105, 105, FEW_KINDS | 1 << GLUED, false},
+                                    {ND_F64, 131, 131, 1 << FLAVOUR_RANDOM, false},
+                                    {ND_C64, 129, 129, 1 << FLAVOUR_RANDOM, false},
+                                    {ND_C128, 106, 106, 1 << FLAVOUR_RANDOM, false}};
+    nd_runtime *rt = open_runtime("fastsolve.thresholds=lowered");
+    for (size_t i = 0; i < COUNT(batches); i++) {
+        batch b = batches[i];
+        if (!emulates_fastsolve(rt)) b.kinds = ALL_KINDS;
+        try_batch(rt, &b, HERMITIAN);
+    }
+    assert_int_equal(calls_taken(rt, emulates_fastsolve(rt) ? ":lapacke" : ":cusolver"), 0);
+    close_runtime(rt);
+}
+
 static double norm_of(const nd_array *x) {
     double norm = NAN;
     require_ok(nd_item(nd_norm(x), &norm));
@@ -270,13 +287,13 @@ static void judge_on_device(nd_runtime *rt, const batch *b, int kind, const nd_a
           norm_of(nd_sub(nd_matmul(nd_adjoint(v), v), identity)) / (unit * norm_of(identity)));
 }
 
-/* On a GPU the longer ones start off chip. */
+/* On a GPU the longer ones start off chip, and the last ones take two stages. */
 static void large_matrices_are_as_accurate(void **state) {
-    static const batch batches[] = {{ND_F32, 3001, 3001, 0, false},
-                                    {ND_F64, 2100, 2100, 0, false},
-                                    {ND_C64, 1024, 1024, 0, false},
-                                    {ND_C128, 777, 777, 0, false},
-                                    {ND_F32, 300, 300, 0, false}};
+    static const batch batches[] = {{ND_F32, 3001, 3001, 0, false}, {ND_F64, 2100, 2100, 0, false},
+                                    {ND_C64, 1024, 1024, 0, false}, {ND_C128, 777, 777, 0, false},
+                                    {ND_F32, 300, 300, 0, false},   {ND_F32, 6001, 6001, 0, false},
+                                    {ND_F64, 8500, 8500, 0, false}, {ND_C64, 4610, 4610, 0, false},
+                                    {ND_C128, 3333, 3333, 0, false}};
     if (strcmp(backend_name(), "cuda") != 0) skip();
     nd_runtime *rt = *state;
     for (const batch *b = batches; b < batches + COUNT(batches); b++) {
@@ -335,7 +352,7 @@ static void the_next_provider_takes_over_when_memory_is_short(void **state) {
 
 static const struct CMUnitTest grid_tests[] = {
     runtime_test(the_whole_device_takes_every_kind), runtime_test(large_matrices_are_as_accurate),
-    runtime_test(a_replay_solves_the_new_matrix),
+    runtime_test(two_stages_take_every_kind), runtime_test(a_replay_solves_the_new_matrix),
     runtime_test(the_next_provider_takes_over_when_memory_is_short)};
 static const struct CMUnitTest eigh_tests[] = {
     runtime_test(eigenvectors_are_orthogonal_for_every_kind)};

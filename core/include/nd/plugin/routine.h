@@ -32,6 +32,19 @@ typedef struct nd_axes {
     int64_t extents[ND_MAX_RANK], strides[ND_MAX_RANK]; /* of each axis; strides count elements */
 } nd_axes;
 
+/* What the error of each element of a product is judged against. */
+typedef enum nd_accuracy {
+    ND_ACCURACY_PLAIN = 0,         /* the error of a chain of fused multiply-adds */
+    ND_ACCURACY_COMPONENTWISE = 1, /* that element of |A||B|, as in an elimination */
+
+    /* The lengths of its row and column, unless a few of their terms are far above the rest, as the
+     * heavy rows of a weighted fit are. */
+    ND_ACCURACY_UNLESS_GRADED = 2,
+
+    /* Those lengths always, in operands that have been scaled to about 1. */
+    ND_ACCURACY_NORMWISE = 3
+} nd_accuracy;
+
 /* One call of a routine. The core has checked shapes and dtypes. A later core may offer a routine
  * with another dtype in its first operand: decline one you do not know. Whatever else would change
  * the result comes as a new routine or flag. */
@@ -62,6 +75,8 @@ typedef struct nd_call {
 
     /* The call is part of a solver, so an option that rounds products' inputs does not apply. */
     bool wants_full_precision;
+
+    uint32_t accuracy; /* the nd_accuracy that a product needs; a provider may always give more */
 } nd_call;
 
 /* What a provider needs of an operand. The core copies one that falls short, and asks again. All
