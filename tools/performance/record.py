@@ -49,6 +49,7 @@ def parts(build: Path) -> dict[str, list[Command]]:
 
     briefly = ("--seconds", CASE_SECONDS)
     workloads = (*briefly, *selection.WORKLOADS)
+    *shorter_pip_cases, longest_pip_case = selection.PIP
     service = build / "docs/examples/service"
     return {
         "grid": [ndbench(50, "cuda", "--no-baseline", "grid")],
@@ -56,8 +57,9 @@ def parts(build: Path) -> dict[str, list[Command]]:
         "cpu-grid": [ndbench(25, "cpu", "--no-baseline", "cpu-grid")],
         "cpu-grid-peers": peers({"torch-cpu": 40, "numpy": 35, "jax-cpu": 55}, "cpu-grid"),
         "ndblas": [
-            script(80, "tools/ndbench/dropin.py", "--json", *selection.PIP),
-            ndbench(30, "cuda", *briefly, *selection.PRELOADED, *selection.FORWARDED),
+            script(25, "tools/ndbench/dropin.py", "--json", *shorter_pip_cases),
+            ndbench(25, "cuda", *briefly, *selection.PRELOADED, *selection.FORWARDED),
+            script(60, "tools/ndbench/dropin.py", "--json", longest_pip_case),
         ],
         "workloads": [
             ndbench(35, "cuda", "--no-baseline", *workloads),

@@ -85,7 +85,8 @@ def machine(figures: Figures) -> str:
     keys = dict.fromkeys(key for facts in figures.machines.values() for key in facts)
     users: dict[str, set[str]] = {}
     for case in figures.cases.values():
-        for user, line in {"ndbench": case.ours, **case.peers}.items():
+        ours = "numpy" if case.name in selection.PIP else "ndbench"
+        for user, line in {ours: case.ours, **case.peers}.items():
             if "blas_kernels" in line:
                 users.setdefault(line["blas_kernels"], set()).add(PEER_NAMES.get(user, user))
     kernels = "; ".join(f"{name} in {in_words(sorted(own))}" for name, own in sorted(users.items()))
