@@ -117,7 +117,7 @@ def groups(figures: Figures, grid: str, targets: Targets) -> Iterator[tuple[str,
                 (value or target) < target,
                 False,
             )
-            for kind, value, target in zip(("mean", "least"), got, wanted, strict=True)
+            for kind, value, target in zip(("mean", "worst cell"), got, wanted, strict=True)
         )
         yield label, Group(len(own), mean, least)
 
@@ -127,7 +127,7 @@ def grid_targets(figures: Figures, grid: str, targets: Targets) -> str:
         (label, str(group.size), *group.mean.cells(), *group.least.cells())
         for label, group in groups(figures, grid, targets)
     ]
-    return table(("cells", "count", "mean", "target", "least", "target"), rows)
+    return table(("cells", "count", "mean", "target", "worst", "target"), rows)
 
 
 def grid_times(figures: Figures, name: str, dtype: str, orders: Mapping[str, Sequence[int]]) -> str:
@@ -219,7 +219,7 @@ def python(figures: Figures) -> str:
         for name, label in MODELS.items()
     ]
     first = table(("case", "added to the call from C", "target"), calls)
-    return first + "\n\n" + table(("under `ndrt.torch`", "mean ratio", "target", "least"), models)
+    return first + "\n\n" + table(("under `ndrt.torch`", "mean ratio", "target", "worst"), models)
 
 
 def comparisons(figures: Figures) -> Iterator[Comparison]:
