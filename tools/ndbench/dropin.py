@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
+import peer_openblas
 import scipy.linalg
 
 Matrix = npt.NDArray[np.float64]
@@ -153,11 +154,12 @@ def main() -> None:
         time_cases(names, options.size, options.calls, options.pause)
         return
 
+    kernels = peer_openblas.choose_kernels()  # for the two sides, which inherit the choice
     ours, report = run_side(["-m", "ndrt.blas"], 4)
     print(report, end="", file=sys.stderr)
     theirs = [None] * len(names) if options.no_baseline else run_side([], 1)[0]
     lines = [
-        summarise(name, options.size, our_side, their_side, report)
+        summarise(name, options.size, our_side, their_side, report) | {"blas_kernels": kernels}
         for name, our_side, their_side in zip(names, ours, theirs, strict=True)
     ]
     for line in lines:

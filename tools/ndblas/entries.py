@@ -22,6 +22,8 @@ LENGTHS = {"lwork", "lrwork", "liwork"}
 PITCHES = {"lda", "ldb", "ldc", "ldu", "ldvl", "ldvt", "ldz"}
 INTEGERS = {"m", "n", "k", "nrhs", "itype", *PITCHES, *LENGTHS}
 
+packers: dict[tuple[object, ...], str] = {}
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -117,33 +119,32 @@ void {symbol}({declared(parameters)}) {{
 }}"""
 
 
+def print_entry_points(
+    symbols: list[str], index: int, bits: int, family: Family, parameters: list[Parameter]
+) -> None:
+    """Routines with the same parameters share a packer, which keeps the build short."""
+    key = (bits, family.extents, *parameters)
+    if key not in packers:
+        packers[key] = f"pack_like_{symbols[0]}"
+        print(packer(packers[key], bits, family, parameters))
+    entry = f".integer = ND_I{bits}, .routine = &ndblas_routines[{index}]"
+    is_small = f"ndblas_volume({extents(family, parameters)}) < entry.gate"
+    for symbol in symbols:
+        print(entry_point(symbol, entry, parameters, is_small, packers[key]))
+
+
 def print_routine(name: str, index: int, family: Family, bits: int) -> None:
     letter = name[0]
     marks = dict(word.partition(":")[::2] for word in family.parameters.split())
     marks = {key: mark for key, mark in marks.items() if mark in ("", "r") or letter in mark}
     namings = [naming for naming in NAMINGS if naming.bits == bits]
-
-    def print_interface(pack: str, symbols: list[str], parameters: list[Parameter]) -> None:
-        print(packer(pack, bits, family, parameters))
-        entry = f".integer = ND_I{bits}, .routine = &ndblas_routines[{index}]"
-        is_small = f"ndblas_volume({extents(family, parameters)}) < entry.gate"
-        for symbol in symbols:
-            print(entry_point(symbol, entry, parameters, is_small, pack))
-
-    print_interface(
-        f"pack_{name}_{bits}",
-        [naming.fortran(name) for naming in namings],
-        [fortran_parameter(key, bits) for key in marks],
-    )
+    fortran = [fortran_parameter(key, bits) for key in marks]
+    print_entry_points([naming.fortran(name) for naming in namings], index, bits, family, fortran)
     if "info" not in marks:
-        print_interface(
-            f"pack_cblas_{name}_{bits}",
-            [naming.cblas(name) for naming in namings],
-            [
-                cblas_parameter(key, bits, letter, marks.get(key) == "r")
-                for key in ["layout", *marks]
-            ],
-        )
+        cblas = [
+            cblas_parameter(key, bits, letter, marks.get(key) == "r") for key in ["layout", *marks]
+        ]
+        print_entry_points([naming.cblas(name) for naming in namings], index, bits, family, cblas)
 
 
 def print_copy(letter: str) -> None:
