@@ -50,14 +50,21 @@ INLINE vmask are_extreme_rows(vreal least, vreal most) {
            v_less_equal(v_power_of_two(SAFE_EXPONENT + 1), most);
 }
 
-/* Scales each extreme row of A, and gives every row's factor. */
+/* The most by which a row may be raised, given its largest right-hand side. That binds only if the
+ * solution overflows, and keeps the infinity from spreading to all of it as NaN. */
+INLINE vreal most_factor_for(vreal side) {
+    return v_min(v_inverse_power(v_power_below(side)), v_all(1)) * v_power_of_two(BIAS - 1);
+}
+
+/* Scales each extreme row of A, and gives every row's factor. `factors` starts as the largest
+ * right-hand side of each row. */
 OUT_OF_LINE void scale_rows(const view *a, bool across, vreal *factors) {
     for (int i = 0; i < a->rows; i++) {
         view row = row_of(*a, i);
         vreal largest = across ? v_max_across(largest_in(row)) : largest_in(row);
         vreal to_one = v_inverse_power(v_power_below(largest));
         vreal down = v_max(to_one * v_power_of_two(SAFE_EXPONENT), least_factor_for(&row, across));
-        vreal up = to_one * v_power_of_two(-SAFE_EXPONENT);
+        vreal up = v_min(to_one * v_power_of_two(-SAFE_EXPONENT), most_factor_for(factors[i]));
         factors[i] = v_select(are_extreme_rows(largest, largest),
                               v_select(v_less(largest, v_all(1)), up, down), v_all(1));
         scale_by(&row, factors[i]);
@@ -98,7 +105,7 @@ OUT_OF_LINE vreal rescue(const view *x, bool across) {
 /* Divides by a pivot of any size, with products alone where they are fused. A quotient that can be
  * represented is exact, so that a repeated row gives a pivot of 0. */
 typedef struct divisor {
-    vscalar pivot; /* times the scale */
+    vscalar pivot; /* times the scale, and if complex times a part of it again */
     vreal scale, denominator, reciprocal;
 } divisor;
 
@@ -110,6 +117,15 @@ INLINE divisor divisor_for(vscalar pivot) {
     /* A quotient by infinity is one of 0 by 1. */
     vmask is_infinite = v_less(v_all(REAL_MAX), v_abs(denominator));
     denominator = v_select(is_infinite, v_all(1), denominator);
+    /* A complex number is turned before it is scaled, so that an overflow makes no NaN. Only an
+     * extreme pivot needs some of its scale first. */
+    if (ND_COMPLEX) {
+        vreal early = v_min(v_max(scale * v_power_of_two(-BIAS / 2), v_min(scale, v_all(1))),
+                            v_power_of_two(FRACTION_BITS + 2));
+        early = v_max(early, v_power_of_two(-4));
+        pivot = s_scale(pivot, early);
+        scale *= v_inverse_power(early);
+    }
     return (divisor){s_select(is_infinite, s_one(), pivot), v_select(is_infinite, v_zero(), scale),
                      denominator, 1 / denominator};
 }
@@ -123,11 +139,10 @@ INLINE vreal refined_quotient(vreal x, const divisor *by) {
 
 INLINE vscalar divide(vscalar x, const divisor *by) {
     if (!ND_COMPLEX && !FUSES) return s_from_real(s_real(x) / s_real(by->pivot));
-    vreal re = s_real(x) * by->scale;
-    if (!ND_COMPLEX) return s_from_real(refined_quotient(re, by));
-    vreal im = s_imag(x) * by->scale, by_re = s_real(by->pivot), by_im = s_imag(by->pivot);
-    return s_make(refined_quotient(v_fma(im, by_im, re * by_re), by),
-                  refined_quotient(im * by_re - re * by_im, by));
+    if (!ND_COMPLEX) return s_from_real(refined_quotient(s_real(x) * by->scale, by));
+    vreal re = s_real(x), im = s_imag(x), by_re = s_real(by->pivot), by_im = s_imag(by->pivot);
+    return s_make(refined_quotient(v_fma(im, by_im, re * by_re) * by->scale, by),
+                  refined_quotient((im * by_re - re * by_im) * by->scale, by));
 }
 
 #endif

@@ -12,10 +12,7 @@ static void solve_group(const nd_call *call, const solve_call *self, nd_group gr
     if (self->x && !self->b) set_identity(b);
     vreal row_factors[GROUP_ORDER], pivots[GROUP_ORDER], units[GROUP_SIDES];
     bool is_scaled = has_extreme_row(a, false);
-    if (is_scaled) {
-        scale_rows(&a, false, row_factors);
-        if (self->b) scale_sides(&b, row_factors);
-    }
+    if (is_scaled) scale_system(&a, self->b ? &b : NULL, row_factors);
     bool has_units = self->b && rescue_sides(b, units);
     vreal info = factor_group(both, n, false, pivots);
     if (!self->x) {
@@ -39,12 +36,24 @@ static void solve_groups(const nd_call *call, nd_group many, void *scratch) {
         solve_group(call, &self, lanes_from(many, first), both);
 }
 
+static void scale_block_rows(const solve_call *self, int64_t matrix, const view *a,
+                             vreal *factors) {
+    for (int i = 0; i < self->n; i++) factors[i] = v_zero();
+    if (self->b) {
+        right_factor b = factor_in_place(self->b, matrix, false);
+        for (int i = 0; i < self->n; i++)
+            for (int j = 0; j < self->sides; j++)
+                factors[i] = v_max(s_largest_part(factor_element(&b, i, j)), factors[i]);
+    }
+    scale_rows(a, true, factors);
+}
+
 static void solve_block(const nd_call *call, nd_group one, void *scratch) {
     solve_call self = solve_call_of(call);
     int n = self.n, pivots[BLOCK_ORDER];
     block_lu lu = pack_block_lu(self.a, one.first, scratch);
     vreal *row_factors = has_extreme_row(lu.rows, true) ? (vreal *)lu.end : NULL;
-    if (row_factors) scale_rows(&lu.rows, true, row_factors);
+    if (row_factors) scale_block_rows(&self, one.first, &lu.rows, row_factors);
     vreal info = factor_block(&lu, pivots), units[GROUP_SIDES];
     if (!self.x) {
         view diagonal = {lu.end + n, 1, 0, n, 1};

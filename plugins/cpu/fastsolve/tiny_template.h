@@ -33,6 +33,13 @@ OUT_OF_LINE void scale_sides(const view *b, const vreal *row_factors) {
     }
 }
 
+/* Scales the extreme rows of a group's A, and those of its B unless that is NULL. */
+OUT_OF_LINE void scale_system(const view *a, const view *b, vreal *row_factors) {
+    for (int i = 0; i < a->rows; i++) row_factors[i] = b ? largest_in(row_of(*b, i)) : v_zero();
+    scale_rows(a, false, row_factors);
+    if (b) scale_sides(b, row_factors);
+}
+
 enum { TINY_ORDER = ND_COMPLEX ? 8 : 12 };
 
 /* Some groups. Each has its A by rows and with no gaps, and then the rest, at these offsets. */
@@ -106,8 +113,7 @@ OUT_OF_LINE void transpose_tiny(vscalar *a, int n) {
 OUT_OF_LINE void scale_tiny(tiny_groups *all, int group, int n) {
     vscalar *a = tiny_matrix(all, group);
     view b = placed(all->b_form, a + all->b);
-    scale_rows(&(view){a, n, 1, n, n}, false, (vreal *)(a + all->row_factors));
-    if (!all->inverts) scale_sides(&b, (vreal *)(a + all->row_factors));
+    scale_system(&(view){a, n, 1, n, n}, all->inverts ? NULL : &b, (vreal *)(a + all->row_factors));
     all->has_units[group] = all->inverts || rescue_sides(b, (vreal *)(a + all->units));
 }
 
