@@ -3,7 +3,7 @@
  * rotations without talking to the others. */
 #pragma once
 
-#include "phases.cuh"
+#include "graded.cuh"
 #include "qr.cuh"
 
 constexpr int MOST_QL_STEPS = 30 * N;
@@ -113,13 +113,16 @@ ND_INLINE void eigh(const parameters &p) {
     tridiagonal mine = reduce_to_tridiagonal(g, x, h, a.rows);
     if (VECTORS) multiply_reflectors<1, reflector_count(N)>(g, x, h, reflector_count(a.rows));
     bool failed = !diagonalise(g, mine, x) || isnan(unit);
+    if (VECTORS) {
+        conjugate_all(x);
+        if (failed) multiply(x, not_a_number());
+        g.transpose(x, g.lane);
+    }
+    mend_eigh(g, a, failed, mine.diagonal, unit, x);
     int place = g.rank(mine.diagonal, a.rows);
     store_element(g, values, place, failed ? not_a_number() : mine.diagonal * unit);
     store_scalar(g, p.operands[3], int(failed));
     if (!VECTORS) return;
-    conjugate_all(x);
-    if (failed) multiply(x, not_a_number());
-    g.transpose(x, g.lane);
     fix_phase(x);
     store(g, columns_of(g, vectors), place, x);
 }

@@ -37,8 +37,22 @@ struct rotation {
     }
 };
 
-/* Both lanes of a pair find the same angle, with opposite signs. Returns whether the rotation calls
- * for another sweep. */
+/* Both lanes of a pair find the same angle, with opposite signs. `gap` is half the other line's
+ * square less the lane's own, and `overlap` is the square of their product. */
+ND_INLINE scalar tangent_for(real gap, scalar product, real overlap, bool is_second, bool active) {
+    scalar tangent =
+        conjugate(product) * rough_reciprocal(fabs(gap) + rough_root(fma(gap, gap, overlap)));
+    if (gap < 0 || (gap == 0 && is_second)) tangent = -tangent;
+    return active ? tangent : 0;
+}
+
+ND_INLINE rotation rotation_for(scalar tangent) {
+    real cosine = inverse_root(add_square(1, tangent));
+    scalar sine = tangent * cosine;
+    return {sine, conjugate(sine) * reciprocal(1 + cosine)};
+}
+
+/* Returns whether the rotation calls for another sweep. */
 template <bool LADEN>
 ND_INLINE bool rotate_pair(const lane_group &g, int partner, bool active, line &x, real &square,
                            scalar (&cargo)[WIDTH]) {
@@ -54,13 +68,8 @@ ND_INLINE bool rotate_pair(const lane_group &g, int partner, bool active, line &
     if (!(WIDE ? any_in_warp(active) : active)) return false;
 
     real gap = (other_square - square) / 2;
-    scalar tangent =
-        conjugate(product) * rough_reciprocal(fabs(gap) + rough_root(fma(gap, gap, overlap)));
-    if (gap < 0 || (gap == 0 && partner < g.lane)) tangent = -tangent;
-    if (!active) tangent = 0;
-    real cosine = inverse_root(add_square(1, tangent));
-    scalar sine = tangent * cosine;
-    rotation turn = {sine, conjugate(sine) * reciprocal(1 + cosine)};
+    scalar tangent = tangent_for(gap, product, overlap, partner < g.lane, active);
+    rotation turn = rotation_for(tangent);
     if (WIDE) {
         turn.apply(g, x, partner);
         if (LADEN) turn.apply(g, cargo, partner);

@@ -7,7 +7,10 @@
 
 struct merge_room {
     secular_term terms[THREADS]; /* a node's, ascending; then those that deflation leaves */
-    secular_root roots[THREADS];
+    union {
+        secular_root roots[THREADS];
+        real coupled_sizes[THREADS]; /* before those: 0 for a value that the merge leaves alone */
+    };
     vector_ends ends[THREADS], weighted_ends[THREADS];
     real values[THREADS]; /* for the SVD, -1 at a node's last place */
     int places[THREADS];  /* of the terms */
@@ -15,6 +18,14 @@ struct merge_room {
 };
 
 static_assert(sizeof(merge_room) <= SHARED_BYTES);
+
+/* Element i beside the diagonal, or 0 if it joins two rows of a tridiagonal band too weakly to move
+ * either's value. Tearing the band there would round a small value to the coupling's size. */
+ND_INLINE real coupling_at(const real *diagonal, const real *beside, int i, int n) {
+    if (SVD || i < 0 || i >= n - 1) return beside[i];
+    real mean = sqrt(fabs(diagonal[i])) * sqrt(fabs(diagonal[i + 1]));
+    return fabs(beside[i]) <= ROUNDOFF * mean ? 0 : beside[i];
+}
 
 struct merge {
     merge_room &room;
@@ -24,9 +35,21 @@ struct merge {
     real unit = 0, total = 0; /* the scale, and the sum of the squares of the weights */
     int rotations = 0;
 
+    /* Where the band splits, one part's large values must not set the scale for another's. */
+    ND_INLINE void measure_term(real diagonal, real beside) const {
+        vector_ends ends = room.ends[place];
+        bool is_coupled = place < node.middle ? ends.last != 0 && (SVD ? diagonal : beside) != 0
+                                              : ends.first != 0 && beside != 0;
+        real value = room.values[place];
+        room.coupled_sizes[place] = !is_coupled ? 0 : SVD ? value : fabs(value);
+    }
+
     ND_INLINE void list_term(real diagonal, real beside) {
-        real largest = SVD ? fmax(fabs(diagonal), fabs(beside)) : fabs(beside);
-        int rank = rank_among(room.values, node.begin, node.end_of_values(), place, largest);
+        real largest = SVD ? fmax(fabs(diagonal), fabs(beside)) : fabs(beside), of_all = 0;
+        int rank = rank_among(room.values, node.begin, node.end_of_values(), place, of_all);
+#pragma unroll 4
+        for (int i = node.begin; i < node.end_of_values(); i++)
+            largest = fmax(largest, room.coupled_sizes[i]);
         scaling scale(magnitude(largest));
         unit = scale.out();
         beside *= scale.in();
@@ -123,7 +146,12 @@ struct merge {
     ND_INLINE void run(const real *diagonal, const real *beside) {
         bool merges = place < n && !node.is_leaf();
         if (records && place < n) records[place] = {{}, {}, 0, 0, {0, 0, -1, -1}};
-        if (merges) list_term(diagonal[node.middle - 1], beside[node.middle - 1]);
+        int joint = node.middle - 1;
+        real joint_diagonal = merges ? diagonal[joint] : 0;
+        real joint_beside = merges ? coupling_at(diagonal, beside, joint, n) : 0;
+        if (merges) measure_term(joint_diagonal, joint_beside);
+        __syncthreads();
+        if (merges) list_term(joint_diagonal, joint_beside);
         __syncthreads();
         if (merges && place == node.begin) deflate();
         __syncthreads();
@@ -158,8 +186,10 @@ ND_INLINE void merge_band(const parameters &p) {
     const int place = threadIdx.x, levels = levels_of(n);
     const bool is_leaf = p.integers[ND_WHOLE_ORDER];
     if (place < n) {
-        real before = place > 0 || (is_leaf && blockIdx.x > 0) ? beside[place - 1] : 0;
-        room.values[place] = SVD ? -1 : diagonal[place] - fabs(before) - fabs(beside[place]);
+        bool is_first = place == 0 && !(is_leaf && blockIdx.x > 0);
+        real before = is_first ? 0 : coupling_at(diagonal, beside, place - 1, n);
+        real after = coupling_at(diagonal, beside, place, n);
+        room.values[place] = SVD ? -1 : diagonal[place] - fabs(before) - fabs(after);
         room.ends[place] = {1, 1};
     }
     __syncthreads();

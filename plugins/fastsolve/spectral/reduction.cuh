@@ -14,6 +14,10 @@
 constexpr int SECTOR = ND_SECTOR_BYTES / sizeof(scalar);
 constexpr int MOST_COLUMN_GROUPS = 16;
 
+/* A scaled matrix is about 2^LIFT, which leaves just room above for the squares of its columns, and
+ * all the rest for those of its small elements. */
+constexpr int LIFT = SINGLE ? 47 : 495;
+
 struct reduction {
     reduction_room &room = *dynamic_shared<reduction_room>();
     const int i = threadIdx.x, rows, columns, padded_rows;
@@ -57,7 +61,7 @@ struct reduction {
         }
     }
 
-    /* Scales the matrix to about 1, and takes zeros for one that is not finite. */
+    /* Scales the matrix, and takes zeros for one that is not finite. */
     ND_INLINE void load(const parameters &p, bool hermitian) {
         const operand &a = p.operands[ND_REDUCE_A], &band = p.operands[ND_REDUCE_BAND];
         const scalar *source = matrix_of<scalar>(a, blockIdx.x);
@@ -76,7 +80,7 @@ struct reduction {
         if (i % 32 == 0) atomicMax(&room.largest, largest);
         __syncthreads();
         bool finite = room.largest < NOT_FINITE;
-        scaling scale(room.largest);
+        scaling scale(room.largest - (LIFT << FRACTION_BITS));
         for_elements(a, hermitian, [&](int row, int column) {
             scalar x = finite ? read(row, column) * scale.in() : scalar(0);
             at(row, column) = x;

@@ -1,4 +1,4 @@
-/* A Householder reflector I - gain v v^H, for a matrix that is scaled to about 1. */
+/* A Householder reflector I - gain v v^H, for a matrix that is scaled to about 1 or above. */
 #pragma once
 
 #include "scalar.cuh"
