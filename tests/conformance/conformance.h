@@ -21,6 +21,9 @@ const char *backend_name(void);
 
 int64_t counter(nd_runtime *rt, const char *name);
 
+/* Whether fastsolve is among the providers of LAPACK. */
+bool lists_fastsolve(nd_runtime *rt);
+
 /* A test whose `*state` is a fresh runtime. */
 int setup_runtime(void **state);
 int teardown_runtime(void **state);

@@ -68,6 +68,16 @@ int64_t counter(nd_runtime *rt, const char *name) {
     return value;
 }
 
+static void note_fastsolve(void *user, const nd_property *property) {
+    if (strcmp(property->key, "calls.fastsolve:fastsolve") == 0) *(bool *)user = true;
+}
+
+bool lists_fastsolve(nd_runtime *rt) {
+    bool listed = false;
+    require_ok(nd_counters_visit(rt, note_fastsolve, &listed));
+    return listed;
+}
+
 static void start_tally(void *user, const nd_property *count) {
     (void)user;
     if (strncmp(count->key, "calls.", strlen("calls.")) != 0) return;

@@ -81,5 +81,7 @@ nd_status nd_fit_if_full_rank(nd_solver *solver, const nd_array *b, bool wants_v
     /* A side that is not finite may have reached its neighbours. */
     if (!nd_glance_is_within(solver->name, projected, 0, DBL_MAX, true)) return ND_DECLINED;
     ND_TRY(require_full_rank(solver, r, wants_values, svd));
-    return nd_made(*x = divide(solver, r, projected));
+    ND_TRY(nd_made(*x = divide(solver, r, projected)));
+    /* Near overflow, a product in the substitution may be too large where the solution is not. */
+    return nd_glance_is_within(solver->name, *x, 0, DBL_MAX, true) ? ND_OK : ND_DECLINED;
 }

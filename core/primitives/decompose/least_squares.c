@@ -32,7 +32,7 @@ nd_status nd_decompose_lstsq(const nd_invocation *whole) {
     solver.rcond = whole->call.alpha[0];
     nd_scaling matrices, sides;
     ND_TRY(nd_solver_scale(&solver, &matrices));
-    ND_TRY(nd_scaling_find_for_columns(&solver, whole->arrays[ND_LSTSQ_B], &sides));
+    ND_TRY(nd_scaling_find_for_fit(&solver, whole->arrays[ND_LSTSQ_B], &sides));
     const nd_array *b = nd_scaled(sides, whole->arrays[ND_LSTSQ_B]);
     ND_TRY(nd_made(b));
 

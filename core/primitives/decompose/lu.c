@@ -45,8 +45,9 @@ nd_status nd_decompose_solve(const nd_invocation *whole) {
     nd_array *info = nd_invocation_output(whole, ND_SOLVE_INFO);
     if (nd_array_size(x) == 0) return nd_assign(info, nd_scalar_int(solver.rt, 0));
     factors lu;
+    solver.b = whole->arrays[ND_SOLVE_B];
     ND_TRY(factorise(&solver, info, &lu));
-    const nd_array *b = nd_scaled(lu.rows, whole->arrays[ND_SOLVE_B]);
+    const nd_array *b = nd_scaled(lu.rows, solver.b);
     nd_scaling sides;
     ND_TRY(nd_scaling_find_for_sides(&solver, b, &sides));
     ND_TRY(substitute(&solver, &lu, nd_scaled(sides, b), x));

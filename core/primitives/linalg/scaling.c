@@ -16,8 +16,9 @@ bool nd_is_in_safe_range(const nd_solver *solver, const nd_array *array, bool ze
 }
 
 /* What has to keep its small elements is brought this far below overflow, and no further. */
+enum { ROOM_BITS = 12 };
+
 static int roomy_exponent(const nd_solver *solver) {
-    enum { ROOM_BITS = 12 };
     return (solver->real == ND_F32 ? FLT_MAX_EXP : DBL_MAX_EXP) - ROOM_BITS;
 }
 
@@ -40,6 +41,24 @@ static nd_array *exponents_of(const nd_solver *solver, const nd_array *sizes) {
     return nd_floor(nd_log2(at_most(solver, sizes, solver->real == ND_F32 ? FLT_MAX : DBL_MAX)));
 }
 
+/* A row is raised only as far as its right-hand sides can follow. That binds only if the solution
+ * overflows, and keeps the infinity from spreading to all of it as NaN. */
+static nd_array *within_room_of_sides(const nd_solver *solver, nd_array *shifts) {
+    int rank = nd_array_rank(solver->b), extra = rank - nd_array_rank(solver->a);
+    uint32_t axes = 1U << (rank - 1);
+    for (int axis = 0; axis < rank - 2; axis++)
+        if (axis < extra || nd_array_extent(solver->a, axis - extra) == 1) axes |= 1U << axis;
+    nd_array *sizes = nd_abs(solver->b);
+    if (!sizes) return NULL;
+    nd_array *largest = nd_reduce(solver->name, sizes, ND_REDUCE_MAX, solver->real, axes, true);
+    nd_release(sizes);
+    for (; extra > 0; extra--) largest = nd_select(largest, 0, 0);
+    nd_array *top = nd_solver_number(solver, roomy_exponent(solver) + ROOM_BITS - 2);
+    nd_array *room =
+        nd_maximum(nd_sub(top, exponents_of(solver, largest)), nd_solver_number(solver, 0));
+    return nd_where(nd_less(room, shifts), room, shifts);
+}
+
 static nd_status find(const nd_solver *solver, const nd_array *matrices, part each,
                       int top_exponent, nd_scaling *scaling) {
     scaling->factors = NULL;
@@ -57,6 +76,7 @@ static nd_status find(const nd_solver *solver, const nd_array *matrices, part ea
     nd_array *exponents = exponents_of(solver, largest);
     nd_array *wanted = at_most(solver, nd_maximum(exponents, bottom), top_exponent);
     nd_array *shifts = at_most(solver, nd_sub(wanted, exponents), roomy_exponent(solver));
+    if (each == EACH_ROW && solver->b) shifts = within_room_of_sides(solver, shifts);
     nd_array *factors = nd_where(nd_less(nd_solver_number(solver, 0), largest), nd_exp2(shifts),
                                  nd_solver_number(solver, 1));
     /* Or all this would be fused, and done again for each element. */
@@ -74,9 +94,10 @@ nd_status nd_scaling_find_for_sides(const nd_solver *solver, const nd_array *sid
     return find(solver, sides, EACH_COLUMN, roomy_exponent(solver), scaling);
 }
 
-nd_status nd_scaling_find_for_columns(const nd_solver *solver, const nd_array *matrices,
-                                      nd_scaling *scaling) {
-    return find(solver, matrices, EACH_COLUMN, safe_exponent(solver), scaling);
+nd_status nd_scaling_find_for_fit(const nd_solver *solver, const nd_array *sides,
+                                  nd_scaling *scaling) {
+    int length_bits = ilogb((double)solver->m + 1) / 2;
+    return find(solver, sides, EACH_COLUMN, roomy_exponent(solver) - length_bits, scaling);
 }
 
 const nd_array *nd_scaled(nd_scaling scaling, const nd_array *array) {
@@ -88,7 +109,12 @@ const nd_array *nd_unscaled(nd_scaling scaling, const nd_array *array) {
 }
 
 nd_status nd_unscale_in_place(nd_scaling scaling, nd_array *array) {
-    return scaling.factors ? nd_assign(array, nd_unscaled(scaling, array)) : ND_OK;
+    if (!scaling.factors) return ND_OK;
+    const nd_array *unscaled = nd_unscaled(scaling, array);
+    /* A complex quotient would put NaN beside an infinite part. */
+    if (nd_dtype_kind(nd_array_dtype(array)) == ND_KIND_COMPLEX)
+        unscaled = nd_where(nd_isfinite(array), unscaled, array);
+    return nd_assign(array, unscaled);
 }
 
 nd_status nd_solver_scale(nd_solver *solver, nd_scaling *scaling) {

@@ -47,6 +47,16 @@ static bool accept(const nd_call *call, nd_simd_plan *plan, nd_simd_kernel *kern
     return true;
 }
 
+/* Graded matrices use the same memory afterwards. */
+static void allow_for_graded(arena *counted, const nd_call *call, bool with_vectors,
+                             int u_columns) {
+    const nd_operand *a = &call->operands[0];
+    arena again = {0};
+    (void)take_graded_work(&again, larger((int)a->rows, (int)a->columns), (int)shorter_side(call),
+                           with_vectors, u_columns);
+    if (again.used > counted->used) *counted = again;
+}
+
 static bool plan_qr(const nd_call *call, nd_simd_plan *plan) {
     if (!suits_lanes(call)) return false;
     arena counted = {0};
@@ -58,6 +68,7 @@ static bool plan_eigh(const nd_call *call, nd_simd_plan *plan) {
     if (!suits_lanes(call)) return false;
     arena counted = {0};
     take_eigh_work(&counted, call, &(eigh_work){0});
+    allow_for_graded(&counted, call, is_wanted(&call->operands[ND_EIGH_VECTORS]), 0);
     return accept(call, plan, eigh_kernel, counted, 2, 1);
 }
 
@@ -65,6 +76,8 @@ static bool plan_svd(const nd_call *call, nd_simd_plan *plan) {
     if (!suits_lanes(call)) return false;
     arena counted = {0};
     (void)take_whole_svd_work(&counted, call, &(svd_work){0});
+    const nd_operand *u = &call->operands[ND_SVD_U];
+    allow_for_graded(&counted, call, is_wanted(u), is_wanted(u) ? (int)u->columns : 0);
     return accept(call, plan, svd_kernel, counted, 4, 2);
 }
 
@@ -81,6 +94,7 @@ static bool plan_fit(const nd_call *call, nd_simd_plan *plan) {
     if (!fit_suits_lanes(call)) return false;
     arena counted = {0};
     take_fit_work(&counted, call, &(fit_work){0});
+    if (is_wanted(&call->operands[ND_LSTSQ_S])) allow_for_graded(&counted, call, false, 0);
     plan->may_hand_back = nd_fit_weighs_columns(call);
     double sides = (double)call->operands[ND_LSTSQ_B].columns;
     return accept(call, plan, fit_kernel, counted, 1 + 2 * sides / shorter_side(call),

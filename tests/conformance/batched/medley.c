@@ -4,16 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static void note_fastsolve(void *user, const nd_property *property) {
-    if (strcmp(property->key, "calls.fastsolve:fastsolve") == 0) *(bool *)user = true;
-}
-
-bool lists_fastsolve(nd_runtime *rt) {
-    bool listed = false;
-    require_ok(nd_counters_visit(rt, note_fastsolve, &listed));
-    return listed;
-}
-
 static bool is_cpu(void) { return strcmp(backend_name(), "cpu") == 0; }
 
 /* A module under test may stand before the CPU's kernels, or in their place. */

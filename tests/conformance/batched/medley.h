@@ -46,10 +46,8 @@ static inline hardship hardship_of(int64_t index) {
     return kind == HARDSHIP_NAN && index != HARDSHIP_NAN ? HARDSHIP_NONE : kind;
 }
 
-bool lists_fastsolve(nd_runtime *rt);
-
-/* The same, or the CPU's SIMD kernels. Both give the signs themselves, and the same bits to a
- * matrix whatever its neighbours. */
+/* Whether fastsolve is listed, or the CPU's SIMD kernels. Both give the signs themselves, and the
+ * same bits to a matrix whatever its neighbours. */
 bool lists_own_kernels(nd_runtime *rt);
 
 typedef struct medley_test {

@@ -2,6 +2,7 @@
 conformance_groups += {
   'batched_solve': files('batched.c', 'medley.c'),
   'batched_extremes': files('extremes.c'),
+  'batched_graded': files('graded.c'),
   'batched_lu': [],
   'batched_cholesky': [],
   'batched_qr': [],

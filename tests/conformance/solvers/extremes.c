@@ -63,6 +63,24 @@ static void check_solutions(const trial *self) {
 
 static void solutions_stay_in_range(void **state) { for_each_trial(*state, check_solutions); }
 
+static void check_overflow(const trial *self) {
+    double large = is_single(self->dtype) ? 0x1p100 : 0x1p850;
+    nd_array *a = matrix_of(self, 1 / large, 0, 0, 1), *b = side_of(self, -large, 3);
+    nd_array *solutions[] = {
+        nd_solve(a, b), nd_solve_triangular(a, b),
+        nd_select(nd_solve(nd_broadcast_to(a, SHAPE(20, self->order, self->order)), b), 0, 19)};
+    for (size_t i = 0; i < COUNT(solutions); i++) {
+        nd_array *x = nd_slice(solutions[i], 0, 0, 2, 1);
+        require_values(nd_real(x), -INFINITY, 3);
+        /* On a GPU, the other part of a complex infinity may be NaN. */
+        if (strcmp(backend_name(), "cpu") == 0) require_values(nd_imag(x), 0, 0);
+    }
+}
+
+static void a_solution_that_overflows_is_infinite(void **state) {
+    for_each_trial(*state, check_overflow);
+}
+
 static void check_unequal_columns(const trial *self) {
     double large = is_single(self->dtype) ? 0x1p100 : 0x1p900, small = 1 / large;
     nd_array *a = matrix_of(self, large, small, large, 2 * small);
@@ -148,6 +166,26 @@ static void check_fits(const trial *self) {
 
 static void fits_stay_in_range(void **state) { for_each_trial(*state, check_fits); }
 
+static void check_unequal_sides(const trial *self) {
+    double large = is_single(self->dtype) ? 1e30 : 1e300, small = 1 / large;
+    nd_array *a = matrix_of(self, 1, 0, 0, 1), *b = side_of(self, large, small), *fits[2];
+    nd_array *residuals, *rank, *s;
+    fits[0] = nd_lstsq(a, b);
+    require_ok(nd_lstsq_ex(a, b, -1, &fits[1], &residuals, &rank, &s));
+    for (size_t i = 0; i < COUNT(fits); i++)
+        for (int64_t k = 0; k < 2; k++)
+            require_near(nd_select(fits[i], 0, k), nd_select(b, 0, k), 1e-6);
+
+    require_ok(nd_lstsq_ex(nd_slice(a, 1, 0, 1, 1), side_of(self, self->huge, 3), -1, &fits[1],
+                           &residuals, &rank, &s));
+    require_near(residuals, nd_scalar(self->rt, 9), 1e-6);
+}
+
+static void fits_keep_small_elements_beside_large(void **state) {
+    if (lists_fastsolve(*state)) skip(); /* docs/fastsolve.md has its limit */
+    for_each_trial(*state, check_unequal_sides);
+}
+
 static void check_conditions(const trial *self) {
     if (self->order > 2) return;
     double huge = self->huge, tiny = self->tiny;
@@ -160,11 +198,13 @@ static void conditions_stay_in_range(void **state) { for_each_trial(*state, chec
 
 static const struct CMUnitTest tests[] = {
     runtime_test(solutions_stay_in_range),
+    runtime_test(a_solution_that_overflows_is_infinite),
     runtime_test(inverses_stay_in_range),
     runtime_test(small_columns_survive_beside_large),
     runtime_test(substitutions_stay_in_range_or_fail),
     runtime_test(determinants_stay_in_range),
     runtime_test(fits_stay_in_range),
+    runtime_test(fits_keep_small_elements_beside_large),
     runtime_test(conditions_stay_in_range),
 };
 CONFORMANCE_GROUP(solve_extremes, tests)

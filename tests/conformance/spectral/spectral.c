@@ -24,16 +24,6 @@ typedef struct factors {
 
 static bool is_single(nd_dtype dtype) { return dtype == ND_F32 || dtype == ND_C64; }
 
-static void note_fastsolve(void *user, const nd_property *property) {
-    if (strcmp(property->key, "calls.fastsolve:fastsolve") == 0) *(bool *)user = true;
-}
-
-static bool lists_fastsolve(nd_runtime *rt) {
-    bool listed = false;
-    require_ok(nd_counters_visit(rt, note_fastsolve, &listed));
-    return listed;
-}
-
 static bool emulates_fastsolve(nd_runtime *rt) {
     return lists_fastsolve(rt) && strcmp(backend_name(), "sim") == 0;
 }

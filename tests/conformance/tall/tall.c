@@ -44,16 +44,6 @@ typedef struct problem {
     int failures;
 } problem;
 
-static void note_fastsolve(void *user, const nd_property *property) {
-    *(bool *)user |= strcmp(property->key, "calls.fastsolve:fastsolve") == 0;
-}
-
-static bool has_fastsolve(nd_runtime *rt) {
-    bool listed = false;
-    require_ok(nd_counters_visit(rt, note_fastsolve, &listed));
-    return listed;
-}
-
 static bool is_single(nd_dtype dtype) { return dtype == ND_F32 || dtype == ND_C64; }
 
 static double epsilon_of(nd_dtype dtype) { return is_single(dtype) ? FLT_EPSILON : DBL_EPSILON; }
@@ -82,7 +72,7 @@ static void judge_taker(problem *p, bool only_if_random) {
     if (single && p->from == inputs) takes_f32 = p->taken;
     taker wanted = single ? p->from->in_f32 : p->from->in_f64;
     if (wanted == VENDOR && p->m <= MOST_BLOCK_ROWS) wanted = EITHER;
-    if (!has_fastsolve(p->rt) || wanted == EITHER || (single && !takes_f32)) return;
+    if (!lists_fastsolve(p->rt) || wanted == EITHER || (single && !takes_f32)) return;
     if (only_if_random && p->from != inputs) return;
     if (p->taken != (wanted == FASTSOLVE)) judge(p, "the choice of provider", INFINITY);
 }
@@ -161,7 +151,7 @@ static void sweep_dtypes(void **state, void (*check)(problem *), int64_t m, int6
     problem p = {.rt = *state, .m = m, .n = n, .seed = (uint64_t)(m + n)};
     (void)was_taken(&p);
     /* The judge's arithmetic is slow, and the other providers have groups of their own. */
-    size_t step = !has_fastsolve(p.rt) ? 4 : wide == ND_C128 ? 3 : 1;
+    size_t step = !lists_fastsolve(p.rt) ? 4 : wide == ND_C128 ? 3 : 1;
     for (size_t i = 0; i < 2 * COUNT(inputs); i += step) {
         p.from = &inputs[i % COUNT(inputs)];
         p.values = generate(&p, i < COUNT(inputs) ? wide : single);
@@ -184,19 +174,19 @@ static void test_complex_matrices(void **state) {
 
 static void test_qr(void **state) {
     sweep(state, check_qr, 1031, 17);
-    if (!has_fastsolve(*state)) return;
+    if (!lists_fastsolve(*state)) return;
     sweep(state, check_qr, 6001, 3);
     sweep(state, check_qr, 420, 40);
 }
 
 static void test_least_squares(void **state) {
     sweep(state, check_lstsq, 1031, 17);
-    if (has_fastsolve(*state)) sweep(state, check_lstsq, 420, 40);
+    if (lists_fastsolve(*state)) sweep(state, check_lstsq, 420, 40);
 }
 
 /* B is a multiple of A's first column, so Q^T B is far longer than B's elements or than X. */
 static void test_fits_to_sides_at_the_ends_of_the_range(void **state) {
-    if (!has_fastsolve(*state)) skip();
+    if (!lists_fastsolve(*state)) skip();
     static const double sizes[][2] = {{1, 0x1p1022}, {0x1p-300, 0x1p-1070}};
     uint64_t seed = 4;
     for (size_t i = 0; i < COUNT(sizes); i++) {
@@ -220,7 +210,7 @@ static void test_svd_of_tall_matrices(void **state) { sweep(state, check_svd, 10
 
 static void test_svd_of_large_matrices(void **state) {
     sweep(state, check_svd, 66, 66);
-    if (has_fastsolve(*state)) sweep(state, check_svd, 130, 75);
+    if (lists_fastsolve(*state)) sweep(state, check_svd, 130, 75);
 }
 
 /* Values on both sides of 1/16 of the largest, where a route may split the spectrum. */
@@ -262,7 +252,7 @@ static void test_matrices_that_are_not_finite(void **state) {
 
 /* The second time, the last matrix hands the call back, which must not change the first's bits. */
 static void test_batches(void **state) {
-    if (!has_fastsolve(*state)) skip();
+    if (!lists_fastsolve(*state)) skip();
     problem p = {.rt = *state, .from = inputs, .m = 1 << 15, .n = 4, .seed = 3};
     sample batch = dense_generate(ND_F64, DIMS(2, p.m, p.n), FLAVOUR_RANDOM, GENERAL, &p.seed);
     sample firsts[4];

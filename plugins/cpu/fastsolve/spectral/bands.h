@@ -166,7 +166,7 @@ INLINE void order_pair(const band *b, int i, int j) {
     exchange(wrong, &d[i], &d[j], 1);
     if (b->basis_count == 0 || !m_any(wrong)) return;
     for (const basis *z = b->bases; z < b->bases + b->basis_count; z++)
-        exchange(wrong, basis_column(z, i), basis_column(z, j), b->order);
+        exchange(wrong, basis_column(z, i), basis_column(z, j), z->order);
 }
 
 /* Batcher's odd-even merges, whose comparisons are the same for every lane. */

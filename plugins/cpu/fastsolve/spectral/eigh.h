@@ -2,8 +2,7 @@
 #ifndef ND_SIMD_EIGH_H
 #define ND_SIMD_EIGH_H
 
-#include "bands.h"
-#include "vectors.h"
+#include "graded.h"
 
 typedef struct eigh_work {
     block a, vectors;
@@ -70,7 +69,8 @@ OUT_OF_LINE void tridiagonalise(const eigh_work *work, int n) {
     }
 }
 
-static void eigh_kernel(const nd_call *call, nd_group group, void *scratch) {
+/* Returns the lanes that may be graded. */
+INLINE vmask eigh_by_band(const nd_call *call, nd_group group, void *scratch) {
     const nd_operand *operands = call->operands;
     eigh_work work;
     take_eigh_work(&(arena){scratch, 0}, call, &work);
@@ -84,14 +84,21 @@ static void eigh_kernel(const nd_call *call, nd_group group, void *scratch) {
     vreal validity =
         report_failures(&operands[ND_EIGH_INFO], group, finite & diagonalise(&work.band));
 
+    vmask in_doubt = has_small_value(&work.band) & v_is_finite(validity);
     vreal *values = work.band.diagonal;
     for (int j = 0; j < n; j++) values[j] = values[j] * scale.out * (scale.out * validity);
     unpack_reals(&operands[ND_EIGH_VALUES], group, values);
-    if (work.band.basis_count == 0) return;
+    if (work.band.basis_count == 0) return in_doubt;
     reflectors q = {block_from(work.a, 1, 0), work.taus, n - 1, n - 1};
     transform_back(&q, &work.band.bases[0], NULL, work.vectors, n, n);
     fix_phases(work.vectors, n, validity, work.spare[0]);
     unpack_group(&operands[ND_EIGH_VECTORS], group, work.vectors.at, 1, work.vectors.pitch);
+    return in_doubt;
+}
+
+static void eigh_kernel(const nd_call *call, nd_group group, void *scratch) {
+    vmask in_doubt = eigh_by_band(call, group, scratch);
+    if (m_any(in_doubt)) mend_eigh(call->operands, group, in_doubt, scratch);
 }
 
 #endif

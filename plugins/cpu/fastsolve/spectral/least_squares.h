@@ -6,6 +6,9 @@
 #include "routines/long_fit.h"
 #include "svd.h"
 
+/* The powers of two that a right-hand side needs below overflow, for its sums. */
+enum { SIDE_ROOM = 19 };
+
 typedef struct fit_work {
     bool is_wide;
     int order, sides; /* of R, and the columns of B */
@@ -37,29 +40,53 @@ INLINE void take_fit_work(arena *memory, const nd_call *call, fit_work *work) {
     take_svd_work(memory, k, k, true, &work->svd);
 }
 
-/* Leaves the right-hand sides of the system in R, or in R^H, at the top of x. Returns the lanes
- * whose A is finite. */
+/* Returns the lanes whose A is finite. */
 static vmask reduce_to_triangle(fit_work *work, const nd_call *call, nd_group group) {
-    const nd_operand *b = &call->operands[ND_LSTSQ_B];
     block a = work->q.vectors;
-    int longer = work->q.rows, k = work->order, m = (int)b->rows;
+    int longer = work->q.rows, k = work->order;
     pack_group(a.at, work->is_wide ? a.pitch : 1, work->is_wide ? 1 : a.pitch,
                &call->operands[ND_LSTSQ_A], group);
     if (work->is_wide) conjugate(a, longer, k);
     vmask finite = scale_matrix(a, longer, k, false, &work->scale);
     triangulate(&work->q, k, work->diagonal);
     for (int j = 0; j < k; j++) work->reciprocals[j] = 1 / work->diagonal[j];
+    return finite;
+}
 
+/* Brings R to about 1, so that the solution is about as large as the sides. */
+static void unlift_triangle(const fit_work *work) {
+    for (int j = 0; j < work->order; j++) {
+        vscalar *r = column_of(work->q.vectors, j);
+        for (int i = 0; i < j; i++) r[i] = s_scale(r[i], v_power_of_two(-LIFT));
+        work->reciprocals[j] *= v_power_of_two(LIFT);
+    }
+}
+
+/* Leaves the right-hand sides of the system in R, or in R^H, at the top of x. Each is scaled as
+ * near to overflow as R's condition allows, which leaves its small elements the most room. */
+static void reduce_sides(const fit_work *work, const nd_call *call, nd_group group,
+                         vreal condition_square) {
+    const nd_operand *b = &call->operands[ND_LSTSQ_B];
+    int k = work->order, m = (int)b->rows;
+    vreal condition = v_min(v_sqrt(condition_square), v_all(1 / work->rcond));
+    vreal room = scaling_for(condition).out * v_power_of_two(LIFT - (BIAS - SIDE_ROOM) / 2);
     pack_group(work->x.at, 1, work->x.pitch, b, group);
-    for (int j = 0; j < work->sides; j++)
-        work->units[j] = scale_column(column_of(work->x, j), m).out;
+    for (int j = 0; j < work->sides; j++) {
+        vscalar *x = column_of(work->x, j);
+        work->units[j] = scaling_for(largest_of_column(x, m)).out * room;
+        vreal in = v_inverse_power(work->units[j]);
+        for (int i = 0; i < m; i++) x[i] = scaled(x[i], in);
+    }
     if (!work->is_wide) reflect(&work->q, true, work->x, m, work->sides);
     for (int j = 0; j < work->sides; j++) {
         vscalar *rest = column_of(work->x, j) + k;
-        work->residuals[j] = sum_of_squares(rest, m - k);
-        clear(rest, longer - m);
+        work->residuals[j] = v_zero();
+        if (is_wanted(&call->operands[ND_LSTSQ_S])) {
+            for (int i = 0; i < m - k; i++) rest[i] = scaled(rest[i], work->units[j]);
+            work->residuals[j] = sum_of_squares(rest, m - k);
+        }
+        clear(rest, work->q.rows - m);
     }
-    return finite;
 }
 
 /* Overwrites x by R^-H x, where its rows before `first` are 0. */
@@ -103,11 +130,15 @@ OUT_OF_LINE vreal measure_inverse(const fit_work *work) {
     return sum;
 }
 
-/* The lanes where the Frobenius norms of R and R^-1 prove every singular value to be over twice the
- * cut-off. A substitution on the moduli of R bounds the columns of R^-1, and mostly that will do.
- */
-static vmask prove_full_rank(const fit_work *work, vmask finite) {
-    vreal *bounds = (vreal *)work->panel.at, squares = v_zero(), bound_squares = v_zero();
+/* The squares of the Frobenius norms of R and, at most, of R^-1. */
+typedef struct triangle_norms {
+    vreal own, inverse;
+} triangle_norms;
+
+/* A substitution on the moduli of R bounds the columns of R^-1. */
+static triangle_norms bound_norms(const fit_work *work) {
+    vreal *bounds = (vreal *)work->panel.at;
+    triangle_norms squares = {0};
     for (int k = 0; k < work->order; k++) {
         const vscalar *r = column_of(work->q.vectors, k);
         vreal sum = v_all(1), square = work->diagonal[k] * work->diagonal[k];
@@ -116,11 +147,17 @@ static vmask prove_full_rank(const fit_work *work, vmask finite) {
             square = s_add_square(r[i], square);
         }
         bounds[k] = sum * v_abs(work->reciprocals[k]);
-        bound_squares = v_fma(bounds[k], bounds[k], bound_squares);
-        squares += square;
+        squares.inverse = v_fma(bounds[k], bounds[k], squares.inverse);
+        squares.own += square;
     }
-    vreal limit = squares * (4 * work->rcond * work->rcond);
-    vmask proved = v_less(limit * bound_squares, v_all(1));
+    return squares;
+}
+
+/* The lanes where those norms prove every singular value to be over twice the cut-off. Mostly the
+ * bound will do. */
+static vmask prove_full_rank(const fit_work *work, triangle_norms squares, vmask finite) {
+    vreal limit = squares.own * (4 * work->rcond * work->rcond);
+    vmask proved = v_less(limit * squares.inverse, v_all(1));
     if (!m_any(finite & ~proved)) return proved;
     return proved | v_less(limit * measure_inverse(work), v_all(1));
 }
@@ -143,8 +180,9 @@ INLINE vmask is_kept(const fit_work *work, int index) {
     return v_less(v_abs(values[0]) * work->rcond, v_abs(values[index]));
 }
 
-/* Multiplies x by the band's pseudo-inverse, and returns the sum of the squares that this drops. */
-static vreal apply_pseudo_inverse(const fit_work *work, vscalar *x) {
+/* Multiplies x by the pseudo-inverse of the band, brought to about 1 as R is. Returns the sum of
+ * the squares that this drops, at their true size. */
+static vreal apply_pseudo_inverse(const fit_work *work, vscalar *x, vreal unit) {
     const band *b = &work->svd.band;
     const basis *from = &b->bases[!work->is_wide], *to = &b->bases[work->is_wide];
     vscalar *shares = work->panel.at;
@@ -154,8 +192,8 @@ static vreal apply_pseudo_inverse(const fit_work *work, vscalar *x) {
         for (int i = 0; i < b->order; i++)
             share = s_scale_add(x[i], basis_element(from, i, j), share);
         vmask kept = is_kept(work, j);
-        shares[j] = s_select(kept, s_scale(share, 1 / b->diagonal[j]), s_zero());
-        dropped += v_select(kept, v_zero(), s_square(share));
+        shares[j] = s_select(kept, s_scale(share, v_power_of_two(LIFT) / b->diagonal[j]), s_zero());
+        dropped += v_select(kept, v_zero(), s_square(scaled(share, unit)));
     }
     clear(x, b->order);
     for (int j = 0; j < b->order; j++)
@@ -172,7 +210,7 @@ OUT_OF_LINE void find_shortest(const fit_work *work, vmask lanes) {
         memcpy(column_of(work->shortest, j), column_of(work->x, j), (size_t)k * sizeof(vscalar));
     reflect(work->is_wide ? right : left, true, work->shortest, k, work->sides);
     for (int j = 0; j < work->sides; j++) {
-        vreal dropped = apply_pseudo_inverse(work, column_of(work->shortest, j));
+        vreal dropped = apply_pseudo_inverse(work, column_of(work->shortest, j), work->units[j]);
         work->residuals[j] += v_select(lanes, dropped, v_zero());
     }
     reflect(work->is_wide ? left : right, false, work->shortest, k, work->sides);
@@ -197,9 +235,9 @@ static void write_fit(const fit_work *work, const nd_call *call, nd_group group,
     vreal validity = report_failures(&operands[ND_LSTSQ_INFO], group, good);
     for (int j = 0; j < work->sides; j++) {
         vscalar *x = column_of(work->x, j);
-        vreal unit = work->units[j] * validity, ratio = unit * work->scale.in;
+        vreal ratio = work->units[j] * (work->scale.in * v_power_of_two(-LIFT / 2)) * validity;
         for (int i = 0; i < operands[ND_LSTSQ_X].rows; i++) x[i] = scaled(x[i], ratio);
-        work->residuals[j] = work->residuals[j] * unit * unit * unit * unit;
+        work->residuals[j] *= validity;
     }
     unpack_group(&operands[ND_LSTSQ_X], group, work->x.at, 1, work->x.pitch);
     if (!is_wanted(&operands[ND_LSTSQ_S])) return;
@@ -211,15 +249,26 @@ static void write_fit(const fit_work *work, const nd_call *call, nd_group group,
     write_singular_values(&operands[ND_LSTSQ_S], group, &work->svd.band, work->scale, validity);
 }
 
+static void mend_values(const fit_work *work, const nd_call *call, nd_group group, vmask lanes,
+                        void *scratch) {
+    if (!m_any(lanes)) return;
+    const nd_operand *a = &call->operands[ND_LSTSQ_A];
+    nd_operand svd[ND_MAX_OPERANDS] = {[ND_SVD_A] = work->is_wide ? nd_transposed(*a) : *a,
+                                       [ND_SVD_S] = call->operands[ND_LSTSQ_S]};
+    mend_svd(svd, group, lanes, scratch);
+}
+
 static void fit_kernel(const nd_call *call, nd_group group, void *scratch) {
     fit_work work;
     take_fit_work(&(arena){scratch, 0}, call, &work);
     vmask good = reduce_to_triangle(&work, call, group), has_full_rank;
-    if (is_wanted(&call->operands[ND_LSTSQ_S])) {
+    triangle_norms squares = bound_norms(&work);
+    bool wants_values = is_wanted(&call->operands[ND_LSTSQ_S]);
+    if (wants_values) {
         good &= decompose_triangle(&work, false);
         has_full_rank = is_kept(&work, work.order - 1);
     } else {
-        has_full_rank = prove_full_rank(&work, good);
+        has_full_rank = prove_full_rank(&work, squares, good);
     }
     vmask in_doubt = good & ~has_full_rank;
     if (m_any(in_doubt)) {
@@ -228,10 +277,14 @@ static void fit_kernel(const nd_call *call, nd_group group, void *scratch) {
             return;
         }
         good &= has_full_rank | decompose_triangle(&work, true);
-        find_shortest(&work, in_doubt);
     }
+    unlift_triangle(&work);
+    reduce_sides(&work, call, group, squares.own * squares.inverse);
+    if (m_any(in_doubt)) find_shortest(&work, in_doubt);
     solve_reduced(&work, in_doubt);
     write_fit(&work, call, group, good);
+    if (wants_values)
+        mend_values(&work, call, group, good & has_small_value(&work.svd.band), scratch);
 }
 
 #endif

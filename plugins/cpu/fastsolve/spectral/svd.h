@@ -3,8 +3,7 @@
 #ifndef ND_SIMD_SVD_H
 #define ND_SIMD_SVD_H
 
-#include "bands.h"
-#include "vectors.h"
+#include "graded.h"
 
 typedef struct svd_work {
     reflectors left, right; /* the left ones take the place of A, and the right lack a first row */
@@ -99,7 +98,8 @@ INLINE block take_whole_svd_work(arena *memory, const nd_call *call, svd_work *w
     return take_matrix(memory, (int)a->rows, is_wanted(u) ? (int)u->columns : 0);
 }
 
-static void svd_kernel(const nd_call *call, nd_group group, void *scratch) {
+/* Returns the lanes that may be graded. */
+INLINE vmask svd_by_band(const nd_call *call, nd_group group, void *scratch) {
     const nd_operand *operands = call->operands;
     svd_work work;
     block x = take_whole_svd_work(&(arena){scratch, 0}, call, &work), a = work.left.vectors;
@@ -111,7 +111,8 @@ static void svd_kernel(const nd_call *call, nd_group group, void *scratch) {
     vreal validity =
         report_failures(&operands[ND_SVD_INFO], group, finite & diagonalise(&work.band));
     write_singular_values(&operands[ND_SVD_S], group, &work.band, scale, validity);
-    if (work.band.basis_count == 0) return;
+    vmask in_doubt = has_small_value(&work.band) & v_is_finite(validity);
+    if (work.band.basis_count == 0) return in_doubt;
 
     vscalar *phases = work.spare[0];
     transform_back(&work.right, &work.band.bases[0], NULL, x, n, n);
@@ -125,6 +126,12 @@ static void svd_kernel(const nd_call *call, nd_group group, void *scratch) {
             j < n ? s_scale(phases[j], sign_of(work.band.diagonal[j])) : s_from_real(validity);
     transform_back(&work.left, &work.band.bases[1], phases, x, m, columns);
     unpack_group(&operands[ND_SVD_U], group, x.at, 1, x.pitch);
+    return in_doubt;
+}
+
+static void svd_kernel(const nd_call *call, nd_group group, void *scratch) {
+    vmask in_doubt = svd_by_band(call, group, scratch);
+    if (m_any(in_doubt)) mend_svd(call->operands, group, in_doubt, scratch);
 }
 
 #endif

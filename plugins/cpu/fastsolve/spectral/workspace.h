@@ -68,10 +68,14 @@ INLINE scaling scaling_for(vreal largest) {
 
 INLINE vscalar scaled(vscalar x, vreal factor) { return s_scale(s_scale(x, factor), factor); }
 
-OUT_OF_LINE scaling scale_column(vscalar *x, int rows) {
+INLINE vreal largest_of_column(const vscalar *x, int rows) {
     vreal largest = v_zero();
     for (int i = 0; i < rows; i++) largest = v_max(s_largest_part(x[i]), largest);
-    scaling scale = scaling_for(largest);
+    return largest;
+}
+
+OUT_OF_LINE scaling scale_column(vscalar *x, int rows) {
+    scaling scale = scaling_for(largest_of_column(x, rows));
     for (int i = 0; i < rows; i++) x[i] = scaled(x[i], scale.in);
     return scale;
 }
