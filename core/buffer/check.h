@@ -6,7 +6,8 @@
 
 #include "buffer_state.h"
 
-/* What a code other than 0 means. The strings are static. */
+/* What a code other than 0 means. The strings are static, but without an operation `problem` is a
+ * whole message, of which each check keeps a copy. */
 typedef struct nd_check_kind {
     const char *operation;
     nd_status status;

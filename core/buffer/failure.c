@@ -5,6 +5,7 @@
 #include "verdict.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A task that is writing the buffer will put back the checks that it found there. */
 static void lock_between_writes(nd_buffer *buffer) {
@@ -39,8 +40,11 @@ void nd_failures_clear(nd_buffer *buffer) {
 
 static nd_late_check *make_check(const nd_check_kind *kind) {
     static _Atomic uint64_t last_serial;
-    nd_late_check *item = malloc(sizeof *item);
-    if (item) *item = (nd_late_check){1, ++last_serial, *kind, .lock = PTHREAD_MUTEX_INITIALIZER};
+    size_t owned = kind->operation ? 0 : strlen(kind->problem) + 1;
+    nd_late_check *item = malloc(sizeof *item + owned);
+    if (!item) return NULL;
+    *item = (nd_late_check){1, ++last_serial, *kind, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (owned) item->kind.problem = memcpy(item + 1, kind->problem, owned);
     return item;
 }
 
@@ -57,12 +61,25 @@ static nd_failures *make_list(const nd_check_kind *kind) {
     return list;
 }
 
-void nd_failures_set(nd_buffer *buffer, const nd_check_kind *kind) {
-    nd_failures *list = make_list(kind);
+static void mark_failed(nd_buffer *buffer, nd_failures *list) {
     if (list) list->checks[0]->verdict = ND_CHECK_FAILED;
     set_failures(buffer, list ? list : nd_failures_unfinished());
     nd_exposures_note(buffer, list ? list : nd_failures_unfinished());
     nd_failures_release(list);
+}
+
+void nd_failures_set(nd_buffer *buffer, const nd_check_kind *kind) {
+    mark_failed(buffer, make_list(kind));
+}
+
+nd_status nd_failures_set_reported(nd_buffer *buffer, nd_status code, int64_t index,
+                                   const char *message) {
+    nd_failures *list = make_list(&(nd_check_kind){.status = code, .problem = message});
+    if (!list) return nd_fail_no_memory();
+    list->checks[0]->batched = index >= 0;
+    list->checks[0]->index = index;
+    mark_failed(buffer, list);
+    return ND_OK;
 }
 
 static nd_status add_failures(nd_buffer *buffer, nd_failures *added) {

@@ -21,4 +21,8 @@ nd_status nd_failures_check(nd_buffer *buffer);
 void nd_failures_set(nd_buffer *buffer, const nd_check_kind *kind);
 void nd_failures_clear(nd_buffer *buffer);
 
+/* As nd_failures_set, for a failure that was reported elsewhere. A negative index names none. */
+nd_status nd_failures_set_reported(nd_buffer *buffer, nd_status code, int64_t index,
+                                   const char *message);
+
 #endif

@@ -72,7 +72,10 @@ nd_status nd_late_check_report(const nd_late_check *item) {
     char code[96] = "", index[48] = "";
     if (kind->code_name) snprintf(code, sizeof code, " (%s %d)", kind->code_name, item->code);
     if (item->batched) snprintf(index, sizeof index, " at batch index %" PRId64, item->index);
-    nd_set_error(kind->status, "%s: %s%s%s", kind->operation, kind->problem, index, code);
+    if (kind->operation)
+        nd_set_error(kind->status, "%s: %s%s%s", kind->operation, kind->problem, index, code);
+    else
+        nd_set_error(kind->status, "%s", kind->problem);
     if (item->batched) nd_set_error_index(item->index);
     return kind->status;
 }

@@ -98,4 +98,11 @@ ND_API nd_status nd_check(const nd_array *array);
  * read. */
 ND_API nd_status nd_clear_failure(nd_array *array);
 
+/* Gives the array's memory a late failure in place of any that it has, so that a copy that was sent
+ * to another process fails as the original does. `code`, `index` and `message` are what nd_check,
+ * nd_error_index and nd_error_message gave there. The message is copied, up to 2047 bytes. A
+ * read-only array is refused. */
+ND_API nd_status nd_set_failure(nd_array *array, nd_status code, int64_t index,
+                                const char *message);
+
 #endif

@@ -100,10 +100,35 @@ static void the_status_follows_a_replay(void **state) {
     nd_recording_release(recording);
 }
 
+static void a_failure_can_be_given_to_a_copy(void **state) {
+    char message[] = "inv: 100%s singular";
+    nd_array *copy = nd_ones(*state, ND_F64, SHAPE(2)), *earlier = nd_add(copy, copy);
+    assert_int_equal(nd_set_failure(copy, ND_OK, 3, message), ND_ERROR_ARGUMENT);
+    assert_int_equal(nd_set_failure(copy, ND_ERROR_SINGULAR, 3, NULL), ND_ERROR_ARGUMENT);
+    assert_int_equal(nd_set_failure(nd_broadcast_to(copy, SHAPE(2, 2)), ND_ERROR_INDEX, 3, message),
+                     ND_ERROR_ARGUMENT);
+    require_ok(nd_check(copy));
+
+    require_ok(nd_set_failure(copy, ND_ERROR_SINGULAR, 3, message));
+    message[0] = '\0';
+    nd_array *later = nd_add(copy, copy);
+    require_ok(nd_clear_failure(copy));
+    require_values(copy, 1, 1);
+    require_values(earlier, 2, 2);
+    assert_int_equal(nd_check(later), ND_ERROR_SINGULAR);
+    assert_int_equal(nd_error_index(), 3);
+    assert_string_equal(nd_error_message(), "inv: 100%s singular");
+
+    require_ok(nd_set_failure(later, ND_ERROR_INDEX, -1, "take"));
+    assert_int_equal(nd_check(later), ND_ERROR_INDEX);
+    assert_int_equal(nd_error_index(), -1);
+}
+
 static const struct CMUnitTest tests[] = {
     runtime_test(failed_matrices_are_nan_and_have_a_status),
     runtime_test(a_shared_matrix_fails_for_all_its_sides),
     runtime_test(the_status_masks_without_a_wait),
     runtime_test(the_status_follows_a_replay),
+    runtime_test(a_failure_can_be_given_to_a_copy),
 };
 CONFORMANCE_GROUP(linalg_failures, tests)
