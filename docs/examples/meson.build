@@ -10,6 +10,10 @@ example_deps = {
 mpi_dep = dependency('mpi', language: 'c', required: false, include_type: 'system')
 if mpi_dep.found()
   example_deps += {'mpi_lstsq': mpi_dep}
+  scalapack_dep = dependency('scalapack-openmpi', 'scalapack', required: false, include_type: 'system')
+  if scalapack_dep.found()
+    example_deps += {'scalapack': [mpi_dep, scalapack_dep]}
+  endif
 endif
 
 examples = {}

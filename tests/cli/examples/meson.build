@@ -11,3 +11,10 @@ foreach topic : sanitizers == 'none' ? ['examples', 'manual', 'mpi'] : ['example
       env: example_env, depends: [built_modules, tools['ndprobe'], tools['ndrun']], timeout: 600)
   endforeach
 endforeach
+
+foreach backend : sanitizers == 'none' ? ['sim', 'cuda'] : []
+  test('scalapack/' + backend, find_program('env'),
+    args: ['python3', files('test_scalapack.py'), backend],
+    suite: ['examples'] + (backend == 'cuda' ? ['gpu'] : []),
+    env: example_env, depends: [built_modules, tools['ndprobe'], tools['ndrun'], libndblas], timeout: 600)
+endforeach

@@ -96,9 +96,14 @@ class Mpi(Example):
         self.assert_refused("rank 0: A has no rows", a[:0], b[:0])
 
 
-if __name__ == "__main__":
+def main_with_mpi(prepare=lambda: None):
     if not (shutil.which("mpirun") and shutil.which("mpicc")):
         skip_all("there is no mpirun or no mpicc; tools/check installs Open MPI")
     for name in [name for name in os.environ if name.startswith(("SLURM_", "PBS_"))]:
         del os.environ[name]  # or mpirun would reach for the allocation's other machines
+    prepare()
     main()
+
+
+if __name__ == "__main__":
+    main_with_mpi()
