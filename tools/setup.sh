@@ -93,6 +93,7 @@ set_up_tests() {
     (need_packages libblis4-pthread libblas3 liblapack3 locales) ||
         say 'The tests that need BLIS, the reference BLAS or another locale will be skipped'
     (need_packages openmpi-bin libopenmpi-dev) || say 'The tests that need MPI will be skipped'
+    (need_packages libscalapack-openmpi-dev) || say 'The test that needs ScaLAPACK will be skipped'
     (need_packages libblas-test liblapack-test python3-numpy octave) ||
         say "The tests of ndblas that need Netlib's programs, NumPy or Octave will be skipped"
     (need_packages git cmake mandoc) ||
@@ -113,6 +114,8 @@ set_up_python() {
 set_up_python_tests() {
     set_up_python
     has_python_modules pytest sklearn || pip_install pytest scikit-learn
+    # Compiled, since each worker process imports it.
+    has_python_modules dask distributed || pip_install --compile 'dask[array,distributed]>=2026.11'
     if ! has_python_modules torch; then
         enter_venv
         pip_install 'torch==2.11.*' &

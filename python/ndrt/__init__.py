@@ -19,6 +19,7 @@ from ndrt._creation import *
 from ndrt._dlpack import from_dlpack as from_dlpack
 from ndrt._dtypes import *
 from ndrt._elementwise import *
+from ndrt._errors import FallbackWarning as FallbackWarning
 from ndrt._errors import LinAlgError as LinAlgError
 from ndrt._inspection import *
 from ndrt._installation import get_include as get_include

@@ -1,16 +1,19 @@
 """The methods of Array that the binding leaves to Python."""
 
-from collections.abc import Callable
-from types import ModuleType
+import math
+import warnings
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.exceptions import ComplexWarning
 from numpy.typing import DTypeLike, NDArray
 
 import ndrt
 from ndrt import _core
 from ndrt._core import Array, Device, DType
-from ndrt._numpy import from_numpy, to_numpy
+from ndrt._dtypes import as_dtype
+from ndrt._numpy import ORDERS, dtype_to_numpy, to_numpy
 
 _API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
@@ -65,12 +68,62 @@ def describe(x: Array) -> str:
     return "Array({}, {})".format("\n".join(lines), ", ".join(details))
 
 
-def reduce(x: Array) -> tuple[Callable[..., Array], tuple[object, ...]]:
-    """A pickle holds no device, so that it loads on any machine."""
-    return rebuild, (to_numpy(x), x.dtype)
+def astype(
+    x: Array,
+    /,
+    dtype: DType | DTypeLike,
+    order: str = "K",
+    casting: Any = "unsafe",
+    subok: bool = True,
+    copy: bool = True,
+) -> Array:
+    dtype = as_dtype(dtype)
+    if casting != "unsafe" and not np.can_cast(x, dtype_to_numpy(dtype), casting):
+        raise TypeError(f"astype: the rule {casting!r} forbids a cast from {x.dtype} to {dtype}")
+    if _is_complex(x) and not _core.isdtype(dtype, _core.DTYPES_COMPLEX | _core.DTYPES_BOOL):
+        warnings.warn("the cast discards the imaginary parts", ComplexWarning, stacklevel=2)
+    if order in ORDERS:
+        return _core.copy_ex(x, dtype, ORDERS[order])
+    return x if not copy and x.dtype is dtype else _core.astype(x, dtype)
 
 
-def rebuild(values: NDArray[Any], dtype: DType) -> Array:
-    """Pickles name this function, so its name and arguments must stay."""
-    x = from_numpy(values)
-    return x if x.dtype is dtype else _core.astype(x, dtype)
+def reshape(x: Array, /, *shape: Any, **kwargs: Any) -> Any:
+    return np.reshape(x, shape[0] if len(shape) == 1 else shape, **kwargs)
+
+
+def transpose(x: Array, /, *axes: Any) -> Any:
+    return np.transpose(x, axes[0] if len(axes) == 1 else axes or None)
+
+
+def flatten(x: Array, /) -> Array:
+    return _core.reshape(_core.copy_ex(x, x.dtype, _core.ORDER_C), x.size)
+
+
+def _is_complex(x: Array) -> bool:
+    return _core.isdtype(x.dtype, _core.DTYPES_COMPLEX)
+
+
+def real(x: Array) -> Array:
+    return _core.real(x) if _is_complex(x) else x
+
+
+def imag(x: Array) -> Array:
+    return _core.imag(x) if _is_complex(x) else _core.full_like(x, 0)
+
+
+def itemsize(x: Array) -> int:
+    return x.dtype.itemsize
+
+
+def nbytes(x: Array) -> int:
+    return x.size * x.dtype.itemsize
+
+
+def flags(x: Array) -> SimpleNamespace:
+    return SimpleNamespace(owndata=x.base is None)
+
+
+def size_in_memory(x: Array) -> int:
+    """An element that a broadcast repeats counts once."""
+    stored = (n if stride else min(n, 1) for n, stride in zip(x.shape, x.strides, strict=True))
+    return object.__sizeof__(x) + math.prod(stored) * x.dtype.itemsize

@@ -1,4 +1,4 @@
-"""The exception for a bad matrix."""
+"""The exception for a bad matrix, and the warning of work that left the device."""
 
 import numpy as np
 
@@ -21,6 +21,12 @@ class LinAlgError(np.linalg.LinAlgError):
     def __init__(self, message: str, indices: tuple[int, ...] = ()) -> None:
         super().__init__(message)
         self.indices = indices
+
+
+class FallbackWarning(RuntimeWarning):
+    """A function of NumPy had no counterpart in ndrt, and so ran on copies in the host's memory."""
+
+    __module__ = "ndrt"
 
 
 def _bad_indices(result: Array) -> tuple[int, ...]:

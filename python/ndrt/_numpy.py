@@ -11,6 +11,7 @@ from ndrt._core import Array, Device, DType
 _DTYPES = {each.name: each for each in vars(_core).values() if isinstance(each, DType)}
 _TO_NUMPY = {each: np.dtype(name) for name, each in _DTYPES.items() if each is not _core.bfloat16}
 _FROM_NUMPY = {theirs: ours for ours, theirs in _TO_NUMPY.items()}
+ORDERS = {"C": _core.ORDER_C, "F": _core.ORDER_F}
 
 
 def dtype_from_numpy(dtype: DTypeLike) -> DType:

@@ -34,7 +34,7 @@ PyObject *ndpy_wrap(nd_array *handle) {
     }
     self->handle = handle;
     self->is_retained = is_retained;
-    self->weak_references = NULL;
+    self->base = self->weak_references = NULL;
     self->previous = &live;
     self->next = live.next;
     live.next = live.next->previous = self;
@@ -70,6 +70,7 @@ static void array_dealloc(PyObject *object) {
     ndpy_end_call(thread);
     self->previous->next = self->next;
     self->next->previous = self->previous;
+    Py_XDECREF(self->base);
     PyObject_Free(self);
     Py_DECREF(ndpy_array_type);
 }
@@ -125,10 +126,9 @@ static PyObject *get_matrix_transpose(PyObject *self, void *Py_UNUSED(closure)) 
     return ndpy_wrap(nd_matrix_transpose(ndpy_handle(self)));
 }
 
-/* Above NumPy's scalars, which then leave operators to us, and below its arrays, so that their
- * in-place operators stay in place. */
+/* Above NumPy's arrays, since Dask takes the type of a mixed result from the highest. */
 static PyObject *get_priority(PyObject *Py_UNUSED(self), void *Py_UNUSED(closure)) {
-    return PyFloat_FromDouble(-1);
+    return PyFloat_FromDouble(1);
 }
 
 /* So that numpy.result_type and its callers take an array. */
@@ -136,27 +136,80 @@ static PyObject *get_numpy_dtype(PyObject *self, void *Py_UNUSED(closure)) {
     return ndpy_call_python("ndrt._numpy", "dtype_to_numpy", "(N)", get_dtype(self, NULL));
 }
 
+static PyObject *get_from_python(PyObject *self, void *name) {
+    return ndpy_call_python("ndrt._array", name, "(O)", self);
+}
+
 static PyObject *forward(const char *module, const char *name, PyObject *self, PyObject *args,
                          PyObject *keywords) {
     PyObject *function = ndpy_import(module, name);
-    PyObject *method = function ? PyObject_CallMethod(function, "__get__", "(O)", self) : NULL;
-    PyObject *result = method ? PyObject_Call(method, args, keywords) : NULL;
-    Py_XDECREF(method);
+    PyObject *first = function ? PyTuple_Pack(1, self) : NULL;
+    PyObject *all = first ? PySequence_Concat(first, args) : NULL;
+    PyObject *result = all ? PyObject_Call(function, all, keywords) : NULL;
+    Py_XDECREF(all);
+    Py_XDECREF(first);
     Py_XDECREF(function);
     return result;
 }
 
-static PyObject *array_as_numpy(PyObject *self, PyObject *args, PyObject *keywords) {
-    return forward("ndrt._array", "as_numpy", self, args, keywords);
-}
+/* A method, the module and function that get the array and its arguments, and its docstring. */
+#define AS_IN_NUMPY(X, name)                                                                       \
+    X(name, "numpy", #name, "($self, /, *args, **kwargs)\n--\n\nnumpy." #name " of the array.")
+#define FORWARDED_METHODS(X)                                                                       \
+    X(to_device, "ndrt._array", "to_device",                                                       \
+      "($self, device, /, *, stream=None)\n--\n\n"                                                 \
+      "The array itself if it is on the device, and otherwise a copy there.")                      \
+    X(astype, "ndrt._array", "astype",                                                             \
+      "($self, /, dtype, order='K', casting='unsafe', subok=True, copy=True)\n--\n\n"              \
+      "The elements in another dtype, as from NumPy's method.")                                    \
+    X(reshape, "ndrt._array", "reshape",                                                           \
+      "($self, /, *shape, **kwargs)\n--\n\nnumpy.reshape, with the lengths apart or in a tuple.")  \
+    X(transpose, "ndrt._array", "transpose",                                                       \
+      "($self, /, *axes)\n--\n\nnumpy.transpose, with the axes apart or in a tuple.")              \
+    X(flatten, "ndrt._array", "flatten", "($self, /)\n--\n\nA copy with one axis, in C order.")    \
+    X(__array__, "ndrt._array", "as_numpy",                                                        \
+      "($self, /, dtype=None, copy=None)\n--\n\nThe elements as a NumPy array.")                   \
+    X(__array_namespace__, "ndrt._array", "namespace",                                             \
+      "($self, /, *, api_version=None)\n--\n\nThe module ndrt.")                                   \
+    X(__array_ufunc__, "ndrt._numpy_dispatch", "array_ufunc",                                      \
+      "($self, ufunc, method, /, *inputs, **kwargs)\n--\n\nRuns one of NumPy's ufuncs.")           \
+    X(__array_function__, "ndrt._numpy_dispatch", "array_function",                                \
+      "($self, function, types, args, kwargs, /)\n--\n\nRuns one of NumPy's functions.")           \
+    X(__dask_tokenize__, "ndrt._pickling", "dask_token",                                           \
+      "($self, /)\n--\n\nWhat Dask names the array's contents by.")                                \
+    X(__reduce__, "ndrt._pickling", "reduce", "($self, /)\n--\n\nWhat a pickle holds.")            \
+    X(__sizeof__, "ndrt._array", "size_in_memory",                                                 \
+      "($self, /)\n--\n\nThe bytes of the object and its elements, wherever those lie.")           \
+    AS_IN_NUMPY(X, all)                                                                            \
+    AS_IN_NUMPY(X, any)                                                                            \
+    AS_IN_NUMPY(X, argmax)                                                                         \
+    AS_IN_NUMPY(X, argmin)                                                                         \
+    AS_IN_NUMPY(X, clip)                                                                           \
+    AS_IN_NUMPY(X, conj)                                                                           \
+    AS_IN_NUMPY(X, copy)                                                                           \
+    AS_IN_NUMPY(X, cumprod)                                                                        \
+    AS_IN_NUMPY(X, cumsum)                                                                         \
+    AS_IN_NUMPY(X, dot)                                                                            \
+    AS_IN_NUMPY(X, max)                                                                            \
+    AS_IN_NUMPY(X, mean)                                                                           \
+    AS_IN_NUMPY(X, min)                                                                            \
+    AS_IN_NUMPY(X, prod)                                                                           \
+    AS_IN_NUMPY(X, ravel)                                                                          \
+    AS_IN_NUMPY(X, round)                                                                          \
+    AS_IN_NUMPY(X, squeeze)                                                                        \
+    AS_IN_NUMPY(X, std)                                                                            \
+    AS_IN_NUMPY(X, sum)                                                                            \
+    AS_IN_NUMPY(X, swapaxes)                                                                       \
+    AS_IN_NUMPY(X, var)
 
-static PyObject *array_to_device(PyObject *self, PyObject *args, PyObject *keywords) {
-    return forward("ndrt._array", "to_device", self, args, keywords);
-}
-
-static PyObject *array_namespace(PyObject *self, PyObject *args, PyObject *keywords) {
-    return forward("ndrt._array", "namespace", self, args, keywords);
-}
+/* A method gets no closure, so each needs an entry point of its own. */
+#define METHOD_ENTRY(name, module, function, doc)                                                  \
+    static PyObject *forward##name(PyObject *self, PyObject *args, PyObject *keywords) {           \
+        return forward(module, function, self, args, keywords);                                    \
+    }
+#define METHOD_ROW(name, module, function, doc)                                                    \
+    {#name, NDPY_METHOD(forward##name), METH_VARARGS | METH_KEYWORDS, #name doc},
+FORWARDED_METHODS(METHOD_ENTRY)
 
 static PyObject *array_dlpack(PyObject *self, PyObject *args, PyObject *keywords) {
     PyObject *capsule = ndpy_to_host_dlpack(self, args, keywords);
@@ -175,10 +228,6 @@ static PyObject *array_copy(PyObject *self, PyObject *Py_UNUSED(memo)) {
 
 static PyObject *array_format(PyObject *self, PyObject *specification) {
     return ndpy_call_python("ndrt._array", "format_array", "(OO)", self, specification);
-}
-
-static PyObject *array_reduce(PyObject *self, PyObject *Py_UNUSED(unused)) {
-    return ndpy_call_python("ndrt._array", "reduce", "(O)", self);
 }
 
 static PyObject *array_tolist(PyObject *self, PyObject *Py_UNUSED(unused)) {
@@ -202,6 +251,13 @@ static PyGetSetDef attributes[] = {
     {"device", get_device, NULL, "The device on which operations on the array run.", NULL},
     {"T", get_transpose, NULL, "A view with the axes reversed.", NULL},
     {"mT", get_matrix_transpose, NULL, "A view with the last two axes swapped.", NULL},
+    {"real", get_from_python, NULL, "The real parts: the array itself, or a copy if it is complex.",
+     "real"},
+    {"imag", get_from_python, NULL, "A copy of the imaginary parts.", "imag"},
+    {"itemsize", get_from_python, NULL, "The bytes in one element.", "itemsize"},
+    {"nbytes", get_from_python, NULL, "The number of elements times their size.", "nbytes"},
+    {"flags", get_from_python, NULL, "Has only `owndata`, which says whether `base` is None.",
+     "flags"},
     {"__array_priority__", get_priority, NULL, NULL, NULL},
     {"__numpy_dtype__", get_numpy_dtype, NULL, NULL, NULL},
     {0}};
@@ -211,13 +267,6 @@ static PyMethodDef methods[] = {
      "item($self, /)\n--\n\nWaits for the array's one element, and returns it as a Python number."},
     {"tolist", array_tolist, METH_NOARGS,
      "tolist($self, /)\n--\n\nWaits for the elements, and returns them as nested lists."},
-    {"to_device", NDPY_METHOD(array_to_device), METH_VARARGS | METH_KEYWORDS,
-     "to_device($self, device, /, *, stream=None)\n--\n\n"
-     "The array itself if it is on the device, and otherwise a copy there."},
-    {"__array__", NDPY_METHOD(array_as_numpy), METH_VARARGS | METH_KEYWORDS,
-     "__array__($self, /, dtype=None, copy=None)\n--\n\nThe elements as a NumPy array."},
-    {"__array_namespace__", NDPY_METHOD(array_namespace), METH_VARARGS | METH_KEYWORDS,
-     "__array_namespace__($self, /, *, api_version=None)\n--\n\nThe module ndrt."},
     {"__dlpack__", NDPY_METHOD(array_dlpack), METH_VARARGS | METH_KEYWORDS,
      "__dlpack__($self, /, *, stream=None, max_version=None, dl_device=None, copy=None)\n--\n\n"
      "A DLPack capsule of the array's memory, for another library's from_dlpack."},
@@ -227,11 +276,13 @@ static PyMethodDef methods[] = {
     {"__copy__", array_copy, METH_NOARGS, NULL},
     {"__deepcopy__", array_copy, METH_O, NULL},
     {"__format__", array_format, METH_O, NULL},
-    {"__reduce__", array_reduce, METH_NOARGS, NULL},
-    {0}};
+    FORWARDED_METHODS(METHOD_ROW){0}};
 
 static PyMemberDef members[] = {
-    {"__weaklistoffset__", T_PYSSIZET, offsetof(ndpy_array, weak_references), READONLY, NULL}, {0}};
+    {"base", T_OBJECT, offsetof(ndpy_array, base), READONLY,
+     "The array of which indexing made this one a view, or None."},
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(ndpy_array, weak_references), READONLY, NULL},
+    {0}};
 
 static const PyType_Slot own_slots[] = {
     {Py_tp_doc, "An N-dimensional array on one of ndrt's devices. ndrt.asarray makes one."},

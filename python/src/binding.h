@@ -11,6 +11,7 @@ typedef struct ndpy_array {
     PyObject ob_base;
     nd_array *handle; /* owned */
     bool is_retained; /* the handle outlives scopes and nd_close */
+    PyObject *base;   /* owned: the array of which indexing made this a view, or NULL */
     PyObject *weak_references;
     struct ndpy_array *previous, *next; /* among all live arrays */
 } ndpy_array;

@@ -68,8 +68,15 @@ static PyObject *view_of(PyObject *self, PyObject *key) {
     return view;
 }
 
+/* Dask copies a small view that has a base, so that the large array can be freed. */
+static PyObject *with_base(PyObject *view, PyObject *source) {
+    PyObject *base = ((ndpy_array *)source)->base;
+    if (view && view != source) ((ndpy_array *)view)->base = Py_NewRef(base ? base : source);
+    return view;
+}
+
 static PyObject *get_item(PyObject *self, PyObject *key) {
-    return is_basic(key) ? view_of(self, key)
+    return is_basic(key) ? with_base(view_of(self, key), self)
                          : ndpy_call_python("ndrt._indexing", "get_item", "(OO)", self, key);
 }
 
@@ -115,7 +122,7 @@ static Py_ssize_t length(PyObject *self) {
 }
 
 static PyObject *get_row(PyObject *self, Py_ssize_t index) {
-    return ndpy_wrap(nd_select(ndpy_handle(self), 0, index));
+    return with_base(ndpy_wrap(nd_select(ndpy_handle(self), 0, index)), self);
 }
 
 static PyObject *iterate(PyObject *self) { return length(self) < 0 ? NULL : PySeqIter_New(self); }
