@@ -186,6 +186,19 @@ static void fits_keep_small_elements_beside_large(void **state) {
     for_each_trial(*state, check_unequal_sides);
 }
 
+static void check_unequal_rows(const trial *self) {
+    double large = is_single(self->dtype) ? 0x1p100 : 0x1p950;
+    nd_array *a = nd_from_host(self->rt, ND_F64, SHAPE(3, 2), ((double[]){1, large, 0, 3, 0, 4}));
+    nd_array *r = nd_qr_r(nd_astype(a, self->dtype));
+    require_near(nd_select(nd_diagonal(r, 0), 0, 1), nd_scalar(self->rt, 5), 1e-6);
+}
+
+static void qr_keeps_small_rows_beside_large(void **state) {
+    if (strcmp(backend_name(), "cpu") != 0)
+        skip(); /* a GPU's errors are beside each column's norm */
+    for_each_trial(*state, check_unequal_rows);
+}
+
 static void check_conditions(const trial *self) {
     if (self->order > 2) return;
     double huge = self->huge, tiny = self->tiny;
@@ -205,6 +218,7 @@ static const struct CMUnitTest tests[] = {
     runtime_test(determinants_stay_in_range),
     runtime_test(fits_stay_in_range),
     runtime_test(fits_keep_small_elements_beside_large),
+    runtime_test(qr_keeps_small_rows_beside_large),
     runtime_test(conditions_stay_in_range),
 };
 CONFORMANCE_GROUP(solve_extremes, tests)

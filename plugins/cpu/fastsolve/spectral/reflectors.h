@@ -36,9 +36,17 @@ static vreal sum_of_squares(const vscalar *x, int rows) {
     return sum + other;
 }
 
+/* Of all that a reflector clears. */
+INLINE vreal square_of_rest(const vscalar *x, int rows) {
+    vreal rest = sum_of_squares(x + 1, rows - 1);
+    return ND_COMPLEX ? v_fma(s_imag(x[0]), s_imag(x[0]), rest) : rest;
+}
+
 /* Turns x into the vector of the H for which H^H x is a real number and then zeros, and returns
- * that number. The vector is `ratio` times x less the number. */
-OUT_OF_LINE vreal make_reflector(vscalar *x, int rows, vscalar *tau, vscalar *ratio) {
+ * that number. The vector is `ratio` times x less the number. In the lanes that are `needless`, H
+ * is the identity. */
+INLINE vreal aim_reflector(vscalar *x, int rows, vreal rest, vmask needless, vscalar *tau,
+                           vscalar *ratio) {
     vscalar first = x[0];
     vreal lead = s_real(first);
     x[0] = s_one();
@@ -46,9 +54,6 @@ OUT_OF_LINE vreal make_reflector(vscalar *x, int rows, vscalar *tau, vscalar *ra
         *tau = *ratio = s_zero();
         return lead;
     }
-    vreal rest = sum_of_squares(x + 1, rows - 1);
-    if (ND_COMPLEX) rest = v_fma(s_imag(first), s_imag(first), rest);
-    vmask needless = v_less(rest, v_all(LEAST_SQUARE));
     vreal length = v_copysign(v_sqrt(v_fma(lead, lead, rest)), lead);
     vscalar head = s_make(lead + length, s_imag(first));
     vscalar factor = s_select(needless, s_zero(), s_reciprocal(head));
@@ -56,6 +61,29 @@ OUT_OF_LINE vreal make_reflector(vscalar *x, int rows, vscalar *tau, vscalar *ra
     *ratio = factor;
     *tau = s_select(needless, s_zero(), s_make(s_real(head) / length, s_imag(head) / length));
     return v_select(needless, lead, -length);
+}
+
+/* The same, where what is too small to square counts as 0. */
+OUT_OF_LINE vreal make_reflector(vscalar *x, int rows, vscalar *tau, vscalar *ratio) {
+    vreal rest = rows > 1 || ND_COMPLEX ? square_of_rest(x, rows) : v_zero();
+    return aim_reflector(x, rows, rest, v_less(rest, v_all(LEAST_SQUARE)), tau, ratio);
+}
+
+/* The same, but it scales such a column up. R may have nothing larger in its later rows. */
+OUT_OF_LINE vreal make_exact_reflector(vscalar *x, int rows, vscalar *tau) {
+    vscalar ratio;
+    if (!ND_COMPLEX && rows == 1) return make_reflector(x, rows, tau, &ratio);
+    vreal rest = square_of_rest(x, rows), unit = v_all(1);
+    vmask needless = v_less(rest, v_all(LEAST_SQUARE));
+    if (m_any(needless)) {
+        vreal tail = v_max(largest_of_column(x + 1, rows - 1), v_abs(s_imag(x[0])));
+        vmask faint = needless & v_less(v_all(REAL_MIN), tail);
+        unit = v_select(faint, v_power_below(v_max(tail, v_abs(s_real(x[0])))), unit);
+        for (int i = 0; i < rows; i++) x[i] = s_scale(x[i], v_inverse_power(unit));
+        rest = square_of_rest(x, rows);
+        needless &= ~faint;
+    }
+    return aim_reflector(x, rows, rest, needless, tau, &ratio) * unit;
 }
 
 /* One pass over some columns finishes one reflection and begins the next: column j loses
@@ -156,10 +184,9 @@ OUT_OF_LINE void triangulate(const reflectors *q, int columns, vreal *diagonal) 
         int end = smaller(first + PANEL, q->count);
         reflect_range(q, 0, first, true, block_from(q->vectors, 0, first), end - first);
         for (int k = first; k < end; k++) {
-            vscalar ratio;
             reflect_range(q, first, k, true, block_from(q->vectors, 0, k), 1);
             diagonal[k] =
-                make_reflector(column_of(q->vectors, k) + k, q->rows - k, &q->taus[k], &ratio);
+                make_exact_reflector(column_of(q->vectors, k) + k, q->rows - k, &q->taus[k]);
         }
     }
     if (columns > q->count)
