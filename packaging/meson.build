@@ -31,7 +31,12 @@ meson.override_dependency('ndrt', declare_dependency(dependencies: ndrt_dep,
 install_subdir('../core/include/nd', install_dir: get_option('includedir'), install_tag: 'devel')
 install_subdir('../config', install_dir: get_option('datadir') / 'ndrt', install_tag: 'doc')
 if not meson.is_subproject()
-  install_subdir('../docs', strip_directory: true,
+  # The manual keeps the layout of the repository, so that its links still lead somewhere.
+  manual_dir = get_option('datadir') / 'doc/ndrt'
+  install_data('../README.md', '../CHANGELOG.md', '../CONTRIBUTING.md', '../LICENSE',
+    install_dir: manual_dir, install_tag: 'doc')
+  install_subdir('../config', install_dir: manual_dir, install_tag: 'doc')
+  install_subdir('../docs', exclude_directories: 'site',
     exclude_files: ['examples/.clang-format', 'examples/meson.build'],
-    install_dir: get_option('datadir') / 'doc/ndrt', install_tag: 'doc')
+    install_dir: manual_dir, install_tag: 'doc')
 endif

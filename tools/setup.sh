@@ -100,7 +100,7 @@ set_up_tests() {
         say 'The tests of installation that need git, CMake or mandoc will be skipped'
     { has_numpy_2 && python3 -c 'import scipy.io' 2>/dev/null; } ||
         pip_install 'numpy>=2' 'scipy>=1.13'
-    has_python_modules pycparser || pip_install pycparser
+    has_python_modules pycparser markdown_it || pip_install pycparser markdown-it-py
 }
 
 # Needs set_up_build. What the Python package needs to be built and imported.

@@ -79,6 +79,10 @@ class Installed:
         output = run("python", SOURCE / "docs/examples/normals.py")
         self.assertEqual(len(re.findall(r"10000 normals, within 0\.\d\d degrees", output)), 2)
 
+    def test_the_readme_examples(self):
+        found = {"PKG_CONFIG_PATH": value_of("ndrt.get_library_dir()") + "/pkgconfig"}
+        run("python", SOURCE / "tests/install/readme_examples.py", "cpu", "python", "c", **found)
+
     def test_blas_is_its_own(self):
         blas = [path for path in libraries_used() if re.search("blas|lapack", path.name)]
         self.assertIn("libscipy_openblas_ndrt.so", [path.name for path in blas])

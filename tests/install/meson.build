@@ -11,6 +11,6 @@ foreach name, priority : install_tests
     args: [files('test_@0@.py'.format(name)), find_program('meson').full_path()],
     suite: ['install'] + not_under_asan + not_under_tsan,
     env: test_env + {'ND_TEST_VERSION': meson.project_version()},
-    depends: name == 'tree' ? [tool_programs, man_pages, built_modules] : [],
+    depends: name == 'tree' ? [tool_programs, man_pages, built_modules, libndblas] : [],
     priority: priority, timeout: 1800)
 endforeach

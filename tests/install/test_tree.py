@@ -3,10 +3,14 @@
 import json
 import re
 import subprocess
+import sys
+import unittest
+from importlib.util import find_spec
 from pathlib import Path
 
 from install_case import (
     BUILD,
+    HERE,
     MESON,
     SOURCE,
     VERSION,
@@ -17,6 +21,8 @@ from install_case import (
     pkg_config,
     run,
 )
+
+needs_markdown = unittest.skipUnless(find_spec("markdown_it"), "markdown-it-py is not installed")
 
 
 class Tree(Case):
@@ -32,7 +38,7 @@ class Tree(Case):
         listing = subprocess.check_output([*MESON, "introspect", "--buildoptions", BUILD])
         option = {row["name"]: row["value"] for row in json.loads(listing)}
         cls.prefix = option["prefix"]
-        root = install_and_move(BUILD, cls.folder)
+        cls.root = root = install_and_move(BUILD, cls.folder)
         for name in ("bindir", "libdir", "includedir", "datadir", "mandir"):
             setattr(cls, name, root / Path(cls.prefix, option[name]).relative_to("/"))
         cls.library = cls.libdir / "libndrt.so"
@@ -66,7 +72,39 @@ class Tree(Case):
     def test_sample_configurations(self):
         for sample in SOURCE.glob("config/*.ini"):
             run(self.bindir / "ndprobe", "config", "-c", self.datadir / "ndrt/config" / sample.name)
-        self.assertTrue((self.datadir / "doc/ndrt/tools.md").exists())
+
+    @needs_markdown
+    def test_the_manual_is_whole_and_has_no_dead_link(self):
+        manual = self.datadir / "doc/ndrt"
+        pages = [page.relative_to(SOURCE) for page in SOURCE.glob("docs/*.md")]
+        self.assertEqual([page for page in pages if not (manual / page).exists()], [])
+        run(sys.executable, HERE / "links.py", manual)
+
+    @needs_markdown
+    def test_dead_links_are_found(self):
+        Path("manual").mkdir()
+        good = ["#the-nd_open-call", "page.md#the-nd_open-call-1", "https://example.invalid/"]
+        dead = ["absent.md", "page.md#absent", "../a.mtx"]
+        links = " ".join(f"[link]({link})" for link in good + dead)
+        Path("manual/page.md").write_text(2 * "# The `nd_open` call\n" + links)
+        report = run(sys.executable, HERE / "links.py", "manual", code=1)
+        self.assertEqual(re.findall(r"page\.md: (\S+)", report), dead)
+
+    def test_the_readme_example(self):
+        found = {"PKG_CONFIG_PATH": str(self.libdir / "pkgconfig")}
+        if self.prefix == "/usr":
+            found["LD_LIBRARY_PATH"] = str(self.libdir)
+        run(sys.executable, HERE / "readme_examples.py", "cpu", "c", env=found)
+
+    def test_python_runs_on_ndblas(self):
+        launcher = next(self.root.rglob("ndrt/blas.py"), None)
+        if not launcher:
+            self.skipTest("the Python package was not built")
+        # The package looks for libndrt where it was to be installed, and the tree has been moved.
+        env = {"PYTHONPATH": str(launcher.parents[1]), "LD_LIBRARY_PATH": str(self.libdir)}
+        code = "print(open('/proc/self/maps').read())"
+        maps = run("python3", "-B", "-m", "ndrt.blas", "-c", code, env=env)
+        self.assertIn(f"{self.libdir}/libndblas.so", maps)
 
     def test_pkg_config(self):
         self.assert_pkg_config_works(self.libdir, self.prefix)
