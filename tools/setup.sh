@@ -130,12 +130,16 @@ wait_for_pytorch() {
 # A log needs none of Ninja's progress lines.
 drop_progress() { sed '/^\[[0-9]*\/[0-9]*\] /d'; }
 
-# Builds in $build with the given Meson options.
-build_project() {
+# Sets $build up with the given Meson options.
+configure_project() {
     local again=()
     [[ ! -f $build/build.ninja ]] || again=(--reconfigure)
     say "Building in $build"
     meson setup "${again[@]}" "$@" "$build" "$root"
+}
+
+build_project() {
+    configure_project "$@"
     if [[ -t 1 ]]; then
         ninja -C "$build"
     else
