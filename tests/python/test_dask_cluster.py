@@ -1,6 +1,7 @@
 """Dask arrays with ndrt's chunks on worker processes, which listen on loopback only."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -25,7 +26,8 @@ from dask_cases import (
 from distributed import Client, LocalCluster, wait
 
 WORKERS = 3
-EXAMPLE = Path(__file__).parents[2] / "docs/examples/dask_workers.py"
+DOCS = Path(__file__).parents[2] / "docs"
+EXAMPLE = DOCS / "examples/dask_workers.py"
 
 
 @pytest.fixture(scope="module", params=["sim", *(["cuda"] if has_gpu() else [])])
@@ -40,6 +42,8 @@ def backend(request):
 @pytest.fixture(scope="module")
 def client(backend, tmp_path_factory):
     with (
+        # Or on a busy machine the cluster gives up a killed worker before that has restarted.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(
             n_workers=WORKERS,
             threads_per_worker=2,
@@ -124,9 +128,15 @@ def test_a_worker_is_killed_between_a_qr_and_an_svd(client, backend, tmp_path):
     np.testing.assert_allclose(np.asarray(s), np.linalg.svdvals(a), 1e-12)
     np.testing.assert_allclose(np.asarray(u * s @ vh), a, 0, 1e-12)
 
-    client.wait_for_workers(WORKERS)
+    client.wait_for_workers(WORKERS, timeout=300)
     assert set(before) - set(client.run(os.getpid).values()) == {int(record.read_text())}
     assert_a_device_each(client, backend)
+
+
+def test_the_manual_on_this_cluster(client):
+    start, *rest = re.findall(r"```python\n(.*?)```", (DOCS / "dask.md").read_text(), re.DOTALL)
+    assert "LocalCluster(" in start and rest
+    exec("".join(rest), {"da": da, "ndrt": ndrt})
 
 
 def test_the_example(backend, tmp_path):
