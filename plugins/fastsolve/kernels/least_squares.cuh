@@ -13,37 +13,44 @@ using sides = scalar[WIDTH];
 struct running_scale {
     int largest = 0;
 
-    /* Returns the factor that brings earlier rows to the scale of the new ones. */
-    ND_INLINE real admit(int magnitude) {
-        real before = scaling(largest).out();
+    /* Returns the exponent that brings earlier rows to the scale of the new ones. */
+    ND_INLINE int admit(int magnitude) {
+        int before = exponent();
         largest = max(largest, magnitude);
-        return before * in();
+        return before - exponent();
     }
 
     ND_INLINE real in() const { return scaling(largest).in(); }
+    ND_INLINE real out() const { return scaling(largest).out(); }
     ND_INLINE int exponent() const { return scaling(largest).exponent; }
 };
 
 /* R lies in the tile, where until the end a lane touches only its own column. */
 struct folding {
     sides top;            /* the lane's row of Q^H B */
-    real residual[WIDTH]; /* the lane's share */
+    real residual[WIDTH]; /* the lane's share, at its true size */
     running_scale a_scale, b_scales[WIDTH];
 };
 
+/* A is scaled to about 1. The sides are lifted by this magnitude, as near to overflow as quotients
+ * by the cut-off allow, which leaves their small elements the most room. */
+ND_INLINE int lift_of_sides(real rcond) {
+    constexpr int ROOM = 12;
+    return (min(magnitude(rcond) >> FRACTION_BITS, BIAS) - ROOM) << FRACTION_BITS;
+}
+
 /* The lane has a column of the new rows of A, and one of the new rows of B. */
-ND_INLINE void rescale(const lane_group &g, folding &f, line &a, sides &b) {
-    real a_factor = f.a_scale.admit(g.largest(magnitude(a)));
+ND_INLINE void rescale(const lane_group &g, folding &f, line &a, sides &b, int lift) {
+    int a_shift = f.a_scale.admit(g.largest(magnitude(a)));
     multiply(a, f.a_scale.in());
     if (f.a_scale.largest >= NOT_FINITE) fill(a, 0);
-    if (a_factor != 1 && g.has_line())
-        for (int k = 0; k < N; k++) g.row(k)[g.lane] = g.row(k)[g.lane] * a_factor;
+    if (a_shift != 0 && g.has_line())
+        for (int k = 0; k < N; k++) g.row(k)[g.lane] = wide_power(a_shift).times(g.row(k)[g.lane]);
 #pragma unroll
     for (int j = 0; j < WIDTH; j++) {
-        real factor = f.b_scales[j].admit(g.largest(magnitude(b[j])));
+        wide_power factor(f.b_scales[j].admit(g.largest(magnitude(b[j])) - lift));
         b[j] = b[j] * f.b_scales[j].in();
-        f.top[j] = f.top[j] * factor;
-        f.residual[j] = f.residual[j] * factor * factor;
+        f.top[j] = factor.times(f.top[j]);
     }
 }
 
@@ -60,24 +67,32 @@ ND_INLINE void fold(const lane_group &g, folding &f, line &a, sides &b, int n) {
         scalar a_top = g.has_line() ? g.row(k)[g.lane] : 0, own = g.has_line() ? tail[g.lane] : 0;
         scalar product = dot(v, a);
         reflector h = reflector_for(g.from(k, real_part(a_top)), g.from(k, real_part(product)));
-        scalar weight = h.weight(a_top, product), head = g.lane == k ? h.head : 0;
+        scalar weight = h.weight(a_top, product);
         if (g.lane >= k && g.has_line())
             g.row(k)[g.lane] = g.lane == k ? h.image : fma(weight, h.head, a_top);
         read_again(v, tail);
         add_multiple(a, weight, v);
+
+        /* For the sides, a short reflector is brought to about 1, or their weights would overflow.
+         */
+        scaling scale(magnitude(real_part(h.head)));
+        real head = g.lane == k ? real_part(h.head) * scale.in() : 0;
+        real gain = real_part(h.gain) * scale.out() * scale.out();
+        own = own * scale.in();
 #pragma unroll
         for (int j = 0; j < WIDTH; j++) {
-            weight =
-                g.sum(fma(real_part(head), f.top[j], conjugate(own) * b[j])) * real_part(h.gain);
-            f.top[j] = fma(real_part(head), weight, f.top[j]);
+            weight = g.sum(fma(head, f.top[j], conjugate(own) * b[j])) * gain;
+            f.top[j] = fma(head, weight, f.top[j]);
             b[j] = fma(weight, own, b[j]);
         }
     }
 #pragma unroll
-    for (int j = 0; j < WIDTH; j++) f.residual[j] = add_square(f.residual[j], b[j]);
+    for (int j = 0; j < WIDTH; j++)
+        f.residual[j] = add_square(f.residual[j], b[j] * f.b_scales[j].out());
 }
 
-ND_INLINE folding fold_all(const lane_group &g, const lines &a_columns, const lines &b_rows) {
+ND_INLINE folding fold_all(const lane_group &g, const lines &a_columns, const lines &b_rows,
+                           real rcond) {
     folding f = {};
     if (g.has_line())
         for (int k = 0; k < N; k++) g.row(k)[g.lane] = 0;
@@ -87,7 +102,7 @@ ND_INLINE folding fold_all(const lane_group &g, const lines &a_columns, const li
         sides b;
         load_line(b, b_rows, g.has_line() ? first + g.lane : b_rows.count);
         load_line(a, a_columns.after(first), g.lane);
-        rescale(g, f, a, b);
+        rescale(g, f, a, b, lift_of_sides(rcond));
         fold(g, f, a, b, a_columns.count);
     }
     __syncwarp();
@@ -137,15 +152,17 @@ ND_INLINE spectrum solve_shortest(const lane_group &g, folding &f, sides &x, con
     real cutoff = rcond * g.reduce(s.value, [](real u, real v) { return fmax(u, v); });
     s.place = g.rank(-s.value, a.columns);
     s.kept = s.value > cutoff && s.place < a.rows;
+    real inverse = s.kept ? 1 / s.value : 0;
+    multiply(row, inverse);
     g.transpose(row, g.lane);
 #pragma unroll
     for (int j = 0; j < WIDTH; j++) {
         line weights;
         __syncwarp();
-        g.publish(0, s.kept ? f.top[j] / s.value / s.value : 0);
+        g.publish(0, s.kept ? f.top[j] / s.value : 0);
         read_packed(weights, g.row(0));
         if (active) x[j] = dot(row, weights);
-        if (!s.kept) f.residual[j] = add_square(f.residual[j], f.top[j]);
+        if (!s.kept) f.residual[j] = add_square(f.residual[j], f.top[j] * f.b_scales[j].out());
     }
     return s;
 }
@@ -156,7 +173,7 @@ ND_INLINE void least_squares(const parameters &p) {
     lane_group g(p.batch);
     int first = blockIdx.y * WIDTH;
     real rcond = p.numbers[0];
-    folding f = fold_all(g, columns_of(g, a), rows_of(g, b).after(first));
+    folding f = fold_all(g, columns_of(g, a), rows_of(g, b).after(first), rcond);
     sides x = {};
     spectrum s = {0, 0, false, true};
     bool solved =
@@ -167,10 +184,9 @@ ND_INLINE void least_squares(const parameters &p) {
     real unit = failed ? not_a_number() : 1;
 #pragma unroll
     for (int j = 0; j < WIDTH; j++) {
-        int exponent = f.b_scales[j].exponent();
-        x[j] = shifted(x[j], exponent - f.a_scale.exponent()) * unit;
+        x[j] = shifted(x[j], f.b_scales[j].exponent() - f.a_scale.exponent()) * unit;
         if (!residuals.data) continue;
-        real residual = ldexp(g.sum(f.residual[j]), 2 * exponent) * unit;
+        real residual = g.sum(f.residual[j]) * unit;
         if (g.lane == 0) store_element(g, residuals, first + j, residual);
     }
     store_line(g, rows_of(g, solution).after(first), g.lane, x);

@@ -167,7 +167,10 @@ static void check_fits(const trial *self) {
 static void fits_stay_in_range(void **state) { for_each_trial(*state, check_fits); }
 
 static void check_unequal_sides(const trial *self) {
-    double large = is_single(self->dtype) ? 1e30 : 1e300, small = 1 / large;
+    /* Past order 32, fastsolve has the narrower range that docs/fastsolve.md gives. */
+    bool is_limited = self->order > 32 && lists_fastsolve(self->rt);
+    double large = is_single(self->dtype) ? (is_limited ? 1e18 : 1e30) : is_limited ? 1e150 : 1e300;
+    double small = 1 / large;
     nd_array *a = matrix_of(self, 1, 0, 0, 1), *b = side_of(self, large, small), *fits[2];
     nd_array *residuals, *rank, *s;
     fits[0] = nd_lstsq(a, b);
@@ -182,7 +185,6 @@ static void check_unequal_sides(const trial *self) {
 }
 
 static void fits_keep_small_elements_beside_large(void **state) {
-    if (lists_fastsolve(*state)) skip(); /* docs/fastsolve.md has its limit */
     for_each_trial(*state, check_unequal_sides);
 }
 
