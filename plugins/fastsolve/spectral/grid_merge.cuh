@@ -53,19 +53,27 @@ struct tree_level {
     secular_root *const roots = take<secular_root>() + begin;
     node_summary &summary = take<node_summary>()[node];
 
-    ND_INLINE vector_ends ends_of_child() const {
-        if (!p.integers[ND_FOLLOWS_LEAVES]) return ends[place];
+    ND_INLINE vector_ends ends_of_child(int at) const {
+        if (!p.integers[ND_FOLLOWS_LEAVES]) return ends[at];
         const operand &leaves = p.operands[ND_TREE_LEAF_VECTORS];
-        const real *column = &entry((const real *)leaves.data, leaves, 0, place);
+        const real *column = &entry((const real *)leaves.data, leaves, 0, at);
         return {column[0], column[size / 2 - 1]};
     }
 
     ND_INLINE void list_term() const {
         const operand &band = p.operands[ND_TREE_BAND];
         real beside = entry((const real *)band.data, band, middle - 1, ND_BAND_BESIDE);
-        vector_ends own = ends_of_child();
-        real largest = fabs(beside);
-        int slot = begin + rank_among<LANES>(values, begin, end, place, largest);
+        vector_ends own = ends_of_child(place);
+        real largest = fabs(beside), of_all = 0;
+        int slot = begin + rank_among<LANES>(values, begin, end, place, of_all);
+
+        /* Where the band splits, one part's large values must not set the scale for another's. */
+#pragma unroll 4
+        for (int i = begin + lane; i < end; i += LANES) {
+            vector_ends other = ends_of_child(i);
+            if ((i < middle ? other.last : other.first) != 0)
+                largest = fmax(largest, fabs(values[i]));
+        }
         scaling scale(largest_in_warp(magnitude(largest)));
         if (lane > 0) return;
         real left = sqrt(fabs(beside * scale.in())), right = copysign(left, beside);
