@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -133,10 +134,11 @@ def test_a_worker_is_killed_between_a_qr_and_an_svd(client, backend, tmp_path):
     assert_a_device_each(client, backend)
 
 
-def test_the_manual_on_this_cluster(client):
+def test_the_manual_on_this_cluster(client, tmp_path):
     start, *rest = re.findall(r"```python\n(.*?)```", (DOCS / "dask.md").read_text(), re.DOTALL)
     assert "LocalCluster(" in start and rest
-    exec("".join(rest), {"da": da, "ndrt": ndrt})
+    (tmp_path / "manual.py").write_text("".join(rest))
+    runpy.run_path(tmp_path / "manual.py", {"da": da, "ndrt": ndrt})
 
 
 def test_the_example(backend, tmp_path):
