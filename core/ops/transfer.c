@@ -206,8 +206,7 @@ nd_status nd_set_failure(nd_array *array, nd_status code, int64_t index, const c
     ND_TRY(nd_refuse_recording("set_failure", &array->rt->engine));
     if (code <= ND_OK || !message)
         return nd_fail(ND_ERROR_ARGUMENT, "set_failure: it needs a failure's code and a message");
-    if (array->is_read_only || array->view.buffer->is_constant)
-        return nd_fail(ND_ERROR_ARGUMENT, "set_failure: the array is read-only");
+    ND_TRY(nd_array_check_writable("set_failure", array));
     ND_TRY(nd_queue_resolve(array->view.buffer, ND_ACCESS_READ_WRITE));
     return nd_failures_set_reported(array->view.buffer, code, index, message);
 }
