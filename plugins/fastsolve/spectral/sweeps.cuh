@@ -11,7 +11,6 @@
 /* A round is so many sweeps, whose rows of one column are two sectors of memory. The pitch of the
  * staged reflectors keeps the positions in different banks. */
 constexpr int ROUND = 4 * PACKET, PITCH = WIDTH + PACKET;
-constexpr bool READS_AHEAD = PACKET > 1;
 
 struct sweep_block {
     const parameters &p;
@@ -87,80 +86,37 @@ struct sweep_block {
                 *place = leaving[i % ROUND * columns + i / ROUND];
     }
 
-    using reflector = scalar[WIDTH];
-
-    static ND_INLINE void read_part(reflector &v, const scalar *staged, int first) {
-        const packet part = *(const packet *)(staged + first);
+    static ND_INLINE void read_reflector(scalar (&v)[WIDTH], const scalar *staged) {
 #pragma unroll
-        for (int r = 0; r < PACKET; r++) v[first + r] = part.at[r];
+        for (int k = 0; k < WIDTH; k += PACKET) {
+            const packet part = *(const packet *)(staged + k);
+#pragma unroll
+            for (int r = 0; r < PACKET; r++) v[k + r] = part.at[r];
+        }
     }
 
-    static ND_INLINE void read_whole(reflector &v, const scalar *staged) {
+    ND_INLINE void apply(const stage &from, int step) {
+        const scalar *staged = from.reflectors + (step * positions + position) * PITCH;
+        scalar v[WIDTH], factors[PACKET];
+        read_reflector(v, staged);
 #pragma unroll
-        for (int first = 0; first < WIDTH; first += PACKET) read_part(v, staged, first);
-    }
-
-    /* A reflector, and the multiple of it that each column is to gain. */
-    struct reflection {
-        reflector v;
-        scalar factors[PACKET];
-    };
-
-    ND_INLINE void begin(reflection &h, const scalar *staged) const {
-        read_whole(h.v, staged);
-#pragma unroll
-        for (int c = 0; c < PACKET; c++) h.factors[c] = -h.v[0] * (x[c][0] + dot(h.v, x[c], 1));
-    }
-
-    /* Reading a reflector takes as long as applying it, so the next one begins as this is used up.
-     */
-    ND_INLINE void apply(reflection &h, const scalar *next, packet entering, packet *leaving) {
-        packet last;
-        product_sum<scalar> sums[PACKET];
+        for (int c = 0; c < PACKET; c++) factors[c] = -v[0] * (x[c][0] + dot(v, x[c], 1));
+        if (PACKET == 1) { /* the widest numbers leave no registers to keep it in */
+            asm volatile("" ::: "memory");
+            read_reflector(v, staged);
+        }
+        const packet entering = *(const packet *)(from.entering + step * columns + own);
+        packet leaving;
 #pragma unroll
         for (int c = 0; c < PACKET; c++) {
-            last.at[c] = fma(h.factors[c], h.v[WIDTH - 1], x[c][WIDTH - 1]);
-            const scalar from_above = from_lane(last.at[c], threadIdx.x - across);
-            if (position > 0) entering.at[c] = from_above;
+            leaving.at[c] = fma(factors[c], v[WIDTH - 1], x[c][WIDTH - 1]);
+            const scalar from_above = from_lane(leaving.at[c], threadIdx.x - across);
+#pragma unroll
+            for (int k = WIDTH - 2; k > 0; k--) x[c][k + 1] = fma(factors[c], v[k], x[c][k]);
+            x[c][1] = x[c][0] + factors[c];
+            x[c][0] = position > 0 ? from_above : entering.at[c];
         }
-        if (position == positions - 1) *leaving = last;
-#pragma unroll
-        for (int first = WIDTH - PACKET; first >= 0; first -= PACKET) {
-#pragma unroll
-            for (int k = first + PACKET - 1; k >= first; k--)
-#pragma unroll
-                for (int c = 0; c < PACKET; c++)
-                    x[c][k] = k > 1    ? fma(h.factors[c], h.v[k - 1], x[c][k - 1])
-                              : k == 1 ? x[c][0] + h.factors[c]
-                                       : entering.at[c];
-            if (!READS_AHEAD) continue;
-            read_part(h.v, next, first);
-#pragma unroll
-            for (int k = first + PACKET - 1; k >= first && k > 0; k--)
-#pragma unroll
-                for (int c = 0; c < PACKET; c++) sums[c].add(k, h.v[k], x[c][k]);
-        }
-#pragma unroll
-        for (int c = 0; c < PACKET; c++) h.factors[c] = -h.v[0] * (x[c][0] + sums[c].total());
-    }
-
-    /* The widest numbers leave no registers to keep a reflector in, so it is read for each use. */
-    ND_INLINE void apply_round(int sweep) {
-        const stage from = stage_for(sweep);
-        const scalar *staged = from.reflectors + ((ROUND - 1) * positions + position) * PITCH;
-        reflection h;
-        if (READS_AHEAD) begin(h, staged);
-#pragma unroll 1
-        for (int step = ROUND - 1; step >= 0; step--) {
-            if (!READS_AHEAD) {
-                begin(h, staged);
-                asm volatile("" ::: "memory");
-                read_whole(h.v, staged);
-            }
-            if (step > 0) staged -= positions * PITCH;
-            apply(h, staged, *(const packet *)(from.entering + step * columns + own),
-                  (packet *)(from.leaving + step * columns + own));
-        }
+        if (position == positions - 1) *(packet *)(from.leaving + step * columns + own) = leaving;
     }
 };
 
@@ -176,7 +132,9 @@ ND_INLINE void apply_sweeps(const parameters &p) {
         if (sweep + ROUND < block.span) block.store_round(sweep + ROUND);
         if (sweep < 0) break;
         if (sweep > 0) block.fetch_round(sweep - ROUND);
-        block.apply_round(sweep);
+        const sweep_block::stage stage = block.stage_for(sweep);
+#pragma unroll 1
+        for (int step = ROUND - 1; step >= 0; step--) block.apply(stage, step);
     }
     block.move_window<false>(0);
 }

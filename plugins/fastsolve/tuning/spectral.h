@@ -30,7 +30,7 @@ static const nd_crossover nd_least_gram_svd_order = {.sm_90 = {176, 144, 160, 12
 static const nd_crossover nd_least_grid_eigh_order = {.sm_90 = {112, 88, 96, 88}};
 static const nd_crossover nd_most_grid_eigh_order = {.sm_90 = {16384, 16384, 16384, 16384}};
 static const nd_crossover nd_grid_eigh_batch_order = {.sm_90 = {270, 210, 220, 170}};
-static const nd_crossover nd_most_one_stage_order = {.sm_90 = {5376, 4096, 3712, 2048}};
+static const nd_crossover nd_most_one_stage_order = {.sm_90 = {5632, 4096, 4096, 2048}};
 enum { ND_MOST_LOWERED_ONE_STAGE_ORDER = 104 };
 
 /* Past this order it takes a batch of any length, since the vendor is then as slow as a loop. */
