@@ -80,7 +80,8 @@ def astype(
     dtype = as_dtype(dtype)
     if casting != "unsafe" and not np.can_cast(x, dtype_to_numpy(dtype), casting):
         raise TypeError(f"astype: the rule {casting!r} forbids a cast from {x.dtype} to {dtype}")
-    if _is_complex(x) and not _core.isdtype(dtype, _core.DTYPES_COMPLEX | _core.DTYPES_BOOL):
+    is_complex = _core.isdtype(x.dtype, _core.DTYPES_COMPLEX)
+    if is_complex and not _core.isdtype(dtype, _core.DTYPES_COMPLEX | _core.DTYPES_BOOL):
         warnings.warn("the cast discards the imaginary parts", ComplexWarning, stacklevel=2)
     if order in ORDERS:
         return _core.copy_ex(x, dtype, ORDERS[order])
@@ -97,18 +98,6 @@ def transpose(x: Array, /, *axes: Any) -> Any:
 
 def flatten(x: Array, /) -> Array:
     return _core.reshape(_core.copy_ex(x, x.dtype, _core.ORDER_C), x.size)
-
-
-def _is_complex(x: Array) -> bool:
-    return _core.isdtype(x.dtype, _core.DTYPES_COMPLEX)
-
-
-def real(x: Array) -> Array:
-    return _core.real(x) if _is_complex(x) else x
-
-
-def imag(x: Array) -> Array:
-    return _core.imag(x) if _is_complex(x) else _core.full_like(x, 0)
 
 
 def itemsize(x: Array) -> int:

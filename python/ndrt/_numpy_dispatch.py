@@ -29,6 +29,7 @@ _NEED_NO_ELEMENTS = (
     np.shape,
     np.size,
 )
+_NOT_GIVEN = inspect.signature(np.sum).parameters["keepdims"].default
 _signature = functools.cache(inspect.signature)
 
 
@@ -78,23 +79,29 @@ def _copied_out(value: Any) -> Any:
 
 def _on_host(x: Array, name: str, function: _Function, args: _Arguments, kwargs: _Keywords) -> Any:
     host_args, host_kwargs = _mapped(_copied_out, (args, kwargs))
+    result = function(*host_args, **host_kwargs)
     leaves = _leaves((args, kwargs))
     writes_to_numpy = kwargs.get("out") is not None or function is np.copyto
     if not writes_to_numpy and any(isinstance(each, Array) and each.size > 1 for each in leaves):
         message = f"ndrt has no {name} for these arguments, so it runs on a copy on the host"
         warnings.warn(message, FallbackWarning, stacklevel=4)
-    result = function(*host_args, **host_kwargs)
     return result if writes_to_numpy else _copied_in(x, result)
 
 
 def _on_device(x: Array, own: _Function | None, args: _Arguments, kwargs: _Keywords) -> Any:
     if own is None or any(map(_is_beyond_ndrt, _leaves((args, kwargs)))):
         return NotImplemented
+    kwargs = {key: value for key, value in kwargs.items() if value is not _NOT_GIVEN}
     try:
         _signature(own).bind(*args, **kwargs)
     except TypeError:
         return NotImplemented
-    return own(*_copied_in(x, args), **_copied_in(x, kwargs))
+    try:
+        return own(*_copied_in(x, args), **_copied_in(x, kwargs))
+    except TypeError as error:
+        if not hasattr(error, "status"):
+            raise
+        return NotImplemented  # the C API has refused a dtype, which NumPy may take
 
 
 def _run(

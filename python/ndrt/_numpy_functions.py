@@ -13,7 +13,7 @@ import numpy as np
 import ndrt
 from ndrt import _array, _core
 from ndrt._core import Array
-from ndrt._dtypes import as_dtype
+from ndrt._dtypes import PARTS, as_dtype
 from ndrt._numpy import ORDERS, from_numpy
 
 _Function = Callable[..., Any]
@@ -333,8 +333,8 @@ FUNCTIONS: dict[Any, _Function] = {
     np.asanyarray: _asarray,
     np.astype: lambda x, dtype, /, *, copy=True: _array.astype(x, dtype, copy=copy),
     np.copy: lambda a, order="K", subok=False: _array.astype(a, a.dtype, order),
-    np.real: _array.real,
-    np.imag: _array.imag,
+    np.real: lambda val: _core.real(val) if val.dtype in PARTS else val,
+    np.imag: lambda val: _core.imag(val) if val.dtype in PARTS else _filled(val, 0),
     np.diag: _diag,
     np.tril: lambda m, k=0: ndrt.tril(m, k=k) if m.ndim > 1 else NotImplemented,
     np.triu: lambda m, k=0: ndrt.triu(m, k=k) if m.ndim > 1 else NotImplemented,

@@ -2,7 +2,6 @@
 
 import pickle
 import sys
-import warnings
 
 import ndrt
 import numpy as np
@@ -30,7 +29,7 @@ CALLS = """
 np.empty_like(x, shape=(0, 2), dtype="i2"); np.zeros_like(i); np.ones_like(x, bool, shape=3)
 np.full_like(i, 2.7); np.full_like(x, v); np.asarray(x, "f4", like=x); np.asanyarray(x, like=x)
 np.array([[1, 2]], like=x); np.arange(3, like=x); np.astype(x, "i1"); np.copy(c)
-x.astype("f2"); i.astype(float, order="F"); x.copy(); z.real; z.imag; x.imag; z.conj()
+x.astype("f2"); i.astype(float, order="F"); x.copy(); np.real(x); np.imag(x); z.conj()
 np.real(z); np.imag(z); np.diag(v, -1); np.diag(x, 1); np.tril(x); np.triu(c, 1)
 np.reshape(c, (6, -1)); c.reshape(4, 6); c.reshape(-1); np.ravel(x.T); x.T.flatten()
 np.transpose(c); c.transpose(); c.transpose(1, 0, 2); c.transpose((2, 0, 1)); np.matrix_transpose(c)
@@ -56,7 +55,7 @@ np.dot(c, v); np.dot(x, c.mT); np.dot(v, 2); x.dot(host.T); np.tensordot(c, x); 
 np.tensordot(x, c, (0, 1)); np.einsum("ij,kj", i, c[0], dtype="f8", optimize=True); np.kron(x, i)
 host + x; host @ s; np.float32(2) * c; np.add(c, 1.5); np.add(i, i, dtype="f4"); np.matmul(x, [1] * 4)
 np.linalg.cholesky(s); np.linalg.cond(s); np.linalg.det(s); np.linalg.diagonal(c); np.linalg.inv(s)
-np.sort(np.linalg.eig(s)[0].real); np.linalg.eigh(s).eigenvalues; np.sort(np.linalg.eigvals(s).real)
+np.sort(abs(np.linalg.eig(s)[0])); np.linalg.eigh(s).eigenvalues; np.sort(abs(np.linalg.eigvals(s)))
 np.linalg.eigvalsh(s); np.linalg.matrix_norm(c); np.linalg.matrix_power(s, 2); np.linalg.norm(x, 1)
 np.linalg.matrix_rank(s); np.linalg.matrix_transpose(c); np.linalg.pinv(x); np.linalg.slogdet(s)
 abs(np.linalg.qr(x).R); np.linalg.svd(x)[1]; np.linalg.svdvals(x); np.linalg.trace(s)
@@ -64,7 +63,7 @@ np.linalg.vector_norm(x); np.linalg.solve(s, host.T); np.linalg.lstsq(x.T, v)
 np.fft.fft(x, 6); np.fft.ifft(z, axis=0); np.fft.rfft(c); np.fft.irfft(z, norm="ortho"); np.fft.hfft(z)
 np.fft.ihfft(x); np.fft.fftn(c); np.fft.ifftn(z); np.fft.rfftn(c, axes=(0, 1)); np.fft.irfftn(z)
 np.fft.fft2(c); np.fft.ifft2(z); np.fft.rfft2(c); np.fft.irfft2(z)
-np.flatnonzero(i); np.shape(c); np.ndim(c); np.size(c, 1); np.iscomplexobj(z); c.nbytes; c.itemsize
+np.flatnonzero(i); np.sum(x, keepdims=np._NoValue); np.shape(c); np.ndim(c); np.size(c, 1); np.iscomplexobj(z); c.nbytes; c.itemsize
 """.strip().replace("\n", "; ").split("; ")  # fmt: skip
 
 
@@ -117,6 +116,7 @@ def test_a_ufunc_computes_in_ndrt(ufunc):
         "np.reciprocal(i + 1)",
         "np.unique(i, return_counts=True)",
         "np.where(i)",
+        "np.exp2(z)",
     ],
 )
 def test_any_other_call_warns_that_it_runs_on_the_host(call):
@@ -158,7 +158,6 @@ def test_out_is_written_whoever_owns_it():
     ],
 )
 def test_a_write_that_would_go_to_a_copy_is_refused(call):
-    warnings.simplefilter("ignore", ndrt.FallbackWarning)
     with pytest.raises((ValueError, TypeError), match="read-only|cannot write|not acceptable"):
         eval(call, {"np": np, "host": VALUES["x"], "x": ndrt.asarray(VALUES["x"])})
 
