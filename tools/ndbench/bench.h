@@ -42,6 +42,7 @@ typedef struct bench_case {
     nd_dtype dtype;
     int threads;
     bool quick_anywhere;      /* a quick run takes any back end, whatever `backend` says */
+    bool may_interpret;       /* its chains are short, and too many to wait for their compiler */
     bool only_if_named;       /* a run of all cases leaves it out */
     unsigned limit_seconds;   /* if it needs longer than most */
     double allowance_seconds; /* taken off our time before it is set against the target */

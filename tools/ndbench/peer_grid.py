@@ -66,6 +66,17 @@ class Cell(NamedTuple):
             return True
         return self.dtype == "f32" if self.op == "svd" else self.op not in ("lstsq", "eig")
 
+    def turn(self) -> tuple[int, int]:
+        """Cells of one turn are compiled together. Those that take JAX seconds to compile, or any
+        peer seconds to run, come last, so that a run that is cut short loses little."""
+        if self.op == "expm":
+            lateness = 1 if self.band == "small" else 4
+        elif self.op == "matmul":
+            lateness = 2 if self.dtype == "f32" and self.n > 64 else 0
+        else:
+            lateness = 3 if self.op == "eig" else 0
+        return lateness * (self.grid == "grid"), OPERATIONS.index(self.op)
+
     def quartered(self) -> Cell:
         return self._replace(n=self.n // 4 if self.n > 32 else self.n, batch=-(-self.batch // 4))
 
@@ -165,7 +176,7 @@ def run(cells: list[Cell], name: str, quick: bool, seconds: float | None) -> Ite
     sized = {cell: cell.quartered() if quick else cell for cell in cells}
     inputs = Inputs(list(sized.values()))
     budget = 0 if quick else seconds or CELL_SECONDS
-    for _, group in itertools.groupby(cells, lambda cell: cell.op):
+    for _, group in itertools.groupby(sorted(cells, key=Cell.turn), Cell.turn):
         # JAX compiles for seconds. All these threads have ended before anything is timed.
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             prepared = {c: pool.submit(prepare, load(name), inputs, sized[c]) for c in group}

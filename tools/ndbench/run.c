@@ -76,7 +76,8 @@ static void note_backend(void *user, const nd_property *property) {
 nd_runtime *bench_open_other(const bench *b, const char *const *settings, size_t count) {
     nd_open_options options = *b->open;
     /* Cases time compiled kernels, unless the command line says otherwise. */
-    const char *overrides[1 + CLI_MAX_OVERRIDES + BENCH_MAX_SETTINGS] = {"kernels.interpret=never"};
+    const char *overrides[1 + CLI_MAX_OVERRIDES + BENCH_MAX_SETTINGS] = {
+        b->row->may_interpret ? "kernels.interpret=auto" : "kernels.interpret=never"};
     if (count > BENCH_MAX_SETTINGS) bench_fail("too many settings");
     for (size_t i = 0; i < options.override_count; i++) overrides[1 + i] = options.overrides[i];
     options.override_count++;
@@ -118,7 +119,8 @@ static void run_steps(bench *b) {
 static bool next_case_shares_runtime(const run_plan *plan) {
     if (tally->next + 1 == plan->count) return false;
     const bench_case *row = plan->rows[tally->next], *next = plan->rows[tally->next + 1];
-    return row->steps->shares_runtime && next->steps == row->steps && next->backend == row->backend;
+    return row->steps->shares_runtime && next->steps == row->steps &&
+           next->backend == row->backend && next->may_interpret == row->may_interpret;
 }
 
 static void run_case(const run_plan *plan, const bench_case *row) {

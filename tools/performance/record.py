@@ -2,7 +2,7 @@
 """Measures the raw figures of docs/performance.md, and writes FOLDER/PART.jsonl for each part.
 
 The parts are listed most important first. A command that runs out of time is stopped, and what it
-has measured is kept. Time that a command leaves unused goes to the next one of its part.
+has measured is kept. Time that a command leaves unused goes to the next one.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,15 +63,16 @@ def parts(build: Path) -> dict[str, list[Command]]:
             script(60, "tools/ndbench/dropin.py", "--json", longest_pip_case),
         ],
         "workloads": [
-            ndbench(35, "cuda", "--no-baseline", *workloads),
-            *peers({"torch": 25, "cupy": 25, "jax": 40}, *workloads),
+            *peers({"torch": 25, "cupy": 25}, *workloads),
+            ndbench(40, "cuda", "--no-baseline", *workloads),
+            *peers({"jax": 40}, *workloads),
         ],
         "python": [script(35, "python/benchmarks/targets.py", "--quick", "--device", "cuda")],
         "vendor": [ndbench(50, "cuda", *briefly, *selection.VENDOR, "alloc-trace")],
         "engine": [ndbench(35, "cuda", *briefly, *selection.LIMITS)],
         "cpu": [ndbench(40, "cpu", *briefly, *selection.CPU)],
         "first-calls": [ndbench(35, "cuda", *briefly, *selection.FIRST_CALLS)],
-        "service": [script(10, "tools/performance/service.py", service, "cuda", "cpu")],
+        "service": [script(5, "tools/performance/service.py", service, "cuda", "cpu")],
     }
 
 
@@ -93,14 +95,25 @@ def run(command: Command, deadline: float, environment: dict[str, str]) -> tuple
         return [line for line in output if line.startswith("{") and line.endswith("}\n")], trouble
 
 
-def record(path: Path, commands: list[Command], heading: str, build: Path, scale: float) -> bool:
+@dataclass
+class Schedule:
+    patience: float = 1
+    deadline: float = field(default_factory=time.monotonic)
+
+    def allow(self, seconds: float) -> float:
+        self.deadline += seconds * self.patience
+        return self.deadline
+
+
+def record(
+    path: Path, commands: list[Command], heading: str, build: Path, schedule: Schedule
+) -> bool:
     search_path = filter(None, [str(build / "python"), os.environ.get("PYTHONPATH")])
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(search_path)}
-    deadline, measured, is_whole = time.monotonic(), [], True
+    measured, is_whole = [], True
     for command in commands:
         start = time.monotonic()
-        deadline += command.seconds * scale
-        lines, trouble = run(command, deadline, environment)
+        lines, trouble = run(command, schedule.allow(command.seconds), environment)
         measured += lines
         if any(json.loads(line).get("status", "ok") == "ok" for line in measured):
             path.write_text(heading + "".join(measured))
@@ -138,8 +151,9 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the command ends too
     options.folder.mkdir(parents=True, exist_ok=True)
     heading = json.dumps({"machine": machine.describe(build, options.commit)}) + "\n"
+    schedule = Schedule(options.patience)
     outcomes = [
-        record(options.folder / f"{name}.jsonl", commands, heading, build, options.patience)
+        record(options.folder / f"{name}.jsonl", commands, heading, build, schedule)
         for name, commands in chosen.items()
     ]
     return int(not all(outcomes))

@@ -146,12 +146,16 @@ class Performance(unittest.TestCase):
             shell(30, """echo '{"case": "c"}'"""),
         ]
         path = self.folder / "part.jsonl"
-        self.assertFalse(record.record(path, commands, '{"machine": {}}\n', self.folder, 1))
+        self.assertFalse(
+            record.record(path, commands, '{"machine": {}}\n', self.folder, record.Schedule())
+        )
         cases = [json.loads(line).get("case") for line in path.read_text().splitlines()]
         self.assertEqual(cases, [None, "a", "b", "c"])
 
         kept = path.read_text()
-        self.assertFalse(record.record(path, [shell(30, "exit 1")], "{}\n", self.folder, 1))
+        self.assertFalse(
+            record.record(path, [shell(30, "exit 1")], "{}\n", self.folder, record.Schedule())
+        )
         self.assertEqual(path.read_text(), kept)
 
 

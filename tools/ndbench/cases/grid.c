@@ -28,7 +28,7 @@ typedef struct operation {
     nd_status (*two_results)(const nd_array *a, nd_array **first, nd_array **second);
     enum { EVERY_DTYPE, F32_ONLY, NO_DTYPE } at_largest_order; /* the peers would take too long */
     bool has_short_batches;                                    /* the same reason */
-    bool only_in_whole_grid;
+    bool only_in_whole_grid, may_interpret;
 } operation;
 
 static const operation operations[] = {
@@ -41,7 +41,7 @@ static const operation operations[] = {
     {"svd", GENERAL, judge_singular_spectrum, .at_largest_order = F32_ONLY},
     {"lstsq", TALL_SYSTEM, judge_fit, .binary = nd_lstsq, .at_largest_order = NO_DTYPE},
     {"eig", GENERAL, judge_general_spectrum, .two_results = nd_eig, .at_largest_order = NO_DTYPE,
-     .has_short_batches = true, .only_in_whole_grid = true},
+     .has_short_batches = true, .only_in_whole_grid = true, .may_interpret = true},
     {"expm", SMALL_NORM, judge_exponential, .unary = nd_expm, .only_in_whole_grid = true},
 };
 
@@ -199,6 +199,7 @@ static void add_cell(bool cpu_grid, const operation *op, nd_dtype dtype, const e
                           .steps = &steps,
                           .size = e->order,
                           .dtype = dtype,
+                          .may_interpret = op->may_interpret,
                           .only_if_named = true,
                           .limit_seconds = e->order == LARGEST_ORDER ? LARGEST_LIMIT_SECONDS : 0};
     bench_add_cases(&c->row, 1);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 enum { JUDGED_ELEMENTS = 1 << 17, LEAST_JUDGED = 2, MOST_VECTORS = 16, MOST_TERMS = 100 };
+enum { ROWS_FOR_GAIN = 64 };
 
 /* On the host, in C order. Eigenvalues and singular values are one column. */
 typedef struct matrix {
@@ -44,6 +45,12 @@ static inline double complex element(const matrix *m, int64_t row, int64_t colum
 
 static inline double squared(double complex z) { return creal(z) * creal(z) + cimag(z) * cimag(z); }
 
+/* C's own product looks for infinities, and takes twice as long. */
+static inline double complex product(double complex x, double complex y) {
+    return __builtin_complex(creal(x) * creal(y) - cimag(x) * cimag(y),
+                             creal(x) * cimag(y) + cimag(x) * creal(y));
+}
+
 /* Unlike fmax, this keeps a NaN. */
 static double worse(double x, double y) { return isnan(x) || x > y ? x : y; }
 
@@ -64,7 +71,7 @@ static vector times(const grid_sample *s, const matrix *m, vector x) {
     vector y = zeros(s, m->rows);
     for (int64_t i = 0; i < m->rows; i++) {
         double complex sum = 0;
-        for (int64_t j = 0; j < m->columns; j++) sum += element(m, i, j) * x.at[j];
+        for (int64_t j = 0; j < m->columns; j++) sum += product(element(m, i, j), x.at[j]);
         y.at[i] = sum;
     }
     return y;
@@ -74,7 +81,8 @@ static vector adjoint_times(const grid_sample *s, const matrix *m, vector x) {
     need_length(x, m->rows);
     vector y = zeros(s, m->columns);
     for (int64_t i = 0; i < m->rows; i++)
-        for (int64_t j = 0; j < m->columns; j++) y.at[j] += conj(element(m, i, j)) * x.at[i];
+        for (int64_t j = 0; j < m->columns; j++)
+            y.at[j] += product(conj(element(m, i, j)), x.at[i]);
     return y;
 }
 
@@ -104,11 +112,12 @@ static double norm(vector v) {
     return sqrt(sum);
 }
 
-/* By how much it lengthens a typical vector. */
+/* By how much it lengthens a typical vector. The first rows stand for all. */
 static double gain(const matrix *m) {
+    int64_t rows = m->rows < ROWS_FOR_GAIN ? m->rows : ROWS_FOR_GAIN;
     double sum = 0;
-    for (int64_t i = 0; i < m->rows * m->columns; i++) sum += squared(element(m, 0, i));
-    return sqrt(sum / (double)m->columns);
+    for (int64_t i = 0; i < rows * m->columns; i++) sum += squared(element(m, 0, i));
+    return sqrt(sum / (double)(rows * m->columns) * (double)m->rows);
 }
 
 /* Between two images of the probe, under maps of that gain. */
@@ -198,8 +207,22 @@ double judge_exponential(const grid_sample *s) {
     return mismatch(s, times(s, got, s->probe), sum, gain(got));
 }
 
+/* The memory is kept from one check to the next, since touching new pages takes longer than a
+ * check. */
+static char *memory_for(int operand, size_t bytes) {
+    static struct {
+        char *data;
+        size_t bytes;
+    } kept[GRID_INPUTS + GRID_RESULTS];
+    if (kept[operand].bytes < bytes) {
+        free(kept[operand].data);
+        kept[operand].data = bench_malloc(kept[operand].bytes = bytes);
+    }
+    return kept[operand].data;
+}
+
 /* Reads every `step`th matrix of a batch, ending with the last; with no step, the one matrix. */
-static matrix read_matrices(const nd_array *array, int64_t step) {
+static matrix read_matrices(const nd_array *array, int64_t step, int operand) {
     if (!array) return (matrix){0};
     const int64_t *shape = nd_array_shape(array), *extents = shape + (step > 0);
     bool is_column = nd_array_rank(array) - (step > 0) == 1;
@@ -207,7 +230,8 @@ static matrix read_matrices(const nd_array *array, int64_t step) {
         step ? need_made(nd_slice(array, 0, (shape[0] - 1) % step, INT64_MAX, step)) : NULL;
     const nd_array *read = some ? some : array;
     size_t bytes = (size_t)nd_array_size(read) * nd_dtype_size(nd_array_dtype(read));
-    matrix m = {nd_array_dtype(read), extents[0], is_column ? 1 : extents[1], bench_malloc(bytes)};
+    matrix m = {nd_array_dtype(read), extents[0], is_column ? 1 : extents[1],
+                memory_for(operand, bytes)};
     need_ok(nd_read(read, m.data, bytes));
     nd_release(some);
     return m;
@@ -227,9 +251,11 @@ double grid_error(grid_judge *judge, const grid_arrays *arrays) {
         step = step > 0 ? step : 1;
         count = (shape[0] + step - 1) / step;
     }
-    matrix a = read_matrices(arrays->inputs[0], step), b = read_matrices(arrays->inputs[1], step);
+    matrix a = read_matrices(arrays->inputs[0], step, 0),
+           b = read_matrices(arrays->inputs[1], step, 1);
     matrix results[GRID_RESULTS];
-    for (int i = 0; i < GRID_RESULTS; i++) results[i] = read_matrices(arrays->results[i], step);
+    for (int i = 0; i < GRID_RESULTS; i++)
+        results[i] = read_matrices(arrays->results[i], step, GRID_INPUTS + i);
 
     int64_t room = a.rows * MOST_VECTORS;
     double complex *memory = bench_malloc((size_t)(a.columns + room) * sizeof *memory);
@@ -246,8 +272,5 @@ double grid_error(grid_judge *judge, const grid_arrays *arrays) {
         error = worse(error, judge(&sample));
     }
     free(memory);
-    free(a.data);
-    free(b.data);
-    for (int i = 0; i < GRID_RESULTS; i++) free(results[i].data);
     return error / ((double)a.columns * epsilon);
 }
