@@ -37,8 +37,12 @@ Quadruple = tuple[Tensor, Tensor, Tensor, Tensor]
 
 # A fit by one QR of [A B] costs little more than that of A while B is at most so much wider.
 MOST_EXTRA_SIDES = 16
-# Up to these sizes, one kernel for the whole problem is quicker than steps that do less arithmetic.
-MOST_FUSED_SOLVE_ORDER = 16
+# PyTorch wants the factors as well as the solution, yet up to these orders it is quicker to solve
+# afresh than to substitute with them. For long batches on 16 cores, that took 0.2 to 0.3 of the
+# time at order 3, 0.8 at order 8 and twice as long at order 16. On an H200 it took 0.7 to 0.85 of
+# the time at orders 8 and 16, and a few microseconds more at orders 3 and 24.
+MOST_FUSED_CPU_SOLVE_ORDER, MOST_FUSED_GPU_SOLVE_ORDER = 8, 16
+# Up to this size, one kernel for the whole fit is quicker than steps that do less arithmetic.
 MOST_FUSED_FIT_ROWS, MOST_FUSED_FIT_COLUMNS = 32, 8
 
 
@@ -98,7 +102,8 @@ def solve(a: Tensor, b: Tensor, *, left: bool = True, check_errors: bool = False
         b = b.unsqueeze(-1)
     require(b.dim() >= 2)
     lu, pivots, info = _factor_lu(a)
-    if left and a.size(-1) <= MOST_FUSED_SOLVE_ORDER and a.shape[:-1] == b.shape[:-1]:
+    most_order = MOST_FUSED_CPU_SOLVE_ORDER if a.is_cpu else MOST_FUSED_GPU_SOLVE_ORDER
+    if left and a.size(-1) <= most_order and a.shape[:-1] == b.shape[:-1]:
         require(b.dtype == a.dtype and b.device == a.device and b.numel() > 0)
         x = new_matrices(b, tuple(b.shape))
         solve_into(_core.SOLVER_SOLVE, (a, b), (x, info))
