@@ -64,6 +64,7 @@ int nd_padded_variant(int64_t order) {
 static unsigned least_blocks_of(nd_kernel_name name, int order) {
     if (name.id == ND_KERNEL_EIGH) return name.dtype == ND_F64 && order == 32 ? 8 : 0;
     if (name.id != ND_KERNEL_SVD && name.id != ND_KERNEL_SINGULAR_VALUES) return 0;
+    if (name.dtype == ND_F32 && order == 16) return 10;
     if (name.dtype == ND_F32 || (name.dtype == ND_F64 && order == 16)) return 8;
     return name.dtype == ND_C64 && order > 16 ? 6 : 0;
 }

@@ -36,16 +36,18 @@ struct folding {
  * by the cut-off allow, which leaves their small elements the most room. */
 ND_INLINE int lift_of_sides(real rcond) {
     constexpr int ROOM = 12;
-    return (min(magnitude(rcond) >> FRACTION_BITS, BIAS) - ROOM) << FRACTION_BITS;
+    return (min(magnitude(rcond) >> FRACTION_BITS, BIAS - 4) - ROOM) << FRACTION_BITS;
 }
 
 /* The lane has a column of the new rows of A, and one of the new rows of B. */
 ND_INLINE void rescale(const lane_group &g, folding &f, line &a, sides &b, int lift) {
-    int a_shift = f.a_scale.admit(g.largest(magnitude(a)));
+    real before = f.a_scale.out();
+    f.a_scale.admit(g.largest(magnitude(a)));
+    real a_factor = before * f.a_scale.in();
     multiply(a, f.a_scale.in());
     if (f.a_scale.largest >= NOT_FINITE) fill(a, 0);
-    if (a_shift != 0 && g.has_line())
-        for (int k = 0; k < N; k++) g.row(k)[g.lane] = wide_power(a_shift).times(g.row(k)[g.lane]);
+    if (a_factor != 1 && g.has_line())
+        for (int k = 0; k < N; k++) g.row(k)[g.lane] = g.row(k)[g.lane] * a_factor;
 #pragma unroll
     for (int j = 0; j < WIDTH; j++) {
         wide_power factor(f.b_scales[j].admit(g.largest(magnitude(b[j])) - lift));
@@ -73,17 +75,13 @@ ND_INLINE void fold(const lane_group &g, folding &f, line &a, sides &b, int n) {
         read_again(v, tail);
         add_multiple(a, weight, v);
 
-        /* For the sides, a short reflector is brought to about 1, or their weights would overflow.
-         */
-        scaling scale(magnitude(real_part(h.head)));
-        real head = g.lane == k ? real_part(h.head) * scale.in() : 0;
-        real gain = real_part(h.gain) * scale.out() * scale.out();
-        own = own * scale.in();
+        /* A side times the gain of a short reflector could overflow, so the vector takes that. */
+        real head = g.lane == k ? real_part(h.head) : 0, gain = real_part(h.gain);
 #pragma unroll
         for (int j = 0; j < WIDTH; j++) {
-            weight = g.sum(fma(head, f.top[j], conjugate(own) * b[j])) * gain;
-            f.top[j] = fma(head, weight, f.top[j]);
-            b[j] = fma(weight, own, b[j]);
+            scalar share = g.sum(fma(head, f.top[j], conjugate(own) * b[j]));
+            f.top[j] = fma(head * gain, share, f.top[j]);
+            b[j] = fma(share, own * gain, b[j]);
         }
     }
 #pragma unroll

@@ -152,6 +152,19 @@ static void middling_blocks_keep_their_values(void **state) {
     in_each_dtype(state, check_middling_blocks);
 }
 
+/* The lowered thresholds send a lone matrix of this order across a GPU's whole grid. */
+static void a_lone_large_block_keeps_its_values(void **state) {
+    if (!lists_fastsolve(*state)) skip();
+    nd_runtime *rt = open_runtime("fastsolve.thresholds=lowered");
+    spectrum wanted = block_diagonal(ND_F32, MOST_ORDER, 0, 0x1p30L);
+    nd_array *w, *v;
+    require_ok(nd_eigh(sample_upload(rt, &wanted.a, LAYOUT_C, 0), &w, &v));
+    judge_values("eigh", &wanted, dense_read(w), false);
+    judge_vectors("eigh", &wanted, dense_read(v), false);
+    dense_forget();
+    close_runtime(rt);
+}
+
 static void check_gradings(nd_runtime *rt, nd_dtype dtype) {
     spectrum spectra[] = {graded(dtype, 4, (int[]){3, 2, 1, 0}),
                           graded(dtype, 4, (int[]){0, 1, 2, 3}),
@@ -189,6 +202,7 @@ static void tall_singular_matrices_keep_their_values(void **state) {
 static const struct CMUnitTest tests[] = {
     runtime_test(small_blocks_keep_their_values),
     runtime_test(middling_blocks_keep_their_values),
+    runtime_test(a_lone_large_block_keeps_its_values),
     runtime_test(graded_matrices_keep_their_values),
     runtime_test(tall_singular_matrices_keep_their_values),
 };

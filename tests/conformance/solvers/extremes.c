@@ -78,6 +78,8 @@ static void check_overflow(const trial *self) {
 }
 
 static void a_solution_that_overflows_is_infinite(void **state) {
+    /* NVIDIA's libraries may give NaN. */
+    if (strcmp(backend_name(), "cuda") == 0 && !lists_fastsolve(*state)) skip();
     for_each_trial(*state, check_overflow);
 }
 
