@@ -68,9 +68,9 @@ def parts(build: Path) -> dict[str, list[Command]]:
             *peers({"jax": 40}, *workloads),
         ],
         "python": [script(35, "python/benchmarks/targets.py", "--quick", "--device", "cuda")],
-        "vendor": [ndbench(50, "cuda", *briefly, *selection.VENDOR, "alloc-trace")],
+        "vendor": [ndbench(55, "cuda", *briefly, *selection.VENDOR, "alloc-trace")],
         "engine": [ndbench(35, "cuda", *briefly, *selection.LIMITS)],
-        "cpu": [ndbench(40, "cpu", *briefly, *selection.CPU)],
+        "cpu": [ndbench(35, "cpu", *briefly, *selection.CPU)],
         "first-calls": [ndbench(35, "cuda", *briefly, *selection.FIRST_CALLS)],
         "service": [script(5, "tools/performance/service.py", service, "cuda", "cpu")],
     }

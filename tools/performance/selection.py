@@ -36,6 +36,8 @@ VENDOR = {
     "gemm-large/f64": "order 8192",
     "gemm-large/bf16": "order 8192",
     "solve-large": "order 8192 in f64",
+    "solve-large/f32": "the same in f32",
+    "eigh-large": "order 8192 in f64, with vectors",
     "svd-large": "order 2048 in f64",
     "tall-qr": "2^20 x 64 in f64",
     "tall-qr/correlated": "the same, with correlated columns",

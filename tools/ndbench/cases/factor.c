@@ -1,8 +1,10 @@
 /* Factorisations in place, of one symmetric f64 matrix. Each call on either side begins with a
  * plain copy that puts the matrix back. The baseline is always in F order; QR includes forming Q,
- * and the eigenproblem and the SVD include their vectors. */
+ * and the eigenproblem and the SVD include their vectors. eigh-large is nd_eigh on the default
+ * providers, against the same baseline. */
 #include "data.h"
 #include "gpu.h"
+#include "grid_errors.h"
 
 #include <cusolverDn.h>
 #include <stdlib.h>
@@ -205,6 +207,39 @@ static void tear_down(bench *b) {
     need_gpu(cusolverDnDestroy(s->raw.handle));
 }
 
+static void set_up_whole_eigh(bench *b) {
+    factor *s = b->state;
+    s->which = EIGH;
+    set_up_baseline(b);
+    s->input = gpu_to_array(b, s->raw.input, 2, (int64_t[]){b->size, b->size}, ND_ORDER_C, 0);
+    s->info = need_made(nd_zeros(b->rt, ND_I32, 0, &b->size));
+    b->expect = BENCH_STAYS_ON_DEVICE;
+}
+
+static void whole_eigh(bench *b, int64_t calls) {
+    factor *s = b->state;
+    for (int64_t i = 0; i < calls; i++) {
+        nd_release(s->values);
+        nd_release(s->u);
+        need_ok(nd_eigh(s->input, &s->values, &s->u));
+        need_ok(nd_eval(s->values));
+        need_ok(nd_eval(s->u));
+    }
+    need_ok(nd_sync(b->rt));
+}
+
+static void check_whole_eigh(bench *b) {
+    const factor *s = b->state;
+    check(b);
+    double residual =
+        grid_error(judge_hermitian_spectrum, &(grid_arrays){{s->input}, {s->values, s->u}});
+    if (!(residual <= 1)) bench_fail("the residual is %g times the order times epsilon", residual);
+}
+
+static const bench_steps whole_eigh_steps = {
+    sizeof(factor),       .set_up = set_up_whole_eigh, .ours = whole_eigh,
+    .baseline = baseline, .check = check_whole_eigh,   .tear_down = tear_down};
+
 static const bench_steps steps = {.state_size = sizeof(factor),
                                   .configure = configure,
                                   .set_up = set_up,
@@ -225,6 +260,7 @@ static const bench_case factor_cases[] = {
     FACTOR_ROWS("qr", "cusolverDnXgeqrf + Dorgqr"),
     FACTOR_ROWS("eigh", "cusolverDnXsyevd"),
     FACTOR_ROWS("svd", "cusolverDnXgesvd"),
+    {"eigh-large", "copy + cusolverDnXsyevd", 0, "cuda", &whole_eigh_steps, 8192, .dtype = ND_F64},
 };
 /* clang-format on */
 BENCH_CASES(factor_cases)
