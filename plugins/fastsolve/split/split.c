@@ -10,6 +10,7 @@
 enum { TENSOR_CORE_ARCHITECTURE = 90, MOST_EXTENT = 1 << 26, MOST_TILES = 1 << 26 };
 
 _Static_assert((int)ND_SPLIT_PLAIN == ND_ACCURACY_PLAIN &&
+                   (int)ND_SPLIT_UNLESS_GRADED == ND_ACCURACY_UNLESS_GRADED &&
                    (int)ND_SPLIT_NORMWISE == ND_ACCURACY_NORMWISE,
                "the kernels are given the call's accuracy");
 

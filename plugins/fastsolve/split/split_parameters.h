@@ -34,7 +34,7 @@ enum {
 typedef struct nd_line_facts {
     float unit;    /* undoes its scaling */
     float squares; /* the sum of its scaled terms' */
-    int large;     /* how many of those are large */
+    int large;     /* how many of those are large; all or none under the looser bounds */
 } nd_line_facts;
 
 /* For each warp's rows of a tile of C, whether they are left to the plain product. */

@@ -6,8 +6,7 @@
 
 /* Whether every row and column of the tile are both large in an eighth of their terms. Then |A||B|
  * is far above what the small terms lose, and no element rests on a few products, which f32 might
- * have got exactly. The looser bounds count more terms as large, and want half. Every lane of the
- * warp must call this. */
+ * have got exactly. Every lane of the warp must call this. */
 ND_INLINE bool has_many_large_terms(const parameters &p, const c_tile &tile) {
     const int inner = p.integers[ND_SPLIT_INNER];
     int small_in_a = 0, small_in_b = 0;
@@ -16,8 +15,7 @@ ND_INLINE bool has_many_large_terms(const parameters &p, const c_tile &tile) {
         small_in_a = max(small_in_a, inner - facts_of(p, tile.a * ND_SPLIT_LINES + line)->large);
         small_in_b = max(small_in_b, inner - facts_of(p, tile.b * ND_SPLIT_LINES + line)->large);
     }
-    const int least = inner / (p.integers[ND_SPLIT_ACCURACY] >= ND_SPLIT_UNLESS_GRADED ? 2 : 8);
-    return inner - largest_in_warp(small_in_a) - largest_in_warp(small_in_b) > least;
+    return inner - largest_in_warp(small_in_a) - largest_in_warp(small_in_b) > inner / 8;
 }
 
 /* Where neighbouring terms cancel, the running sums of f32 stay small and so round very little.

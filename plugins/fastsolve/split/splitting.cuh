@@ -11,11 +11,14 @@ constexpr int TOP = 14, LARGE = 8, MOST_EXPONENT = 48;
  */
 constexpr int LEAST_NORMWISE_EXPONENT = -100;
 
-/* The terms that may be too small for the call's accuracy. */
-ND_INLINE bool is_small(float given, float scaled, int accuracy) {
-    return accuracy < ND_SPLIT_UNLESS_GRADED
-               ? fabs(scaled) < (1 << LARGE)
-               : accuracy == ND_SPLIT_UNLESS_GRADED && given != 0 && fabs(scaled) < 1;
+/* A term under 2^LEAST_KEPT loses digits. A line is graded if it has more such terms than chance
+ * gives it, which is one and a share of those that are not zero. */
+constexpr int LEAST_KEPT = -6, NONZEROS_PER_LOST_TERM = 128;
+
+/* Under the looser bounds a line is good or bad as a whole. */
+ND_INLINE bool suits_loose_bound(int accuracy, int nonzeros, int kept) {
+    return accuracy == ND_SPLIT_NORMWISE ||
+           nonzeros - kept <= 1 + nonzeros / NONZEROS_PER_LOST_TERM;
 }
 
 /* A warp takes 4 packs from each of 8 lines, and so whole sectors of memory in either layout. */
@@ -36,6 +39,7 @@ ND_INLINE void for_each_pack(const real_line &line, int first, int end, Visit vi
 
 ND_INLINE void split_lines(const parameters &p) {
     __shared__ int largest[ND_SPLITTING_LINES], counts[ND_SPLITTING_LINES];
+    __shared__ int nonzero_counts[ND_SPLITTING_LINES];
     __shared__ float squares[PACKS_AT_ONCE][ND_SPLITTING_LINES];
     constexpr int GROUPS = ND_SPLITTING_LINES / LINES_IN_WARP;
     const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
@@ -46,7 +50,7 @@ ND_INLINE void split_lines(const parameters &p) {
     const int index = blockIdx.x * ND_SPLITTING_LINES + own;
     const int rows = p.integers[ND_SPLIT_ROW_TILES] * ND_SPLIT_LINES;
     const real_line line(p, index < rows ? index : index - rows, index >= rows);
-    if (first_pack == 0) largest[own] = counts[own] = 0;
+    if (first_pack == 0) largest[own] = counts[own] = nonzero_counts[own] = 0;
     __syncthreads();
 
     int top = 0;
@@ -58,12 +62,14 @@ ND_INLINE void split_lines(const parameters &p) {
     __syncthreads();
 
     top = largest[own];
-    int exponent = (top >> FRACTION_BITS) - BIAS, count = 0;
+    int exponent = (top >> FRACTION_BITS) - BIAS, count = 0, nonzeros = 0;
     const int accuracy = p.integers[ND_SPLIT_ACCURACY];
     if (accuracy == ND_SPLIT_NORMWISE) exponent = max(exponent, LEAST_NORMWISE_EXPONENT);
     const bool in_range =
         exponent <= MOST_EXPONENT && (exponent >= -MOST_EXPONENT || accuracy == ND_SPLIT_NORMWISE);
     const float scale = power_of_two(in_range ? TOP - exponent : 0);
+    const bool is_loose = accuracy >= ND_SPLIT_UNLESS_GRADED;
+    const float least_counted = power_of_two(is_loose ? LEAST_KEPT : LARGE);
     float sum = 0;
     if (in_range || top == 0)
         for_each_pack(line, first_pack, packs, [&](int pack, const float(&terms)[PACK_TERMS]) {
@@ -71,7 +77,8 @@ ND_INLINE void split_lines(const parameters &p) {
 #pragma unroll
             for (int i = 0; i < PACK_TERMS; i++) {
                 float term = terms[i] * scale;
-                count += !is_small(terms[i], term, accuracy);
+                count += fabs(term) >= least_counted;
+                nonzeros += term != 0;
                 sum = add_square(sum, term);
                 high.terms[i] = to_half(term);
                 low.terms[i] = to_half(term - from_half(high.terms[i]));
@@ -81,14 +88,16 @@ ND_INLINE void split_lines(const parameters &p) {
             *pack_at(tile + PART_BYTES, index % ND_SPLIT_LINES, pack % PACKS_IN_LINE) = low;
         });
     atomicAdd(&counts[own], count);
+    atomicAdd(&nonzero_counts[own], nonzeros);
     squares[first_pack][own] = sum;
     __syncthreads();
 
     /* A line of zeros loses nothing, and one that is out of range has no large terms. */
     if (first_pack > 0) return;
     for (int other = 1; other < PACKS_AT_ONCE; other++) sum += squares[other][own];
-    const int padding =
-        accuracy >= ND_SPLIT_UNLESS_GRADED && in_range ? packs * PACK_TERMS - inner : 0;
+    int large = counts[own];
+    if (is_loose && in_range)
+        large = suits_loose_bound(accuracy, nonzero_counts[own], large) ? inner : 0;
     *facts_of(p, index) = {power_of_two(in_range ? exponent - TOP : 0), sum,
-                           top == 0 ? inner : counts[own] - padding};
+                           top == 0 ? inner : large};
 }

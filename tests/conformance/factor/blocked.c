@@ -198,14 +198,26 @@ static void updates_on_tensor_cores_keep_their_bounds(void **state) {
 
 /* The last rows of R depend on the light rows alone, as in a fit with heavily weighted constraints.
  */
-static void heavy_rows_do_not_drown_the_others(void **state) {
-    enum { HEAVY = 5, COLUMNS = 70 };
-    nd_runtime *rt = open_splitting(state);
-    nd_array *a = nd_normal(rt, ND_F32, SHAPE(150, COLUMNS), 1), *top = nd_slice(a, 0, 0, HEAVY, 1);
-    require_ok(nd_assign(top, nd_mul(top, nd_scalar(rt, 0x1p30))));
-    nd_array *got = nd_slice(nd_qr_r(a), 0, HEAVY, COLUMNS, 1);
-    nd_array *wanted = nd_slice(nd_qr_r(nd_astype(a, ND_F64)), 0, HEAVY, COLUMNS, 1);
+static void check_light_rows(nd_array *a, int64_t heavy) {
+    nd_array *top = nd_slice(a, 0, 0, heavy, 1);
+    require_ok(nd_assign(top, nd_mul(top, nd_scalar(nd_array_runtime(a), 0x1p30))));
+    nd_array *got = nd_qr_r(a), *wanted = nd_qr_r(nd_astype(a, ND_F64));
+    int64_t rows = nd_array_shape(got)[0];
+    got = nd_slice(got, 0, heavy, rows, 1);
+    wanted = nd_slice(wanted, 0, heavy, rows, 1);
     require(norm_of(nd_sub(got, wanted)) < 2e-5 * norm_of(wanted));
+}
+
+/* The light rows are most of the matrix, or few, or mostly zeros. */
+static void heavy_rows_do_not_drown_the_others(void **state) {
+    enum { HEAVY = 5, COLUMNS = 70, SPARSE_ROWS = 500 };
+    nd_runtime *rt = open_splitting(state);
+    check_light_rows(nd_normal(rt, ND_F32, SHAPE(150, COLUMNS), 1), HEAVY);
+    check_light_rows(nd_normal(rt, ND_F32, SHAPE(36, 100), 2), 30);
+    nd_array *sparse = nd_normal(rt, ND_F32, SHAPE(SPARSE_ROWS, COLUMNS), 3);
+    nd_array *light = nd_slice(sparse, 0, HEAVY, SPARSE_ROWS, 1);
+    require_ok(nd_assign(light, nd_maximum(nd_sub(light, nd_scalar(rt, 2.3)), nd_scalar(rt, 0))));
+    check_light_rows(sparse, HEAVY);
     close_runtime(rt);
 }
 
