@@ -138,7 +138,8 @@ def prepare(peer: NumPy, inputs: Inputs, cell: Cell) -> list[Call]:
 
 
 def sample(peer: NumPy, call: Call, budget: float) -> list[float]:
-    """The first call, which may load libraries and take memory, does not count."""
+    """The first call, which may load libraries and take memory, does not count, unless it is
+    faster than the only other one, which must then have been disturbed."""
     arrays = [peer.upload(x) for x in call.inputs]
     peer.wait(arrays)
 
@@ -148,13 +149,12 @@ def sample(peer: NumPy, call: Call, budget: float) -> list[float]:
         peer.wait(result)
         return time.perf_counter() - start
 
-    time_call()
-    samples = [time_call()]
+    first, samples = time_call(), [time_call()]
     while len(samples) < MAX_SAMPLES:
         if sum(samples) >= budget * (MOST_BUDGETS if len(samples) < MIN_SAMPLES else 1):
             break
         samples.append(time_call())
-    return samples
+    return samples if len(samples) > 1 else [min(first, *samples)]
 
 
 def measure(prepared: Future[list[Call]], budget: float, peer: NumPy) -> Line:

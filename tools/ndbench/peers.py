@@ -164,11 +164,12 @@ def nearest(peer: NumPy, n: int) -> Work:
 
 
 def shapes(peer: NumPy, count: int, op: str, rows: int, columns: int) -> Work:
-    """A slow peer gets a share of the batch, which grows until it keeps the device busy."""
+    """A slow peer gets a share of the batch, which grows until it keeps the device busy. A batched
+    eigh is slow even for two matrices, so the time of a share would say little of the whole."""
     linalg = peer.xp.linalg
     thin = functools.partial(linalg.svd, full_matrices=False)
     function = peer.compile(thin if op == "svd" else getattr(linalg, op))
-    part = count // FIRST_SHARE + 2
+    part = count if op == "eigh" and not peer.loops(op, rows) else count // FIRST_SHARE + 2
     while True:
         a = peer.random((part, rows, columns), "f32")
         call = functools.partial(function, a + a.swapaxes(1, 2) if op == "eigh" else a)

@@ -2,7 +2,8 @@
 """Measures the raw figures of docs/performance.md, and writes FOLDER/PART.jsonl for each part.
 
 The parts are listed most important first. A command that runs out of time is stopped, and what it
-has measured is kept. Time that a command leaves unused goes to the next one.
+has measured is kept, as it is after Ctrl-C or SIGTERM. Time that a command leaves unused goes to
+the next one.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ import selection
 
 ROOT = Path(__file__).resolve().parents[2]
 CASE_SECONDS = "0.15"
+INTERRUPTED = "was interrupted"
 
 
 class Command(NamedTuple):
@@ -54,13 +56,13 @@ def parts(build: Path) -> dict[str, list[Command]]:
     service = build / "docs/examples/service"
     return {
         "grid": [ndbench(50, "cuda", "--no-baseline", "grid")],
-        "grid-peers": peers({"torch": 65, "cupy": 60, "jax": 70}, "grid"),
+        "grid-peers": peers({"torch": 65, "jax": 70, "cupy": 60}, "grid"),
         "cpu-grid": [ndbench(25, "cpu", "--no-baseline", "cpu-grid")],
-        "cpu-grid-peers": peers({"torch-cpu": 40, "numpy": 35, "jax-cpu": 55}, "cpu-grid"),
+        "cpu-grid-peers": peers({"torch-cpu": 40, "jax-cpu": 55, "numpy": 35}, "cpu-grid"),
         "ndblas": [
             script(25, "tools/ndbench/dropin.py", "--json", *shorter_pip_cases),
             ndbench(25, "cuda", *briefly, *selection.PRELOADED, *selection.FORWARDED),
-            script(60, "tools/ndbench/dropin.py", "--json", longest_pip_case),
+            script(80, "tools/ndbench/dropin.py", "--json", longest_pip_case),
         ],
         "workloads": [
             *peers({"torch": 25, "cupy": 25}, *workloads),
@@ -87,6 +89,8 @@ def run(command: Command, deadline: float, environment: dict[str, str]) -> tuple
             trouble = f"exited with {code}" if code else ""
         except subprocess.TimeoutExpired:
             trouble = "ran out of time"
+        except KeyboardInterrupt:
+            trouble = INTERRUPTED
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)  # with the processes that it has started
@@ -121,7 +125,15 @@ def record(
         shown = shlex.join(Path(word).name for word in command.words[:5])
         took = f"{len(lines)} lines in {time.monotonic() - start:.1f} s"
         print(f"{path.stem}: {shown} ...: {took}{trouble and f'; it {trouble}'}", flush=True)
+        if trouble == INTERRUPTED:
+            sys.exit(1)
     return is_whole
+
+
+def interrupt_once(*_: object) -> None:
+    """timeout(1) sends its signal twice, and the second must not stop the figures being saved."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def main() -> int:
@@ -148,7 +160,7 @@ def main() -> int:
     if not (build / "ndbench").is_file():
         parser.error(f"{build} has no ndbench: build it, or give --build")
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the command ends too
+    signal.signal(signal.SIGTERM, interrupt_once)
     options.folder.mkdir(parents=True, exist_ok=True)
     heading = json.dumps({"machine": machine.describe(build, options.commit)}) + "\n"
     schedule = Schedule(options.patience)

@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -157,6 +158,13 @@ class Performance(unittest.TestCase):
             record.record(path, [shell(30, "exit 1")], "{}\n", self.folder, record.Schedule())
         )
         self.assertEqual(path.read_text(), kept)
+
+        self.addCleanup(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        interrupt = shell(30, """echo '{"case": "d"}'; sleep 0.5; kill -INT $PPID; sleep 600""")
+        with self.assertRaises(SystemExit):
+            record.record(path, [interrupt, commands[0]], "", self.folder, record.Schedule())
+        self.assertEqual(path.read_text(), '{"case": "d"}\n')
 
 
 if __name__ == "__main__":
