@@ -72,9 +72,9 @@ static bool is_known(const nd_call *call) {
            !(call->flags & ~(uint32_t)(ND_LAPACK_UPPER | ND_LAPACK_VALUES_ONLY));
 }
 
-/* A lone SYEVD has one route at all orders, since the Gram route prepares for one order but goes on
- * to smaller ones. A lone GESVD is taken where it may be one that the Gram route has handed back.
- */
+/* A lone SYEVD has one route at all orders, since the Gram route plans its workspace for one order
+ * but goes on to smaller ones. A lone GESVD is taken where it may be one that the Gram route has
+ * handed back. */
 static nd_status route_supports(const nd_route *route, const nd_launcher *launcher, int device,
                                 const nd_call *whole, nd_plan *plan) {
     const nd_device_info *info = &launcher->devices[device].info;
