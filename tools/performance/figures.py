@@ -30,7 +30,12 @@ class Case:
     name: str
     ours: Line = field(default_factory=dict)  # empty unless it was measured, and right
     peers: dict[str, Line] = field(default_factory=dict)  # those that were measured
+    skipped_by: set[str] = field(default_factory=set)  # the peers that lack the operation
     failure: str | None = None
+
+    def lacks(self, peer: str) -> bool:
+        """Whether the peer failed here, or had not got this far when its time ran out."""
+        return peer not in self.peers and peer not in self.skipped_by
 
     @property
     def best_peer(self) -> str | None:
@@ -69,6 +74,8 @@ class Figures:
         if "peer" in line:
             if status == "ok":
                 case.peers[line["peer"]] = line
+            elif status == "skipped":
+                case.skipped_by.add(line["peer"])
         elif status == "ok":
             case.ours, case.failure = line, None
         elif status == "failed":
@@ -94,15 +101,15 @@ def in_words(items: list[str]) -> str:
 
 
 def number(value: float) -> str:
-    """Three significant digits."""
-    if value == 0:
-        return "0"
-    rounded = float(f"{value:.3g}")
+    """Three significant digits. Nothing under 1, such as a loss, reads as 1."""
+    if value == 0 or not math.isfinite(value):
+        return f"{value:g}"
+    rounded = float(f"{min(value, 0.999) if value < 1 else value:.3g}")
     return f"{rounded:,.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}"
 
 
 def duration(seconds: float) -> str:
-    rounded = abs(float(f"{seconds:.3g}"))
+    rounded = float(f"{seconds:.3g}")
     units = ((1, "s"), (1e-3, "ms"), (1e-6, "µs"))
-    scale, unit = next((pair for pair in units if rounded >= pair[0]), (1e-9, "ns"))
-    return f"{number(seconds / scale)} {unit}"
+    scale, unit = next((pair for pair in units if abs(rounded) >= pair[0]), (1e-9, "ns"))
+    return f"{number(round(rounded / scale, 9))} {unit}"

@@ -32,7 +32,7 @@ INTERRUPTED = "was interrupted"
 
 
 class Command(NamedTuple):
-    seconds: float  # enough on an H100 with 16 cores
+    seconds: float  # with what earlier commands leave, enough on an H100 with 16 cores
     words: list[str | Path]
 
 
@@ -55,8 +55,8 @@ def parts(build: Path) -> dict[str, list[Command]]:
     *shorter_pip_cases, longest_pip_case = selection.PIP
     service = build / "docs/examples/service"
     return {
-        "grid": [ndbench(50, "cuda", "--no-baseline", "grid")],
-        "grid-peers": peers({"torch": 65, "jax": 70, "cupy": 60}, "grid"),
+        "grid": [ndbench(75, "cuda", "--no-baseline", "grid")],
+        "grid-peers": peers({"torch": 55, "jax": 65, "cupy": 50}, "grid"),
         "cpu-grid": [ndbench(25, "cpu", "--no-baseline", "cpu-grid")],
         "cpu-grid-peers": peers({"torch-cpu": 40, "jax-cpu": 55, "numpy": 35}, "cpu-grid"),
         "ndblas": [

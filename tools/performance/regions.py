@@ -134,7 +134,10 @@ def grid_times(figures: Figures, name: str, dtype: str, orders: Mapping[str, Seq
     grid = Grid(figures.under(name))
     columns = [column for column in grid.columns if column.order in orders.get(column.band, ())]
     rows = [
-        [plain(op), *(figure(grid.cells.get((op, dtype, c), Case(""))) for c in columns)]
+        [
+            "eig, on a sixteenth of each batch" if op == "eig" else plain(op),
+            *(figure(grid.cells.get((op, dtype, c), Case(""))) for c in columns),
+        ]
         for op in grid.ops
     ]
     return table([dtype, *(f"{grid.batches[c]:,} of order {c.order}" for c in columns)], rows)
@@ -149,13 +152,14 @@ def grid_peers(figures: Figures, name: str) -> str:
         return (
             plain(PEER_NAMES.get(peer, peer)),
             f"{len(timed)} of {len(cases)}",
+            str(sum(case.lacks(peer) for case in cases)),
             str(sum(case.peers[peer].get("share", 1) < 1 for case in timed)),
             str(sum(case.best_peer == peer for case in timed)),
             plain(", ".join(sorted(ops[0] - ops[1]))),
         )
 
-    heading = ("peer", "cells timed", "scaled from a share", "the best peer in", "not timed at all")
-    return table(heading, map(row, peers_of(cases)))
+    counts = ("cells timed", "failed or not reached", "scaled from a share", "the best peer in")
+    return table(("peer", *counts, "not timed at all"), map(row, peers_of(cases)))
 
 
 def workloads(figures: Figures) -> str:
@@ -263,18 +267,30 @@ def losses(figures: Figures) -> str:
 
 
 def verdict(grid: Grid) -> str:
-    ratios = list(grid.ratios().values())
+    measured = grid.ratios()
+    ratios = list(measured.values())
     if not ratios:
-        return "the grid was not measured"
+        return "the grid was not measured."
     slower, clearly = (sum(ratio < bound for ratio in ratios) for bound in (1, NEAR_TIE))
-    text = (
-        f"ndrt is {number(statistics.geometric_mean(ratios))} times as fast as "
-        f"{plain(grid.rivals())}, in the geometric mean of {len(ratios)} cells. "
+    mean, rivals = number(statistics.geometric_mean(ratios)), plain(grid.rivals())
+    how_far = (
+        f", in {clearly or 'none'} by more than 5%, and its worst ratio is {number(min(ratios))}"
     )
-    if not slower:
-        return text + "It is slower in none of them"
-    worst = f"its worst ratio is {number(min(ratios))}"
-    return text + f"It is slower in {slower} of them, in {clearly} by more than 5%, and {worst}"
+    sentences = [
+        f"ndrt is {mean} times as fast as {rivals}, in the geometric mean of {len(ratios)} cells.",
+        f"The median is {number(statistics.median(ratios))}.",
+        f"ndrt is slower in {slower or 'none'} of the cells{how_far if slower else ''}.",
+    ]
+    cases = grid.cells.values()
+    failed = sum(bool(case.failure) for case in cases)
+    gaps = {
+        "In {} of the cells, not every library was timed.": sum(
+            case.name in measured and any(map(case.lacks, grid.peers)) for case in cases
+        ),
+        "ndrt failed in {} more.": failed,
+        "No ratio was measured in {} more.": len(cases) - len(ratios) - failed,
+    }
+    return " ".join(sentences + [text.format(count) for text, count in gaps.items() if count])
 
 
 def headline(figures: Figures, folder: str) -> str:
@@ -284,9 +300,9 @@ def headline(figures: Figures, folder: str) -> str:
     return (
         f"![A heat map of ndrt's speed over the best peer's, by operation, dtype and size]"
         f"({folder}performance.svg)\n\n"
-        f"On an {device}, with inputs on the device, {verdict(gpu)}.\n\n"
+        f"On one {device}, with inputs on the device, {verdict(gpu)}\n\n"
         f"On [{host} of a CPU]({folder}performance-cpu.svg), for batches of matrices up to order "
-        f"128, {verdict(cpu)}."
+        f"128, {verdict(cpu)}"
     )
 
 

@@ -121,6 +121,11 @@ class Performance(unittest.TestCase):
         self.assertIn(r"| GPU | another (cpu); &lt;b&gt;&amp;\|\*x\* &lt;!-- machine:end", after)
         self.assertIn("`grid/inv/f32/single/64x1` failed", after)
         self.assertIn("slower by less than 5%: `grid/solve/f32/single/64x1`", after)
+        self.assertIn(
+            "worst ratio is 0.998. In 1 of the cells, not every library was timed. ndrt failed in 1"
+            " more. No ratio was measured in 1 more.",
+            " ".join((self.folder / "README.md").read_text().split()),
+        )
 
     def test_the_page_names_cases_that_exist(self):
         listed = subprocess.check_output([NDBENCH, "--list"], text=True)
