@@ -40,7 +40,18 @@ np.ones((9, 9)) @ np.eye(9)
 before = threads()
 for letter, dtype in zip("sdcz", "fdFD"):
     check(letter, dtype)
-assert threads() > before or len(os.sched_getaffinity(0)) == 1
+is_alone = len(os.sched_getaffinity(0)) == 1 or os.environ["OMP_NUM_THREADS"] == "1"
+assert (threads() == before) == is_alone
+"""
+
+# Libraries differ in whether such a factor gives zeros, infinities or NaN.
+BAD_FACTORS = """
+import numpy as np, scipy.linalg as linalg
+for dtype in "fdFD":
+    for bad in 0, np.inf, np.nan:
+        factor, b = np.diag([1, bad, 2]).astype(dtype), np.ones(3, dtype)
+        linalg.lu_solve((factor, np.arange(3)), b, check_finite=False)
+        linalg.cho_solve((factor, True), b, check_finite=False)
 """
 
 
@@ -70,7 +81,15 @@ class Wheels(launch.Case):
         self.assertEqual(counts, {Calls(2, 0), Calls(4, 0)})
 
     def test_long_copies(self):
-        self.succeed([sys.executable, "-c", LONG_COPIES], offloading())
+        for threads in 1, 16:
+            self.succeed([sys.executable, "-c", LONG_COPIES], offloading(OMP_NUM_THREADS=threads))
+
+    def test_a_singular_or_infinite_factor_is_forwarded(self):
+        done = self.succeed([sys.executable, "-c", BAD_FACTORS], offloading())
+        routines = launch.in_types("sdcz", ["getrs", "potrs"])
+        self.assertEqual(
+            launch.read_report(done.stderr), (dict.fromkeys(routines, Calls(0, 3)), [])
+        )
 
 
 class Forwarding(launch.Case):

@@ -11,7 +11,7 @@ enum { MOST_THREADS = 16, TASK_ELEMENTS = 512, LEAST_STRIDE_BYTES = 4096 };
 static nd_thread_pool *pool; /* never closed, like the runtime */
 
 static void open_pool(void) {
-    pool = nd_thread_pool_open((int)ndblas_smaller(nd_usable_cores(), MOST_THREADS));
+    pool = nd_thread_pool_open((int)ndblas_smaller(nd_default_threads(), MOST_THREADS));
 }
 
 void ndblas_share(int64_t threads, nd_task task, void *argument, int64_t count) {

@@ -48,6 +48,7 @@ static nd_array *upload_pivots(const ndblas_job *job, const ndblas_call *call) {
 
 static nd_status run_getrs(ndblas_job *job, const ndblas_call *call) {
     nd_array *lu = ndblas_upload(job, ndblas_whole(job, call->a, call->n, call->n, call->lda));
+    NDBLAS_TRY(ndblas_decline_unless_invertible(lu));
     return solve_lu(job, call, lu, upload_pivots(job, call));
 }
 
@@ -95,8 +96,9 @@ static ndblas_verdict check_cholesky_solve(ndblas_call *call) {
 }
 
 static nd_status run_potrs(ndblas_job *job, const ndblas_call *call) {
-    return solve_cholesky(job, call,
-                          ndblas_upload(job, ndblas_triangle(call, call->a, call->n, call->lda)));
+    nd_array *factor = ndblas_upload(job, ndblas_triangle(call, call->a, call->n, call->lda));
+    NDBLAS_TRY(ndblas_decline_unless_invertible(factor));
+    return solve_cholesky(job, call, factor);
 }
 
 static nd_status run_posv(ndblas_job *job, const ndblas_call *call) {
