@@ -32,7 +32,7 @@ def check_names(app: Sphinx, _environment: object) -> None:
 
 def check_descriptions(_app: Sphinx, tree: nodes.document) -> None:
     for entry in tree.findall(addnodes.desc):
-        signature, content = entry[0].astext().strip(), entry[-1]
+        signature, content = entry[0].get("fullname") or entry[0].astext().strip(), entry[-1]
         text = "".join(
             paragraph.astext()
             for paragraph in content.children
