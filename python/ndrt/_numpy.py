@@ -85,3 +85,9 @@ def to_numpy(x: Array) -> NDArray[Any]:
     result = np.empty(x.shape, _TO_NUMPY[x.dtype])
     _core.read(x, result)
     return result
+
+
+def to_numpy_in_own_order(x: Array) -> NDArray[Any]:
+    """Keeps a column-major array so, which saves a transposition at each end."""
+    is_column_major = x.ndim > 1 and x.strides[0] == 1 and x.strides[-1] > 1
+    return to_numpy(x.T).T if is_column_major else to_numpy(x)

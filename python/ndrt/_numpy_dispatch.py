@@ -12,7 +12,7 @@ from ndrt import _core
 from ndrt._core import Array
 from ndrt._dtypes import as_dtype
 from ndrt._errors import FallbackWarning
-from ndrt._numpy import dtype_to_numpy, from_numpy, to_numpy
+from ndrt._numpy import dtype_to_numpy, from_numpy, to_numpy_in_own_order
 from ndrt._numpy_functions import FUNCTIONS, UFUNCS
 
 _Function = Callable[..., Any]
@@ -29,6 +29,7 @@ _NEED_NO_ELEMENTS = (
     np.shape,
     np.size,
 )
+_COMPARE_MEMORY = (np.may_share_memory, np.shares_memory)
 _NOT_GIVEN = inspect.signature(np.sum).parameters["keepdims"].default
 _signature = functools.cache(inspect.signature)
 
@@ -72,7 +73,7 @@ def _stand_in(value: Any) -> Any:
 def _copied_out(value: Any) -> Any:
     if not isinstance(value, Array):
         return value
-    copy = to_numpy(value)
+    copy = to_numpy_in_own_order(value)
     copy.flags.writeable = False  # or a function that writes would lose its work unseen
     return copy
 
@@ -122,6 +123,9 @@ def _run(
         return result
     if not np.can_cast(np.result_type(result), out.dtype, kwargs.get("casting", "same_kind")):
         raise TypeError(f"{name}: `out` has {out.dtype}, and cannot hold {result.dtype}")
+    broadcasts = isinstance(theirs, np.ufunc) and np.ndim(result) <= out.ndim
+    if not broadcasts and np.shape(result) != out.shape:
+        raise ValueError(f"{name}: `out` has the shape {out.shape}, and not {np.shape(result)}")
     out[...] = result
     return out
 
@@ -138,6 +142,10 @@ def array_function(
         return NotImplemented
     if function in _NEED_NO_ELEMENTS:
         return function(*map(_stand_in, args), **_mapped(_stand_in, kwargs))
+    if function in _COMPARE_MEMORY and all(isinstance(each, Array) for each in args[:2]):
+        if function is np.shares_memory:  # of two copies, NumPy would always say no
+            raise TypeError("shares_memory cannot tell whether two ndrt arrays overlap")
+        return True
     return _run(x, function.__name__, function, FUNCTIONS.get(function), args, kwargs)
 
 

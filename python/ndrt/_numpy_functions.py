@@ -5,10 +5,12 @@ it has an argument that the function here does not name, or if that returns NotI
 """
 
 import functools
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 import ndrt
 from ndrt import _array, _core
@@ -97,6 +99,17 @@ def _diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Arra
 
 def _at_least(ndim: int, a: Array) -> Array:
     return a[(None,) * (ndim - a.ndim)] if a.ndim < ndim else a
+
+
+def _at_least_3d(a: Array, /) -> Array:
+    return _at_least(2, a)[..., None] if a.ndim < 3 else a
+
+
+def _rot90(m: Array, k: int = 1, axes: Sequence[int] = (0, 1)) -> Array:
+    first, second = normalize_axis_tuple(tuple(axes), m.ndim, "axes")
+    for _ in range(k % 4):
+        m = _swapaxes(ndrt.flip(m, axis=second), first, second)
+    return m
 
 
 def _hstack(tup: Sequence[Any]) -> Array:
@@ -347,6 +360,16 @@ FUNCTIONS: dict[Any, _Function] = {
     np.squeeze: lambda a, axis=None: _core.squeeze(a) if axis is None else ndrt.squeeze(a, axis),
     np.atleast_1d: lambda a, /: _at_least(1, a),
     np.atleast_2d: lambda a, /: _at_least(2, a),
+    np.atleast_3d: _at_least_3d,
+    np.fliplr: lambda m: ndrt.flip(m, axis=1),
+    np.flipud: lambda m: ndrt.flip(m, axis=0),
+    np.rot90: _rot90,
+    # NumPy's own code for these only slices and transposes, so it gives views of any array.
+    **{
+        getattr(np, name): inspect.unwrap(getattr(np, name))
+        for name in ("split", "array_split", "hsplit", "vsplit", "dsplit", "rollaxis")
+    },
+    **({np.unstack: ndrt.unstack} if hasattr(np, "unstack") else {}),
     np.broadcast_to: lambda array, shape, subok=False: ndrt.broadcast_to(array, shape),
     np.broadcast_arrays: lambda *args, subok=False: ndrt.broadcast_arrays(*_arrays(args)),
     np.flip: lambda m, axis=None: ndrt.flip(m, axis=axis),

@@ -7,27 +7,21 @@ from numpy.typing import NDArray
 
 from ndrt import _core
 from ndrt._core import Array, DType
-from ndrt._numpy import from_numpy, to_numpy
+from ndrt._numpy import from_numpy, to_numpy_in_own_order
 
 _Failure = tuple[int, int, str]  # the status, the batch index and the message
 
 
-def _values(x: Array) -> NDArray[Any]:
-    """Keeps a column-major array so, which saves a transposition at each end."""
-    is_column_major = x.ndim > 1 and x.strides[0] == 1 and x.strides[-1] > 1
-    return to_numpy(x.T).T if is_column_major else to_numpy(x)
-
-
 def _contents(x: Array) -> tuple[NDArray[Any], DType, _Failure | None]:
     try:
-        return _values(x), x.dtype, None
+        return to_numpy_in_own_order(x), x.dtype, None
     except (ValueError, IndexError) as error:  # what bad data can cause, unlike a bad device
         if not hasattr(error, "status"):
             raise
         failure = (vars(error)["status"], vars(error)["index"], str(error))
     readable = _core.copy(x)
     _core.clear_failure(readable)
-    return _values(readable), x.dtype, failure
+    return to_numpy_in_own_order(readable), x.dtype, failure
 
 
 def reduce(x: Array) -> tuple[Callable[..., Array], tuple[object, ...]]:

@@ -10,6 +10,7 @@ preload of the workers, it gives each a device of its own.
 # mypy: allow-untyped-calls
 
 import fcntl
+import functools
 import itertools
 import os
 import socket
@@ -90,7 +91,10 @@ class Backend(ArrayBackendEntrypoint):
 
     @classmethod
     def to_backend(cls, data: Any, **kwargs: Any) -> Any:
-        return data if isinstance(data._meta, Array) else data.map_blocks(ndrt.asarray, **kwargs)
+        if isinstance(data._meta, Array) and not kwargs:
+            return data
+        convert = functools.partial(ndrt.asarray, **kwargs)
+        return data.map_blocks(convert, meta=convert(data._meta))
 
 
 da.register_chunk_type(Array)

@@ -60,6 +60,12 @@ def test_the_back_end_makes_and_converts_chunks(backend):
     assert type(total) is np.ndarray and total.tolist() == [3, 4, 5, 6, 7]
 
 
+def test_the_conversion_takes_a_dtype(backend):
+    for x in da.ones(5, chunks=2), da.ones(5, chunks=2).to_backend("ndrt"):
+        single = x.to_backend("ndrt", dtype=ndrt.float32)
+        assert single.dtype == single.blocks[0].compute().dtype == ndrt.float32
+
+
 def test_a_token_follows_the_contents(backend):
     x = ndrt.reshape(ndrt.arange(4096.0), (64, 64))
     changed = x.copy()

@@ -65,6 +65,12 @@ np.fft.ihfft(x); np.fft.fftn(c); np.fft.ifftn(z); np.fft.rfftn(c, axes=(0, 1)); 
 np.fft.fft2(c); np.fft.ifft2(z); np.fft.rfft2(c); np.fft.irfft2(z)
 np.flatnonzero(i); np.sum(x, keepdims=np._NoValue); np.shape(c); np.ndim(c); np.size(c, 1); np.iscomplexobj(z); c.nbytes; c.itemsize
 """.strip().replace("\n", "; ").split("; ")  # fmt: skip
+VIEWS = """
+np.split(c, [1], 1)[1]; np.array_split(c, 2, -1)[0]; np.hsplit(c, np.array([1]))[1]; np.vsplit(c, [1])[0]; np.dsplit(c, [1, 2])[1]
+np.unstack(c, axis=1)[1]; np.rollaxis(c, 2)[0]; np.fliplr(c)[0, 0]; np.flipud(c)[0]; np.atleast_3d(c[0, 0]); np.atleast_3d(c[0]); np.atleast_3d(c)
+np.rot90(c)[0]; np.rot90(c, 2, (2, 0))[0]; np.rot90(c, -1, (-1, 1))[:, 0]; np.rot90(c, 4)[0]
+""".strip().replace("\n", "; ").split("; ")  # fmt: skip
+CALLS += VIEWS
 
 
 def assert_same(got, want):
@@ -117,6 +123,7 @@ def test_a_ufunc_computes_in_ndrt(ufunc):
         "np.unique(i, return_counts=True)",
         "np.where(i)",
         "np.exp2(z)",
+        "np.ravel(x.T, 'K')",
     ],
 )
 def test_any_other_call_warns_that_it_runs_on_the_host(call):
@@ -160,6 +167,30 @@ def test_out_is_written_whoever_owns_it():
 def test_a_write_that_would_go_to_a_copy_is_refused(call):
     with pytest.raises((ValueError, TypeError), match="read-only|cannot write|not acceptable"):
         eval(call, {"np": np, "host": VALUES["x"], "x": ndrt.asarray(VALUES["x"])})
+
+
+@pytest.mark.parametrize("call", VIEWS)
+def test_a_write_to_a_view_reaches_its_array(call):
+    cubes = [ndrt.asarray(VALUES["c"]), VALUES["c"].copy()]
+    for c in cubes:
+        eval(call, {"np": np, "c": c})[...] = 7
+    assert_same(*cubes)
+
+
+def test_out_must_have_the_shape_of_the_result():
+    x = ndrt.ones((2, 3))
+    assert np.add(x[0], 1, out=x).tolist() == [[2] * 3] * 2
+    with pytest.raises(ValueError, match="shape"):
+        np.sum(x, 0, out=x)
+    with pytest.raises(ValueError, match="shape"):
+        np.add(x[:1], 1, out=x[0])
+
+
+def test_shared_memory_is_not_denied():
+    x = ndrt.ones(3)
+    assert np.may_share_memory(x, x[1:])
+    with pytest.raises(TypeError, match="cannot tell"):
+        np.shares_memory(x, x[1:])
 
 
 def test_a_dtype_passes_for_numpys():
