@@ -56,6 +56,8 @@ static nd_services make_services(nd_backend *backend, nd_role role) {
         services.allocator = &backend->providers[ND_ROLE_ALLOCATOR].allocator;
         services.allocator_state = backend->providers[ND_ROLE_ALLOCATOR].state;
     }
+    if (role > ND_ROLE_MEMORY)
+        services.works_on_host = backend->providers[ND_ROLE_MEMORY].memory.works_on_host;
     return services;
 }
 

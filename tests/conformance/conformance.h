@@ -24,6 +24,10 @@ int64_t counter(nd_runtime *rt, const char *name);
 /* Whether fastsolve is among the providers of LAPACK. */
 bool lists_fastsolve(nd_runtime *rt);
 
+/* The largest order that a test of one large matrix should take. Memory that a GPU reaches over the
+ * bus would make larger ones last minutes. */
+int64_t most_test_order(nd_runtime *rt);
+
 /* A test whose `*state` is a fresh runtime. */
 int setup_runtime(void **state);
 int teardown_runtime(void **state);

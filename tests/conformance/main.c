@@ -78,6 +78,14 @@ bool lists_fastsolve(nd_runtime *rt) {
     return listed;
 }
 
+int64_t most_test_order(nd_runtime *rt) {
+    char key[sizeof backend + sizeof ".memory"];
+    snprintf(key, sizeof key, "%s.memory", backend);
+    nd_option_value memory = {.size = sizeof memory};
+    require_ok(nd_config_get(nd_runtime_config(rt), key, &memory));
+    return strcmp(memory.text, "zero-copy") == 0 ? 1100 : INT64_MAX;
+}
+
 static void start_tally(void *user, const nd_property *count) {
     (void)user;
     if (strncmp(count->key, "calls.", strlen("calls.")) != 0) return;

@@ -383,7 +383,9 @@ nd_status nd_grid_eigh_plan(const nd_launcher *launcher, int device, const nd_ca
     bool fits = needs_two_stages(launcher, device, a)
                     ? nd_two_stage_fits(info, a->rows)
                     : a->rows <= most_blocks(launcher, device) * ND_MOST_OWNED_COLUMNS;
-    if (!fits || !nd_launcher_can_address(call) ||
+    /* In the host's memory, the blocks' polling for each other would fill the bus. */
+    bool polls_host = launcher->services->works_on_host && !launcher->lowers_thresholds;
+    if (!fits || polls_host || !nd_launcher_can_address(call) ||
         a->rows > nd_crossover_on(&nd_most_grid_eigh_order, info, a->dtype))
         return ND_DECLINED;
     ND_TRY(nd_walk_measure(solve_each, launcher, device, call, plan));

@@ -264,6 +264,7 @@ static void large_matrices_have_small_residuals(void **state) {
     nd_runtime *rt = *state;
     if (is_emulated() || !lists_fastsolve(rt)) skip();
     for (size_t i = 0; i < COUNT(sizes); i++) {
+        if (sizes[i].n > most_test_order(rt)) continue;
         problem self;
         require_ok(nd_scope_begin(rt));
         draw(rt, &self, sizes[i].dtype, sizes[i].n, i);

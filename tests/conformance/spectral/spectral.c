@@ -284,9 +284,10 @@ static void large_matrices_are_as_accurate(void **state) {
                                     {ND_F32, 300, 300, 0, false},   {ND_F32, 6001, 6001, 0, false},
                                     {ND_F64, 8500, 8500, 0, false}, {ND_C64, 4610, 4610, 0, false},
                                     {ND_C128, 3333, 3333, 0, false}};
-    if (strcmp(backend_name(), "cuda") != 0) skip();
     nd_runtime *rt = *state;
+    if (strcmp(backend_name(), "cuda") != 0 || !lists_fastsolve(rt)) skip();
     for (const batch *b = batches; b < batches + COUNT(batches); b++) {
+        if (b->n > most_test_order(rt)) continue;
         nd_scope_begin(rt);
         nd_array *x = nd_normal(rt, b->dtype, SHAPE(b->n, b->n), 2), *few = nd_slice(x, 1, 0, 5, 1);
         judge_on_device(rt, b, FLAVOUR_RANDOM, nd_add(x, nd_adjoint(x)));
@@ -340,9 +341,23 @@ static void the_next_provider_takes_over_when_memory_is_short(void **state) {
     close_runtime(rt);
 }
 
+/* A lone SYEVD is otherwise the whole device's at any order. */
+static void blocks_do_not_poll_the_hosts_memory(void **state) {
+    if (!emulates_fastsolve(*state)) skip();
+    nd_runtime *rt = open_runtime("sim.allocator=caching-zero sim.memory=zero-copy");
+    nd_array *a = nd_eye(rt, ND_F64, 40), *values = nd_empty(rt, ND_F64, SHAPE(40));
+    require_ok(nd_lapack_syevd(a, values, nd_empty(rt, ND_I32, 0, NULL), 0));
+    require(fabs(norm_of(values) - sqrt(40)) < 1e-13);
+    assert_int_equal(calls_taken(rt, ":lapacke"), 1);
+    close_runtime(rt);
+}
+
 static const struct CMUnitTest grid_tests[] = {
-    runtime_test(the_whole_device_takes_every_kind), runtime_test(large_matrices_are_as_accurate),
-    runtime_test(two_stages_take_every_kind), runtime_test(a_replay_solves_the_new_matrix),
+    runtime_test(blocks_do_not_poll_the_hosts_memory),
+    runtime_test(the_whole_device_takes_every_kind),
+    runtime_test(large_matrices_are_as_accurate),
+    runtime_test(two_stages_take_every_kind),
+    runtime_test(a_replay_solves_the_new_matrix),
     runtime_test(the_next_provider_takes_over_when_memory_is_short)};
 static const struct CMUnitTest eigh_tests[] = {
     runtime_test(eigenvectors_are_orthogonal_for_every_kind)};

@@ -74,6 +74,9 @@ typedef struct nd_services {
     /* Adds 1 before calls to the host's BLAS or LAPACK, and -1 after them, on whichever thread
      * makes them. nd_in_host_library tells of it. */
     void (*count_host_calls)(int change);
+
+    /* Revision 2, for the roles after memory. Operands and workspace lie in the host's memory. */
+    bool works_on_host;
 } nd_services;
 
 /* One implementation of a role, which a configuration chooses by name. */
