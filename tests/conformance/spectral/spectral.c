@@ -353,12 +353,12 @@ static void blocks_do_not_poll_the_hosts_memory(void **state) {
 }
 
 static const struct CMUnitTest grid_tests[] = {
-    runtime_test(blocks_do_not_poll_the_hosts_memory),
     runtime_test(the_whole_device_takes_every_kind),
-    runtime_test(large_matrices_are_as_accurate),
     runtime_test(two_stages_take_every_kind),
     runtime_test(a_replay_solves_the_new_matrix),
-    runtime_test(the_next_provider_takes_over_when_memory_is_short)};
+    runtime_test(the_next_provider_takes_over_when_memory_is_short),
+    runtime_test(blocks_do_not_poll_the_hosts_memory),
+    runtime_test(large_matrices_are_as_accurate)};
 static const struct CMUnitTest eigh_tests[] = {
     runtime_test(eigenvectors_are_orthogonal_for_every_kind)};
 static const struct CMUnitTest svd_tests[] = {
