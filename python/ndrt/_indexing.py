@@ -72,8 +72,11 @@ def _as_index(x: Array, item: int | Array | NDArray[Any], extents: tuple[int, ..
     return item if isinstance(item, Array) else from_numpy(item, x)
 
 
-def _select(x: Array, key: object) -> _Selection:
-    items = [_normalize(item) for item in (key if isinstance(key, tuple) else (key,))]
+def _items(key: object) -> list[_Item]:
+    return [_normalize(item) for item in (key if isinstance(key, tuple) else (key,))]
+
+
+def _select(x: Array, items: list[_Item]) -> _Selection:
     if not any(isinstance(item, Array | np.ndarray) for item in items):
         return _Selection(x[tuple(items)], [])
     spare = x.ndim - sum(map(_axes_taken, items))
@@ -135,7 +138,7 @@ def _as_value(x: Array, value: object) -> Array | int:
 
 
 def get_item(x: Array, key: object) -> Array:
-    selection = _select(x, key)
+    selection = _select(x, _items(key))
     if not selection.indices:
         return selection.view
     if selection.is_mask:
@@ -144,7 +147,10 @@ def get_item(x: Array, key: object) -> Array:
 
 
 def set_item(x: Array, key: object, value: object) -> None:
-    selection = _select(x, key)
+    items = _items(key)
+    if not any(item is Ellipsis for item in items):
+        items.append(...)  # or one element would be a copy
+    selection = _select(x, items)
     view, indices, axis = selection
     values = _as_value(x, value)
     if not indices:

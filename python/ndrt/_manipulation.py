@@ -85,8 +85,8 @@ def reshape(x: Array, /, shape: Shape, *, copy: bool | None = None) -> Array:
 
 
 def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
-    """A view for each index of an axis, without that axis."""
-    return _core.unstack(x, axis)
+    """A view for each index of an axis, without that axis. A vector's elements are copies."""
+    return _core.unstack(_core.copy(x) if x.ndim == 1 else x, axis)
 
 
 def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:

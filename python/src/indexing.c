@@ -1,5 +1,4 @@
-/* Indexing by integers, slices, None and an ellipsis, which gives views. ndrt/_indexing.py takes
- * every other key. */
+/* Indexing by integers, slices, None and an ellipsis. ndrt/_indexing.py takes every other key. */
 #include "array.h"
 #include "operands.h"
 
@@ -68,15 +67,36 @@ static PyObject *view_of(PyObject *self, PyObject *key) {
     return view;
 }
 
-/* Dask copies a small view that has a base, so that the large array can be freed. */
-static PyObject *with_base(PyObject *view, PyObject *source) {
-    PyObject *base = ((ndpy_array *)source)->base;
-    if (view && view != source) ((ndpy_array *)view)->base = Py_NewRef(base ? base : source);
+static bool has_ellipsis(PyObject *key) {
+    for (Py_ssize_t i = item_count(key); i-- > 0;)
+        if (item_at(key, i) == Py_Ellipsis) return true;
+    return false;
+}
+
+static PyObject *copy_of(PyObject *view) {
+    PyThreadState *thread = ndpy_begin_call();
+    nd_array *copy = nd_copy(ndpy_handle(view));
+    ndpy_end_call(thread);
+    return ndpy_wrap(copy);
+}
+
+/* One element is a copy, as in NumPy, or `x[i], x[j] = x[j], x[i]` would lose a value. */
+static PyObject *get_basic(PyObject *self, PyObject *key) {
+    PyObject *view = view_of(self, key);
+    if (!view) return NULL;
+    if (nd_array_rank(ndpy_handle(view)) == 0 && !has_ellipsis(key)) {
+        PyObject *element = copy_of(view);
+        Py_DECREF(view);
+        return element;
+    }
+    /* Dask copies a small view that has a base, so that the large array can be freed. */
+    PyObject *base = ((ndpy_array *)self)->base;
+    if (view != self) ((ndpy_array *)view)->base = Py_NewRef(base ? base : self);
     return view;
 }
 
 static PyObject *get_item(PyObject *self, PyObject *key) {
-    return is_basic(key) ? with_base(view_of(self, key), self)
+    return is_basic(key) ? get_basic(self, key)
                          : ndpy_call_python("ndrt._indexing", "get_item", "(OO)", self, key);
 }
 
@@ -122,7 +142,10 @@ static Py_ssize_t length(PyObject *self) {
 }
 
 static PyObject *get_row(PyObject *self, Py_ssize_t index) {
-    return with_base(ndpy_wrap(nd_select(ndpy_handle(self), 0, index)), self);
+    PyObject *key = PyLong_FromSsize_t(index);
+    PyObject *row = key ? get_basic(self, key) : NULL;
+    Py_XDECREF(key);
+    return row;
 }
 
 static PyObject *iterate(PyObject *self) { return length(self) < 0 ? NULL : PySeqIter_New(self); }

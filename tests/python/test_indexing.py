@@ -1,5 +1,8 @@
 """Indexing and assignment, against NumPy."""
 
+import random
+
+import ndrt
 import numpy as np
 import pytest
 from ndrt import _core
@@ -72,6 +75,25 @@ def test_a_basic_index_gives_a_view():
     x[1][::2] += 4
     x.T[1, np.int64(0)] = 7
     assert x.tolist() == [[0, 7, 0], [4, 0, 4]]
+
+
+@pytest.mark.parametrize("index", [int, np.int64])
+def test_one_element_is_a_copy_unless_the_key_has_an_ellipsis(index):
+    x = from_numpy([[1, 2], [3, 4]])
+    zero, one = index(0), index(1)
+    element, view, (first, _) = x[zero, one], x[zero, one, ...], x[zero]
+    last = ndrt.unstack(x[one])[1]
+    x[zero, zero], x[one, one] = x[one, one], x[zero, zero]
+    x[zero, one] += 5
+    assert x.tolist() == [[4, 7], [3, 1]]
+    assert (int(element), int(view), int(first), int(last)) == (2, 7, 1, 4)
+
+
+def test_shuffling_a_vector_keeps_its_elements():
+    x, expected = from_numpy(np.arange(20)), list(range(20))
+    for each in x, expected:
+        random.Random(1).shuffle(each)
+    assert x.tolist() == expected
 
 
 @pytest.mark.parametrize(
