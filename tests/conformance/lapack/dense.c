@@ -73,20 +73,37 @@ sample dense_identity(nd_dtype dtype, int64_t n) {
     return made;
 }
 
+static bool is_real(sample a) {
+    for (int64_t at = 0; at < a.size; at++)
+        if (cimagl(a.values[at]) != 0) return false;
+    return true;
+}
+
+/* Most of the tests' time goes here, and a sanitizer would learn nothing about ndrt from it. */
+__attribute__((no_sanitize("address", "thread", "undefined"))) static number
+inner_product(const number *row, const number *column, int64_t length, bool are_real) {
+    long double real = 0, imaginary = 0;
+    if (are_real) {
+        for (int64_t l = 0; l < length; l++) real += creall(row[l]) * creall(column[l]);
+        return real;
+    }
+    for (int64_t l = 0; l < length; l++) {
+        number x = row[l], y = column[l];
+        real += creall(x) * creall(y) - cimagl(x) * cimagl(y);
+        imaginary += creall(x) * cimagl(y) + cimagl(x) * creall(y);
+    }
+    return real + I * imaginary;
+}
+
 sample dense_product(sample a, sample b) {
     int64_t m = dense_rows(a), k = dense_columns(a), n = dense_columns(b);
     require(dense_rows(b) == k);
-    sample made = dense_zeros(a.dtype, DIMS(m, n));
+    sample made = dense_zeros(a.dtype, DIMS(m, n)), columns = dense_transpose(b);
+    bool are_real = is_real(a) && is_real(b);
     for (int64_t i = 0; i < m; i++)
-        for (int64_t j = 0; j < n; j++) {
-            long double real = 0, imaginary = 0;
-            for (int64_t l = 0; l < k; l++) {
-                number x = a.values[i * k + l], y = b.values[l * n + j];
-                real += creall(x) * creall(y) - cimagl(x) * cimagl(y);
-                imaginary += creall(x) * cimagl(y) + cimagl(x) * creall(y);
-            }
-            made.values[i * n + j] = real + I * imaginary;
-        }
+        for (int64_t j = 0; j < n; j++)
+            made.values[i * n + j] =
+                inner_product(a.values + i * k, columns.values + j * k, k, are_real);
     return made;
 }
 
