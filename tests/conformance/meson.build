@@ -76,6 +76,7 @@ foreach name, ini : conformance_inis
     suites = ['conformance', name]
     if topic in numeric_topics
       emulated = name == 'sim-fastsolve' and topic in ['batched', 'products', 'tall']
+      suites += emulated ? ['emulated-kernels'] : []
       suites += name in ['cpu', 'sim-direct'] or emulated ? [] : not_under_asan
       suites += name in ['cpu', 'sim'] and group in threaded_groups ? [] : not_under_tsan
     endif
