@@ -15,7 +15,7 @@ foreach backend : ['cpu', 'sim', 'cuda']
 endforeach
 
 foreach name, call : ndrun_tests
-  suites = ['cli'] + not_under_tsan
+  suites = ['cli'] + (call[1] == 'cuda' ? ['gpu'] : []) + not_under_tsan
   under_asan = name in ['files', 'formats', 'calls', 'npz', 'solve-sim', 'factor-sim']
   suites += under_asan ? [] : not_under_asan
   test('ndrun/' + name, env_program, args: ['python3', files(call[0]), call[1]], suite: suites,
