@@ -48,7 +48,8 @@ def argument(family, word, letter, integer, rng):
         return np.zeros(2 * AMPLE, dtype if name == "work" or family.operation == "geev" else real)
     x = rng.normal(size=(N, N)) + 1j * (letter in "cz") * rng.normal(size=(N, N))
     x = (x if letter in "cz" else x.real) / N
-    np.fill_diagonal(x, 3 * np.arange(N) + 2)
+    # Equal diagonals would crowd sygvd's eigenvalues at 1, and leave its vectors ill-determined.
+    np.fill_diagonal(x, 4 if name == "b" else 3 * np.arange(N) + 2)
     return x.astype(dtype)
 
 

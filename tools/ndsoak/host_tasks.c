@@ -89,7 +89,7 @@ nd_status start_thread(client *self) {
 static nd_status check_fails(client *self, const nd_array *result, nd_status expected) {
     nd_status status = nd_check(result);
     if (status == expected) return ND_OK;
-    if (status == ND_ERROR_OUT_OF_MEMORY) return status;
+    if (status == ND_ERROR_OUT_OF_MEMORY || status == ND_ERROR_DEVICE_LOST) return status;
     return complain(self, "wrong answer: %s in place of %s", nd_status_name(status),
                     nd_status_name(expected));
 }
