@@ -141,6 +141,11 @@ static inline void nd_device_leave(nd_engine *engine, void *previous) {
 /* Fails unless `device` is ND_HOST or one of the engine's. */
 nd_status nd_engine_check_device(const nd_engine *engine, int device);
 
+/* A device with zero-copy memory also works on the host's memory, but is not the host. */
+static inline bool nd_engine_is_host(const nd_engine *engine) {
+    return engine->works_on_host && engine->device->device.synchronous;
+}
+
 /* Where the operands of work on `device` live: the device, or ND_HOST. */
 static inline int nd_work_place(const nd_engine *engine, int device) {
     return engine->works_on_host ? ND_HOST : device;

@@ -61,7 +61,7 @@ static nd_status look(nd_task *task) {
 
 bool nd_can_glance(const nd_runtime *rt) {
     const nd_engine *engine = &rt->engine;
-    return engine->works_on_host && engine->device->device.synchronous && !nd_recorder_of(engine);
+    return nd_engine_is_host(engine) && !nd_recorder_of(engine);
 }
 
 bool nd_glance_is_within(const char *operation, const nd_array *array, double least, double most,

@@ -62,8 +62,7 @@ static nd_status locate(const nd_engine *engine, const nd_wrap_options *options,
     ND_TRY(nd_engine_check_device(engine, options->device));
     if (options->memory == ND_MEMORY_DEVICE && options->device == ND_HOST)
         return nd_fail(ND_ERROR_ARGUMENT, "device memory needs a device, not ND_HOST");
-    bool is_plain = options->memory == ND_MEMORY_HOST ||
-                    (engine->device->device.synchronous && engine->works_on_host);
+    bool is_plain = options->memory == ND_MEMORY_HOST || nd_engine_is_host(engine);
     *where = is_plain                              ? ND_PAGEABLE
              : options->memory == ND_MEMORY_PINNED ? ND_HOST
                                                    : options->device;

@@ -70,7 +70,7 @@ bool nd_needs_fused_product(const nd_invocation *gemm, nd_dtype dtype) {
     const nd_array *a = gemm->arrays[ND_GEMM_A], *b = gemm->arrays[ND_GEMM_B];
     int64_t terms = a->view.shape->extents[a->view.shape->rank - 1];
     if (terms <= MOST_SERIAL_TERMS || (dtype != ND_F32 && dtype != ND_C64) ||
-        a->rt->engine.works_on_host ||
+        nd_engine_is_host(&a->rt->engine) ||
         nd_invocation_batch_rank(gemm, ND_GEMM_C) + TERM_AXES > ND_MAX_RANK)
         return false;
     /* Unless one factor is read just once, the sums cannot keep up with a gemm. */

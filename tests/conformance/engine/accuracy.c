@@ -54,6 +54,17 @@ static void long_products_are_accurate(void **state) {
     }
 }
 
+/* sim's BLAS compensates its sums as the host's does, so only the count shows what a GPU's would
+ * have lost. */
+static void a_device_keeps_long_batched_products_from_its_blas(void **state) {
+    if (strcmp(backend_name(), "sim") != 0) skip();
+    nd_array *rows = stored(nd_full(*state, ND_F32, SHAPE(3, 10000), 0.1));
+    nd_array *ones = stored(nd_ones(*state, ND_F32, SHAPE(3, 10000)));
+    int64_t before = counter(*state, "calls.sim:cblas");
+    require_tenths("vecdot of pairs", nd_vecdot(rows, ones), 10000);
+    assert_int_equal(counter(*state, "calls.sim:cblas"), before);
+}
+
 static void a_long_product_conjugates_without_a_copy(void **state) {
     enum { TERMS = 20000, COLUMNS = 32, BYTES = TERMS * COLUMNS * 8 };
     nd_runtime *rt = *state;
@@ -145,6 +156,7 @@ static void a_sum_repeats_bit_for_bit_whatever_else_runs(void **state) {
 static const struct CMUnitTest tests[] = {
     runtime_test(sums_are_as_accurate_as_pairwise_along_any_axis),
     runtime_test(long_products_are_accurate),
+    runtime_test(a_device_keeps_long_batched_products_from_its_blas),
     runtime_test(a_long_product_conjugates_without_a_copy),
     runtime_test(long_products_keep_their_factors_and_layouts),
     runtime_test(long_jobs_are_accurate),
