@@ -90,7 +90,7 @@ static nd_status supports(const nd_launcher *launcher, int device, const nd_call
          !beats_the_vendor(&launcher->devices[device].info, call, &self)))
         return ND_DECLINED;
     plan->layouts[ND_BLAS_C] = ND_LAYOUT_COLUMNS_OR_ROWS;
-    plan->workspace_bytes = bytes;
+    plan->workspace_bytes = bytes + ND_SPLIT_TILE_BYTES; /* to align the tiles */
     plan->recordable = true;
     return ND_OK;
 }
@@ -127,9 +127,12 @@ static nd_status multiply(nd_launcher *launcher, const nd_context *context, cons
 static nd_status run(nd_launcher *launcher, nd_context *context, const nd_call *call,
                      const nd_plan *plan, const nd_workspace *workspace) {
     (void)plan;
+    /* A tile is one bulk copy. If that spans two of the allocator's pages, each of which is a
+     * mapping of its own, compute-sanitizer takes it for an overrun. */
+    char *tiles = (char *)workspace->device + -(uintptr_t)workspace->device % ND_SPLIT_TILE_BYTES;
     for (int64_t member = 0; member < call->batch; member++) {
         split_product self;
-        arrange(call, member, workspace->device, &self);
+        arrange(call, member, tiles, &self);
         ND_TRY(multiply(launcher, context, call, &self));
     }
     return ND_OK;
