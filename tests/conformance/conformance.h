@@ -24,6 +24,8 @@ int64_t counter(nd_runtime *rt, const char *name);
 /* Whether fastsolve is among the providers of LAPACK. */
 bool lists_fastsolve(nd_runtime *rt);
 
+bool is_zero_copy(nd_runtime *rt);
+
 /* The largest order that a test of one large matrix should take. Memory that a GPU reaches over the
  * bus would make larger ones last minutes. */
 int64_t most_test_order(nd_runtime *rt);

@@ -78,13 +78,15 @@ bool lists_fastsolve(nd_runtime *rt) {
     return listed;
 }
 
-int64_t most_test_order(nd_runtime *rt) {
+bool is_zero_copy(nd_runtime *rt) {
     char key[sizeof backend + sizeof ".memory"];
     snprintf(key, sizeof key, "%s.memory", backend);
     nd_option_value memory = {.size = sizeof memory};
     require_ok(nd_config_get(nd_runtime_config(rt), key, &memory));
-    return strcmp(memory.text, "zero-copy") == 0 ? 1100 : INT64_MAX;
+    return strcmp(memory.text, "zero-copy") == 0;
 }
+
+int64_t most_test_order(nd_runtime *rt) { return is_zero_copy(rt) ? 1100 : INT64_MAX; }
 
 static void start_tally(void *user, const nd_property *count) {
     (void)user;

@@ -220,9 +220,10 @@ static void any_layout_factor_and_edge_is_taken(void **state) {
 }
 
 static void it_declines_when_memory_is_short_or_it_is_off(void **state) {
-    runtimes_of(state);
-    static const char *const settings[] = {
-        "fastsolve.split_products=always memory.device_limit=16MiB",
+    const char *const settings[] = {
+        is_zero_copy(runtimes_of(state)->plain)
+            ? "fastsolve.split_products=always memory.host_limit=16MiB"
+            : "fastsolve.split_products=always memory.device_limit=16MiB",
         "fastsolve.split_products=never"};
     enum { SIDE = 40, INNER = 1 << 15 };
     for (size_t i = 0; i < COUNT(settings); i++) {
