@@ -1,4 +1,5 @@
-/* That every kernel compiles for each generation of GPU, and fits its shared memory. */
+/* test_fastsolve_architectures ARCHITECTURE: that every kernel compiles for one generation of GPU,
+ * and fits its shared memory. */
 #include "../cuda/services.h"
 #include "compiler.h"
 #include "kernel_table.h"
@@ -68,17 +69,16 @@ static bool choose_hardest(nd_kernel_id id, struct chip chip, size_t turn, nd_ke
     return found;
 }
 
+static size_t tested; /* its index among the chips */
+
 static void every_kernel_compiles_and_fits(void **state) {
     (void)state;
     for (int id = 0; id < ND_KERNEL_IDS; id++) {
-        int chips_served = 0;
-        for (size_t i = 0; i < COUNT(chips); i++) {
-            nd_kernel_name name;
-            if (!choose_hardest((nd_kernel_id)id, chips[i], i + (size_t)id, &name)) continue;
-            require_fits(name, chips[i]);
-            chips_served++;
-        }
-        require_that(chips_served > 0, "kernel %d fits no chip", id);
+        nd_kernel_name name;
+        if (choose_hardest((nd_kernel_id)id, chips[tested], tested + (size_t)id, &name))
+            require_fits(name, chips[tested]);
+        else
+            require_that(chips[tested].architecture != 90, "kernel %d fits no chip", id);
     }
 }
 
@@ -86,13 +86,14 @@ static void every_kernel_compiles_and_fits(void **state) {
 static void the_most_static_shared_memory_fits(void **state) {
     (void)state;
     nd_kernel_name name = {ND_KERNEL_FIT, ND_C128, nd_padded_variant(32)};
-    for (size_t i = 0; i < COUNT(chips); i++) {
-        size_t bytes = require_fits(name, chips[i]);
-        if (chips[i].architecture <= 90) assert_int_equal(bytes, 2 * 34 * 32 * 16);
-    }
+    size_t bytes = require_fits(name, chips[tested]);
+    if (chips[tested].architecture <= 90) assert_int_equal(bytes, 2 * 34 * 32 * 16);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    long architecture = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
+    while (chips[tested].architecture != architecture)
+        if (++tested == COUNT(chips)) return 2;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kernel_compiles_and_fits),
         cmocka_unit_test(the_most_static_shared_memory_fits),
