@@ -57,7 +57,6 @@ fastsolve_topics = ['batched', 'blas', 'lapack', 'linalg', 'matmul', 'products',
 # Most of an emulated test's time goes into compiling its kernels, and twice as much under ASan.
 emulated_asan_groups = ['batched_cholesky', 'batched_lu', 'batched_qr', 'batched_solve', 'products',
   'products_split']
-long_emulated_groups = ['lapack_extremes', 'lapack_factors', 'lapack_spectra']
 # These run again on the CPU's narrower instruction sets.
 simd_topics = ['batched', 'simd']
 
@@ -81,7 +80,8 @@ foreach name, ini : conformance_inis
     if topic in numeric_topics
       emulated = name == 'sim-fastsolve' and group in emulated_asan_groups
       suites += name in ['cpu', 'sim-direct'] or emulated ? [] : not_under_asan
-      suites += name == 'sim-fastsolve' and group in long_emulated_groups ? ['long'] : []
+      is_long = name == 'sim-direct' or (name == 'sim-fastsolve' and topic in ['lapack', 'linalg'])
+      suites += is_long and sanitizers == 'none' ? ['long'] : []
       suites += name in ['cpu', 'sim'] and group in threaded_groups ? [] : not_under_tsan
     endif
     test(name + '/' + group, conformance, args: [ini, group], suite: suites,
