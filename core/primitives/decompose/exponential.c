@@ -63,10 +63,13 @@ static nd_status form_powers(exponential *self) {
         nd_array *reach = nd_maximum(nd_div(nd_log2(third), number(self, 3)),
                                      nd_div(nd_log2(fourth), number(self, 4)));
         nd_array *halvings = nd_maximum(nd_ceil(nd_sub(reach, number(self, p->log2_radius))), zero);
-        self->scale = nd_where(in_range, nd_exp2(nd_negative(halvings)), number(self, NAN));
-        self->squarings = nd_where(in_range, nd_add(halvings, halved),
-                                   number(self, attempt < ATTEMPTS ? INFINITY : 0));
+        self->squarings = nd_where(in_range, nd_add(halvings, halved), number(self, INFINITY));
+        ND_TRY(nd_eval(self->squarings));
+        in_range = nd_isfinite(self->squarings); /* a step that is used again costs a launch */
+        self->scale =
+            nd_where(in_range, nd_exp2(nd_sub(halved, self->squarings)), number(self, NAN));
         ND_TRY(nd_eval(self->scale));
+        if (attempt == ATTEMPTS) self->squarings = nd_where(in_range, self->squarings, zero);
         ND_TRY(read_largest(self->squarings, &self->most_squarings));
         if (isfinite(self->most_squarings)) return ND_OK;
 
@@ -80,8 +83,21 @@ static nd_status form_powers(exponential *self) {
 
 static double inverse_factorial(int k) { return 1 / tgamma(k + 1); }
 
-/* The polynomial without its first term, the identity, by Paterson and Stockmeyer's method. */
-static nd_array *sum_polynomial(const exponential *self, const nd_array *identity) {
+/* The diagonals, as rows. */
+static nd_array *diagonals_of(const nd_array *matrices) {
+    return nd_expand_dims(nd_diagonal(matrices, 0), -2);
+}
+
+static nd_status add_to_diagonals(const nd_array *matrices, const nd_array *terms) {
+    nd_array *diagonals = diagonals_of(matrices), *sums = nd_add(diagonals, terms);
+    nd_status status = nd_assign(diagonals, sums);
+    nd_release(sums); /* or it would be stored, by a launch of its own */
+    return status;
+}
+
+/* The polynomial without its first term, the identity, by Paterson and Stockmeyer's method. The
+ * work between two products has just as many inputs as one kernel takes. */
+static nd_array *sum_polynomial(const exponential *self) {
     int degree = self->precision->degree;
     nd_array *sum = nd_mul(self->powers[POWERS - 1], number(self, inverse_factorial(degree)));
     for (int first = degree - POWERS;; first -= POWERS) {
@@ -90,25 +106,22 @@ static nd_array *sum_polynomial(const exponential *self, const nd_array *identit
                          nd_mul(self->powers[k - 1], number(self, inverse_factorial(first + k))));
         sum = nd_mul(sum, self->scale);
         if (first == 0) return sum;
-        sum = nd_where(identity, nd_add(sum, number(self, inverse_factorial(first))), sum);
+        if (add_to_diagonals(sum, number(self, inverse_factorial(first))) != ND_OK) return NULL;
         sum = nd_precise_matmul(self->powers[POWERS - 1], sum);
     }
 }
 
 /* The exponential is `rest` with the row `ones` added to its diagonal. A diagonal element near 1
  * thus keeps the digits that set it apart from 1, which many squarings would otherwise magnify. It
- * takes its 1 in once it has decayed. */
-static nd_status square_once(const exponential *self, const nd_array *identity, int step,
-                             nd_array *rest, nd_array *ones) {
+ * takes its 1 in once it has decayed. All is left pending, to be fused when the scope has ended. */
+static nd_status square_once(const exponential *self, int step, nd_array *rest, nd_array *ones) {
     nd_array *goes_on = nd_less(number(self, step), self->squarings);
-    nd_array *diagonal = nd_expand_dims(nd_diagonal(rest, 0), -2);
-    nd_array *decayed = nd_less(nd_abs(nd_add(diagonal, ones)), number(self, 0.75));
+    nd_array *decayed = nd_less(nd_abs(nd_add(diagonals_of(rest), ones)), number(self, 0.75));
     nd_array *taken_in = nd_mul(ones, nd_logical_and(decayed, goes_on));
-    ND_TRY(nd_eval(taken_in));
     nd_array *square = nd_add(nd_precise_matmul(rest, rest),
                               nd_mul(nd_add(ones, nd_matrix_transpose(ones)), rest));
-    square = nd_where(identity, nd_add(square, taken_in), square);
     ND_TRY(nd_assign(rest, nd_where(goes_on, square, rest)));
+    ND_TRY(add_to_diagonals(rest, taken_in));
     return nd_assign(ones, nd_sub(ones, taken_in));
 }
 
@@ -118,17 +131,15 @@ nd_status nd_decompose_expm(const nd_invocation *whole) {
     self.precision = solver->real == ND_F32 ? &single : &twice;
     if (nd_array_size(solver->a) == 0) return ND_OK;
     ND_TRY(form_powers(&self));
-    nd_array *identity = nd_solver_identity(solver, solver->n, solver->n);
     nd_array *rest = nd_invocation_output(whole, ND_EXPM_X);
     nd_array *ones = nd_solver_matrices(solver, solver->real, 1, solver->n);
-    ND_TRY(nd_assign(rest, sum_polynomial(&self, identity)));
+    ND_TRY(nd_assign(rest, sum_polynomial(&self)));
     ND_TRY(nd_assign(ones, number(&self, 1)));
     for (int step = 0; step < self.most_squarings; step++) {
         ND_TRY(nd_scope_begin(solver->rt));
-        nd_status status = square_once(&self, identity, step, rest, ones);
+        nd_status status = square_once(&self, step, rest, ones);
         (void)nd_scope_end(solver->rt);
         ND_TRY(status);
     }
-    nd_array *diagonal = nd_diagonal(rest, 0);
-    return nd_assign(diagonal, nd_add(diagonal, nd_select(ones, -2, 0)));
+    return add_to_diagonals(rest, ones);
 }

@@ -1,4 +1,5 @@
 /* Exponentials and powers, against what is known in closed form. */
+#include "../engine/measures.h"
 #include "near.h"
 
 #include <math.h>
@@ -91,6 +92,21 @@ static void check_batch(const trial *self) {
 
 static void each_matrix_has_its_own_scale(void **state) { for_each_trial(*state, check_batch); }
 
+/* The order is past that of fastsolve's kernel, and a factor of 2 adds one squaring. */
+static int64_t launches_for_exponential(nd_runtime *rt, double factor) {
+    nd_array *a = stored(nd_mul(nd_normal(rt, ND_F64, SHAPE(2, 40, 40), 1), nd_scalar(rt, factor)));
+    int64_t before = launches(rt);
+    stored(nd_expm(a));
+    return launches(rt) - before;
+}
+
+static void the_steps_between_products_are_fused(void **state) {
+    int64_t unsquared = launches_for_exponential(*state, 1e-3);
+    assert_in_range(unsquared, 1, 17);
+    int64_t squared = launches_for_exponential(*state, 1);
+    assert_in_range(launches_for_exponential(*state, 2) - squared, 1, 6);
+}
+
 static void check_powers(const trial *self) {
     nd_array *a = with_spectrum(self, 2, 0.5);
     for (int64_t k = -5; k <= 7; k += k == 0 ? 1 : k < 0 ? 5 : 6)
@@ -127,6 +143,7 @@ static void bad_matrices_fail_late(void **state) {
 static const struct CMUnitTest tests[] = {
     runtime_test(exponentials_are_right),
     runtime_test(each_matrix_has_its_own_scale),
+    runtime_test(the_steps_between_products_are_fused),
     runtime_test(powers_are_right),
     runtime_test(bad_matrices_fail_late),
 };

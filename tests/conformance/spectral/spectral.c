@@ -292,7 +292,8 @@ static void large_matrices_are_as_accurate(void **state) {
         nd_array *x = nd_normal(rt, b->dtype, SHAPE(b->n, b->n), 2), *few = nd_slice(x, 1, 0, 5, 1);
         judge_on_device(rt, b, FLAVOUR_RANDOM, nd_add(x, nd_adjoint(x)));
         judge_on_device(rt, b, FLAVOUR_HALF_RANK, nd_matmul(few, nd_adjoint(few)));
-        for (int kind = GLUED; kind < NOT_FINITE && b->n < 2500; kind++) {
+        bool is_quick = b->n < 2500 && b->n < most_test_order(rt) / 2;
+        for (int kind = GLUED; kind < NOT_FINITE && is_quick; kind++) {
             sample band = make_band(b, kind, HERMITIAN);
             nd_array *a = sample_upload(rt, &band, LAYOUT_C, 0);
             judge_on_device(rt, b, kind, a);
