@@ -8,9 +8,6 @@
 /* The powers of A that are formed, in steps of which the polynomial is summed. */
 enum { POWERS = 4 };
 
-/* Enough to bring the powers of any finite matrix into range. */
-enum { ATTEMPTS = 6 };
-
 typedef struct precision {
     int degree;
     double log2_radius; /* within which the polynomial is exact but for rounding */
@@ -36,9 +33,18 @@ static nd_array *number(const exponential *self, double value) {
 }
 
 static nd_array *norm_of(const exponential *self, const nd_array *matrices) {
-    nd_array *sums = nd_solver_reduce(&self->solver, ND_REDUCE_SUM, nd_abs(matrices), 1);
+    nd_array *moduli = nd_abs(matrices);
+    nd_array *sums = nd_solver_reduce(&self->solver, ND_REDUCE_SUM, moduli, 1);
+    nd_release(moduli); /* which would keep the matrices */
     nd_array *norms = nd_solver_reduce(&self->solver, ND_REDUCE_MAX, sums, 1);
     return nd_expand_dims(nd_expand_dims(norms, -1), -1);
+}
+
+static nd_array *is_each_finite(const nd_array *matrices) {
+    nd_array *elements = nd_isfinite(matrices);
+    nd_array *wholes = nd_all_ex(elements, 2, (const int[]){-2, -1}, true);
+    nd_release(elements);
+    return wholes;
 }
 
 /* A failure that A brought along must not keep the other matrices from their results. */
@@ -56,7 +62,7 @@ static nd_status form_powers(exponential *self) {
     const precision *p = self->precision;
     const nd_array **powers = self->powers;
     nd_array *zero = number(self, 0), *halved = zero;
-    for (int attempt = 1;; attempt++) {
+    for (int first_owned = 1;; first_owned = 0) {
         for (int k = 1; k < POWERS; k++) powers[k] = nd_precise_matmul(powers[k - 1], powers[0]);
         nd_array *third = norm_of(self, powers[2]), *fourth = norm_of(self, powers[3]);
         nd_array *in_range = nd_less(nd_add(third, fourth), number(self, p->most_norm));
@@ -69,7 +75,11 @@ static nd_status form_powers(exponential *self) {
         self->scale =
             nd_where(in_range, nd_exp2(nd_sub(halved, self->squarings)), number(self, NAN));
         ND_TRY(nd_eval(self->scale));
-        if (attempt == ATTEMPTS) self->squarings = nd_where(in_range, self->squarings, zero);
+        ND_TRY(read_largest(self->squarings, &self->most_squarings));
+        if (isfinite(self->most_squarings)) return ND_OK;
+
+        /* Halving brings every matrix into range in the end, unless it is not finite. */
+        self->squarings = nd_where(is_each_finite(powers[0]), self->squarings, zero);
         ND_TRY(read_largest(self->squarings, &self->most_squarings));
         if (isfinite(self->most_squarings)) return ND_OK;
 
@@ -77,7 +87,9 @@ static nd_status form_powers(exponential *self) {
             nd_convert(self->solver.name, nd_where(in_range, zero, number(self, p->halvings)),
                        self->solver.real);
         halved = nd_add(halved, more);
-        powers[0] = nd_mul(powers[0], nd_exp2(nd_negative(more)));
+        nd_array *smaller = nd_mul(powers[0], nd_exp2(nd_negative(more)));
+        for (int k = first_owned; k < POWERS; k++) nd_release((nd_array *)powers[k]);
+        powers[0] = smaller;
     }
 }
 

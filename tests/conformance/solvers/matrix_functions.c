@@ -107,6 +107,24 @@ static void the_steps_between_products_are_fused(void **state) {
     assert_in_range(launches_for_exponential(*state, 2) - squared, 1, 6);
 }
 
+static uint64_t peak_beside(double corner) {
+    nd_runtime *rt = open_runtime("");
+    nd_array *a = nd_normal(rt, ND_F64, SHAPE(8, 40, 40), 1);
+    require_ok(nd_assign(nd_select(nd_reshape(a, SHAPE(-1)), 0, 0), nd_scalar(rt, corner)));
+    stored(nd_expm(stored(a)));
+    uint64_t peak = peak_bytes(rt);
+    close_runtime(rt);
+    return peak;
+}
+
+static void one_wild_matrix_takes_little_more_memory(void **state) {
+    (void)state;
+    if (strcmp(backend_name(), "cpu") != 0) skip(); /* a device's peak depends on its pace */
+    uint64_t most = peak_beside(1) * 5 / 4;
+    assert_in_range(peak_beside(NAN), 1, most);
+    assert_in_range(peak_beside(-1e300), 1, most);
+}
+
 static void check_powers(const trial *self) {
     nd_array *a = with_spectrum(self, 2, 0.5);
     for (int64_t k = -5; k <= 7; k += k == 0 ? 1 : k < 0 ? 5 : 6)
@@ -144,6 +162,7 @@ static const struct CMUnitTest tests[] = {
     runtime_test(exponentials_are_right),
     runtime_test(each_matrix_has_its_own_scale),
     runtime_test(the_steps_between_products_are_fused),
+    cmocka_unit_test(one_wild_matrix_takes_little_more_memory),
     runtime_test(powers_are_right),
     runtime_test(bad_matrices_fail_late),
 };
