@@ -19,6 +19,12 @@ INLINE void consider(pivot_search *best, vscalar x, vreal place) {
 /* Below a pivot of 0 there are only zeros, which stay. */
 INLINE vscalar nonzero(vscalar pivot) { return s_select(s_is_zero(pivot), s_one(), pivot); }
 
+/* The product is rounded first, so that a multiple of the pivot's row tends to cancel. A fused step
+ * would keep the factor's rounding error, and miss that [[1, 2], [3, 6]] is singular. */
+INLINE vscalar eliminated(vscalar x, vscalar factor, vscalar top) {
+    return s_sub(x, s_mul(factor, top));
+}
+
 /* A NaN anywhere in a square matrix reaches the last pivot, and it is then not known to be
  * singular. */
 INLINE vreal unless_nan(vreal info, vscalar last_pivot) {
@@ -44,7 +50,7 @@ INLINE vreal eliminate_column(view a, int k, int others) {
         row += a.row_step;
         vscalar factor = row[0] = divide(row[0], &pivot);
         UNROLLED for (int j = 1; j <= others; j++) {
-            vscalar x = row[j] = s_fnma(top[j], factor, row[j]);
+            vscalar x = row[j] = eliminated(row[j], factor, top[j]);
             if (j == 1) consider(&best, x, place);
         }
     }

@@ -150,7 +150,7 @@ INLINE void eliminate_tiny(vscalar *a, int n, int left) {
     vscalar pivot = nonzero(top[0]);
     for (; row != corner; row -= n) {
         vscalar factor = row[0] = tiny_quotient(row[0], pivot);
-        UNROLLED for (int j = 1; j < left; j++) row[j] = s_fnma(top[j], factor, row[j]);
+        UNROLLED for (int j = 1; j < left; j++) row[j] = eliminated(row[j], factor, top[j]);
     }
 }
 

@@ -77,6 +77,16 @@ ND_INLINE void load_scaled(const lane_group &g, elimination &e, const operand &a
     multiply(e.row, power_of_two(e.exponent));
 }
 
+/* In a small matrix the product is rounded first, so that a multiple of the pivot's row tends to
+ * cancel. A fused step would keep the factor's rounding error, and miss that [[1, 2], [3, 6]] is
+ * singular. */
+ND_INLINE void subtract_pivot_row(line &row, scalar factor, const line &top, int first) {
+    if (N > 8) return add_multiple(row, -factor, top, first);
+#pragma unroll
+    for (int j = 0; j < N; j++)
+        if (j >= first) row[j] = row[j] + -factor * top[j];
+}
+
 /* The lane's element of a right-hand side, if there is one, is eliminated with its row. */
 template <bool ORDERED>
 ND_INLINE void eliminate(const lane_group &g, elimination &e, const operand &a,
@@ -93,7 +103,7 @@ ND_INLINE void eliminate(const lane_group &g, elimination &e, const operand &a,
         bool below = e.place > k && !is_zero(e.row[k]);
         scalar factor = fraction_of(e.row[k], top[k], below);
         e.row[k] = below ? factor : e.row[k];
-        add_multiple(e.row, -factor, top, k + 1);
+        subtract_pivot_row(e.row, factor, top, k + 1);
         if (!side) continue;
         scalar known = g.from(source, *side);
         if (below) *side = fma(-factor, known, *side);

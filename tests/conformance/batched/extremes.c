@@ -106,6 +106,29 @@ static void check_nan_beside_zeros(const range *r) {
 
 static void a_nan_is_never_singular(void **state) { in_each_dtype(state, check_nan_beside_zeros); }
 
+/* No multiplier here is a power of two. */
+static void check_multiples(const range *r) {
+    const nd_array *singular[] = {MATRIX(r, 2, 2, 1, 2, 3, 6), MATRIX(r, 2, 2, 3, 3, 1, 1),
+                                  MATRIX(r, 3, 3, 1, 2, 3, 2, -1, 1, 5, 10, 15),
+                                  MATRIX(r, 4, 4, 7, 1, 2, 7, 1, 4, 0, 1, 3, 2, 5, 3, 2, 0, 1, 2)};
+    for (size_t i = 0; i < COUNT(singular); i++) {
+        const nd_array *a = singular[i];
+        nd_array *factors = NULL, *pivots = NULL;
+        require_ok(nd_lu_factor(a, &factors, &pivots));
+        assert_int_equal(nd_check(factors), ND_ERROR_SINGULAR);
+        assert_int_equal(nd_check(nd_inv(a)), ND_ERROR_SINGULAR);
+        assert_int_equal(nd_check(nd_solve(a, nd_select(a, 1, 0))), ND_ERROR_SINGULAR);
+        require_element(r, "det", nd_det(a), 0, 0);
+    }
+}
+
+/* A vendor's library may round either way. */
+static void multiples_of_a_row_or_column_are_singular(void **state) {
+    if (!lists_own_kernels(*state)) skip();
+    in_each_dtype(state, check_multiples);
+}
+
 static const struct CMUnitTest tests[] = {runtime_test(results_in_range_are_not_lost_on_the_way),
+                                          runtime_test(multiples_of_a_row_or_column_are_singular),
                                           runtime_test(a_nan_is_never_singular)};
 CONFORMANCE_GROUP(batched_extremes, tests)
