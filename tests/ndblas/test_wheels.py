@@ -1,7 +1,9 @@
 """test_wheels.py BACKEND: pip's NumPy and SciPy, unchanged, and `python -m ndrt.blas`. Run it with
 a Python that has those wheels, and with the build's package on PYTHONPATH."""
 
+import importlib.util
 import json
+import platform
 import shutil
 import signal
 import sys
@@ -102,6 +104,17 @@ class Forwarding(launch.Case):
         code = "import ndrt; ndrt.linalg.inv(ndrt.eye(300) @ ndrt.eye(300)).tolist(); " + PRODUCT
         done = self.succeed([*LAUNCHER, "-c", code], launched(ND_RUNTIME_BACKEND="cpu"))
         self.assertEqual(self.assert_offloaded(done.stderr, []), {"dgemm": Calls(1, 0)})
+
+    def test_pytorch_is_reached_and_keeps_its_mkl(self):
+        if not importlib.util.find_spec("torch") or platform.machine() != "x86_64":
+            self.skipTest("this needs PyTorch's wheel for x86-64")
+        code = """
+import torch
+for n in 8, 80:
+    assert (torch.ones(n, n) @ torch.ones(n, n) == n).all()
+"""
+        done = self.succeed([*LAUNCHER, "-c", code], launched(ND_NDBLAS_THRESHOLD=64))
+        self.assertEqual(self.assert_offloaded(done.stderr, []), {"sgemm": Calls(1, 1)})
 
     def test_the_benchmark(self):
         benchmark = HERE.parents[1] / "tools/ndbench/dropin.py"
