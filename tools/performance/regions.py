@@ -54,7 +54,7 @@ class Comparison(NamedTuple):
 
     def cells(self) -> list[str]:
         ratio = ABSENT if self.ratio is None else marked(number(self.ratio), self.misses)
-        return [ratio, f"{self.target:,g}" if self.target else ""]
+        return [ratio, f"{round(self.target, 2):,g}" if self.target else ""]
 
 
 def with_peers(case: Case, target: float | None = None) -> Comparison:
