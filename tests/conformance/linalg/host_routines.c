@@ -266,14 +266,19 @@ static void the_library_has_no_threads_while_a_batch_is_spread(void **state) {
     void *library;
     assert_int_equal(nd_cblas_provider.open(&services, &library), ND_OK);
     assert_int_equal(nd_host_library_vtable.warm_up(library, NULL), ND_OK);
+    /* The library starts with a count that depends on the machine, and may be 1. */
+    const nd_gate *gate = &((nd_host_library *)library)->vendor->gate;
     int found = library_threads(library);
+    gate->set_threads(gate, 2);
+    assert_int_equal(library_threads(library), 2);
     nd_call call = {sizeof call, ND_BLAS_TRSM, .batch = 1000};
     nd_plan plan = {0};
     nd_threading_keep(&plan, (nd_threading){2, 1, 1, false});
     assert_int_equal(nd_host_call_run(library, &(nd_routine_row){.run = needs_one_thread}, &call,
                                       &plan, &(nd_workspace){0}),
                      ND_OK);
-    assert_int_equal(library_threads(library), found);
+    assert_int_equal(library_threads(library), 2);
+    gate->set_threads(gate, found);
     nd_cblas_provider.close(library);
 }
 
